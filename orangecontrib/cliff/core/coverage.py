@@ -1,0 +1,112 @@
+"""The coverage method: prototypes chosen, block by block, to classify the rows around them."""
+
+import numpy as np
+
+from .arrays import Floats, Ints, Labels, spread_sample
+from .blocks import split_blocks
+from .distance import Points, Targets
+from .greedy import cover_block
+from .quota import Quota, apportion
+from .work import Progress, map_threads, silent, stage
+
+#: The most rows whose distances to each other are ever held at once.
+BLOCK_ROWS = 1024
+# A row counts as its class's size to this power, which keeps small classes from vanishing.
+_SIZE_EXPONENT = -0.15
+
+
+def select_by_coverage(
+    points: Points, labels: Labels, quota: Quota, progress: Progress = silent
+) -> Ints:
+    """Choose ⌊keep·N⌋ prototypes, or each class's quota if classes are balanced.
+
+    Parameters
+    ----------
+    points : Points
+        Training rows.
+    labels : Labels
+        Their classes and weights.
+    quota : Quota
+        How many rows to keep.
+    progress : callable
+        Progress callback.
+
+    Returns
+    -------
+    ndarray
+        The prototypes' rows, in rising order.
+    """
+    blocks = split_blocks(points, np.arange(len(points)), BLOCK_ROWS, stage(progress, 0, 0.05))
+    floors, sizes = _allot(blocks, labels, quota)
+    worth = _worth(labels, quota.balance)
+
+    def cover(index: int) -> Ints:
+        rows, size = blocks[index], int(sizes[index])
+        if size in (0, len(rows)):
+            return rows[:size]
+        classes, y = np.unique(labels.y[rows], return_inverse=True)
+        near = points[rows]
+        squared = Targets(near).squared(near)
+        return rows[cover_block(squared, y, worth[rows], floors[index, classes], size)]
+
+    return np.sort(np.concatenate(map_threads(cover, range(len(blocks)), stage(progress, 0.05, 1))))
+
+
+def _allot(blocks: list[Ints], labels: Labels, quota: Quota) -> tuple[Ints, Ints]:
+    """Return each block's fewest prototypes of each class, and its number of prototypes."""
+    counts = np.array([np.bincount(labels.y[rows], None, labels.n_classes) for rows in blocks])
+    owed = quota.whole(labels.sizes) if quota.balance else quota.minimum(labels.sizes)
+    floors = np.column_stack([apportion(*pair) for pair in zip(owed, counts.T, strict=True)])
+    free = 0 if quota.balance else max(quota.total(labels.sizes) - int(owed.sum()), 0)
+    return floors, floors.sum(axis=1) + apportion(free, (counts - floors).sum(axis=1))
+
+
+def _worth(labels: Labels, balance: bool) -> Floats:
+    """Return how much each row counts, at most 1."""
+    exponent = -1.0 if balance else _SIZE_EXPONENT
+    worth = (np.maximum(labels.sizes, 1) ** exponent)[labels.y]
+    if labels.weights is not None:
+        worth *= labels.weights / labels.weights.max()
+    return np.asarray(worth / worth.max())
+
+
+def stands_for(points: Points, labels: Labels, kept: Ints, progress: Progress = silent) -> Ints:
+    """Count the rows of its class that each prototype is nearest to, itself included.
+
+    A class of over `BLOCK_ROWS` rows is searched block by block, to stay linear.
+
+    Parameters
+    ----------
+    points : Points
+        Training rows.
+    labels : Labels
+        Their classes.
+    kept : ndarray
+        The prototypes' rows; every class that has rows has one.
+    progress : callable
+        Progress callback.
+
+    Returns
+    -------
+    ndarray of shape (prototypes,)
+        A class's counts add up to its size.
+    """
+    is_kept = np.zeros(len(points), dtype=bool)
+    is_kept[kept] = True
+    jobs = []
+    for done, rows in enumerate(labels.members()):
+        report = stage(progress, done / labels.n_classes / 2, (done + 1) / labels.n_classes / 2)
+        own = rows[is_kept[rows]]
+        fallback = own[spread_sample(len(own), BLOCK_ROWS)]
+        for block in split_blocks(points, rows, BLOCK_ROWS, report):
+            inside = is_kept[block]
+            if not inside.all():
+                jobs.append((block[~inside], block[inside] if inside.any() else fallback))
+
+    def nearest(job: tuple[Ints, Ints]) -> Ints:
+        rows, prototypes = job
+        squared = Targets(points[prototypes]).squared(points[rows])
+        return np.asarray(prototypes[squared.argmin(axis=1)])
+
+    owners = np.concatenate([kept, *map_threads(nearest, jobs, stage(progress, 0.5, 1))])
+    return np.bincount(owners, minlength=len(points))[kept]

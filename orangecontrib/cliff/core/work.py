@@ -1,0 +1,97 @@
+"""Progress, cancelling and threads."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeAlias, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+#: Takes the share of the work done. An exception from it cancels the work.
+Progress: TypeAlias = Callable[[float], object]
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+# Each thread holds scratch arrays, so more threads would break the bounds on memory.
+_MAX_THREADS = 4
+
+
+def silent(_share: float) -> None:
+    """Ignore progress."""
+
+
+def stage(progress: Progress, start: float, end: float) -> Progress:
+    """Return a callback for the part of the work between two shares."""
+    return lambda share: progress(start + share * (end - start))
+
+
+def map_threads(
+    function: Callable[[_Item], _Result], items: Sequence[_Item], progress: Progress = silent
+) -> list[_Result]:
+    """Apply a function to each item in threads.
+
+    Parameters
+    ----------
+    function : callable
+        The work for one item; it should spend its time in NumPy.
+    items : sequence
+        The items.
+    progress : callable
+        Called after each item, always in the caller's thread.
+
+    Returns
+    -------
+    list
+        The results, in the order of the items.
+    """
+
+    def collect(results: Iterator[_Result]) -> list[_Result]:
+        done = []
+        for result in results:
+            done.append(result)
+            progress(len(done) / len(items))
+        return done
+
+    threads = min(os.cpu_count() or 1, _MAX_THREADS, len(items))
+    if threads < 2:
+        return collect(map(function, items))
+    with _blas.single_threaded():
+        pool = ThreadPoolExecutor(threads)
+        try:
+            return collect(pool.map(function, items))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+class _Blas:
+    """Keeps BLAS's own threads from competing with ours.
+
+    The limit is process-wide and widgets run side by side, so the last one out lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._controller: Any = None
+        self._limit: Any = None
+
+    @contextmanager
+    def single_threaded(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._controller = self._controller or ThreadpoolController()
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._limit.restore_original_limits()
+
+
+_blas = _Blas()
