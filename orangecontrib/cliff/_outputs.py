@@ -1,0 +1,72 @@
+"""Build Tables: reports from columns, and variants of the user's data."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table, Variable
+from Orange.data.util import get_unique_names, hstack
+
+from .core.arrays import Ints, Matrix
+
+#: Variables with their values.
+Columns = Mapping[Variable, Any]
+
+
+def count_variable(name: str) -> ContinuousVariable:
+    """Return a numeric variable that shows no decimals."""
+    return ContinuousVariable(name, number_of_decimals=0)
+
+
+def class_variable(data: Table) -> DiscreteVariable:
+    """Return a variable named "class" with the values of the data's target."""
+    return DiscreteVariable("class", data.domain.class_var.values)
+
+
+def report_table(name: str, labels: Columns, numbers: Columns) -> Table:
+    """Return a new table with the labels as metas and the numbers as features."""
+    x = np.column_stack([np.asarray(column, dtype=float) for column in numbers.values()])
+    metas = np.empty((len(x), len(labels)), dtype=object)
+    for place, (var, column) in enumerate(labels.items()):
+        metas[:, place] = column if var.is_string else np.asarray(column, dtype=float)
+    table = Table.from_numpy(Domain(list(numbers), None, list(labels)), x, metas=metas)
+    table.name = name
+    return table
+
+
+def with_features(data: Table, variables: Sequence[Variable], x: Matrix) -> Table:
+    """Return the same rows with other features, whose values are given."""
+    return in_domain(data, Domain(variables, data.domain.class_vars, data.domain.metas), x)
+
+
+def with_metas(data: Table, columns: Columns) -> Table:
+    """Return the same rows with more metas, renamed where their names are taken."""
+    domain = data.domain
+    names = get_unique_names(domain, [var.name for var in columns])
+    metas = [
+        var if var.name == name else var.copy(name=name)
+        for name, var in zip(names, columns, strict=True)
+    ]
+    added = np.column_stack([np.asarray(column, dtype=float) for column in columns.values()])
+    table = in_domain(data, domain, data.X.copy())
+    with table.unlocked_reference():
+        table.domain = Domain(domain.attributes, domain.class_vars, (*domain.metas, *metas))
+        table.metas = hstack([table.metas, added])
+    return table
+
+
+def keep_columns(data: Table, columns: Ints | Sequence[int]) -> Table:
+    """Return the same rows with only the given features."""
+    x = data.X[:, columns] if sp.issparse(data.X) else data.X.take(columns, axis=1)
+    return with_features(data, [data.domain.attributes[column] for column in columns], x)
+
+
+def in_domain(data: Table, domain: Domain, x: Matrix) -> Table:
+    """Transform data to a domain whose features' values are already known."""
+    # Transforming keeps ids, weights and the subclass. The features go in afterwards,
+    # because it would make sparse ones dense.
+    table = data.transform(Domain([], domain.class_vars, domain.metas))
+    with table.unlocked_reference():
+        table.domain, table.X = domain, x
+    return table

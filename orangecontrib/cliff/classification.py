@@ -1,0 +1,179 @@
+"""CLIFF kNN: prototype selection and a nearest-neighbour vote in one learner."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from Orange.base import Learner, Model
+from Orange.data import Domain, Table
+from Orange.preprocess import Preprocess
+
+from . import _arguments
+from ._inputs import as_features, check_table, features_like, target_problem, training_of
+from ._outputs import in_domain
+from ._steps import run_steps
+from .core.arrays import Features, Floats, Ints, Labels, Matrix
+from .core.distance import Space
+from .core.neighbors import Verdict, vote
+from .core.quota import Quota
+from .core.selection import Selector
+from .core.work import Progress, silent, stage
+from .preprocess import CLIFF
+
+
+class CLIFFModel(Model):
+    """Classifies by the nearest prototypes. Pickled, it holds no other training rows.
+
+    Attributes
+    ----------
+    prototypes : Table
+        The rows kept, with the features that the learner's preprocessors left.
+    n_neighbors : int
+        How many prototypes vote: as many as asked for, or all if there are fewer.
+    feature_weights : ndarray
+        The factor on each feature's differences, at most 1.
+    """
+
+    def __init__(
+        self, prototypes: Table, space: Space, feature_weights: Floats, n_neighbors: int
+    ) -> None:
+        super().__init__(prototypes.domain)
+        self.prototypes = prototypes
+        self.feature_weights = feature_weights
+        self.n_neighbors = min(n_neighbors, len(prototypes))
+        self.used_vals = [np.unique(prototypes.Y).astype(int)]
+        self._space = space
+
+    def __repr__(self) -> str:
+        return f"<CLIFFModel: {len(self.prototypes)} prototypes, n_neighbors={self.n_neighbors}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Orange's learner widgets attach all training rows as `instances`.
+        return {key: value for key, value in super().__getstate__().items() if key != "instances"}
+
+    def data_to_model_domain(self, data: Table, progress_callback: Any = None) -> Table:
+        """Convert data to the model's domain, keeping it sparse if it is."""
+        if data.domain is self.domain:
+            return data
+        return in_domain(data, self.domain, features_like(data, self.domain.attributes).x)
+
+    def predict(self, X: Matrix) -> tuple[Floats, Floats]:
+        """Return the classes and probabilities of an array with the model's features."""
+        verdict = self._vote(as_features(X, self.domain.attributes), silent)
+        return verdict.classes.astype(float), verdict.probabilities
+
+    def deciders(self, data: Table, progress_callback: Progress | None = None) -> Ints:
+        """Tell which prototype decided each row: the nearest one of the predicted class.
+
+        Parameters
+        ----------
+        data : Table
+            The rows to classify.
+        progress_callback : callable, optional
+            Takes the share done. An exception from it cancels the call.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Indices into `prototypes`.
+        """
+        features = features_like(data, self.domain.attributes)
+        return self._vote(features, progress_callback or silent).deciders
+
+    def _vote(self, features: Features, progress: Progress) -> Verdict:
+        points = self._space.embed(as_features(self.prototypes.X, self.domain.attributes))
+        labels = Labels(self.prototypes.Y.astype(np.intp), len(self.domain.class_var.values))
+        return vote(points, labels, features, self.n_neighbors, progress)
+
+
+class CLIFFLearner(Learner):
+    """Select prototypes with CLIFF and classify by the nearest of them.
+
+    Selection happens inside the learner, so cross-validating it is always honest. It takes
+    categorical features and missing values as they are.
+
+    Parameters
+    ----------
+    method, keep
+        See `CLIFF`.
+    n_neighbors : int
+        How many prototypes vote. Coverage chooses them for a single neighbour.
+    weigh_features : bool
+        Multiply each feature's differences by the root of its SBBR gain, for both selecting and
+        predicting. Turn it off if features matter only in combination, as in XOR.
+    preprocessors : Preprocess or sequence of Preprocess, optional
+        Applied to the training data first.
+    bins, min_per_class, balance
+        See `CLIFF`.
+
+    Examples
+    --------
+    >>> iris = Table("iris")
+    >>> model = CLIFFLearner()(iris)
+    >>> len(model.prototypes)
+    22
+    >>> model(iris[::50])
+    array([0., 1., 2.])
+    """
+
+    __returns__ = CLIFFModel
+    supports_weights = True
+
+    def __init__(
+        self,
+        method: str = "coverage",
+        keep: float = 0.15,
+        n_neighbors: int = 1,
+        weigh_features: bool = True,
+        preprocessors: Preprocess | Iterable[Preprocess] | None = None,
+        bins: int = 10,
+        min_per_class: int = 1,
+        balance: bool = False,
+    ) -> None:
+        super().__init__(preprocessors)
+        checked = CLIFF(method, keep, bins, min_per_class, balance)
+        self.method, self.keep, self.bins = checked.method, checked.keep, checked.bins
+        self.min_per_class, self.balance = checked.min_per_class, checked.balance
+        self.n_neighbors = _arguments.whole("n_neighbors", n_neighbors)
+        self.weigh_features = _arguments.flag("weigh_features", weigh_features)
+        self.name = "CLIFF kNN"
+
+    def incompatibility_reason(self, domain: Domain) -> str | None:
+        """Say why a domain's target is unsuitable; None if it is fine."""
+        return target_problem(domain)
+
+    def __call__(self, data: Table, progress_callback: Progress | None = None) -> CLIFFModel:
+        """Fit a model.
+
+        Parameters
+        ----------
+        data : Table
+            Data with a categorical target.
+        progress_callback : callable, optional
+            Takes the share done. An exception from it cancels the call.
+
+        Returns
+        -------
+        CLIFFModel
+        """
+        # The base class cannot cancel a fit, and casts unknown classes to integers.
+        check_table(data)
+        progress = progress_callback or silent
+        start = 0.3 if self.preprocessors else 0.0
+        prepared = run_steps(self.active_preprocessors, data, stage(progress, 0, start))
+        model = self._fit(prepared, stage(progress, start, 1))
+        model.name, model.original_domain, model.original_data = self.name, data.domain, data
+        return model
+
+    def fit_storage(self, data: Table) -> CLIFFModel:
+        """Fit a model to data that is already preprocessed."""
+        return self._fit(data, silent)
+
+    def _fit(self, data: Table, progress: Progress) -> CLIFFModel:
+        features, labels, rows = training_of(data)
+        selector = Selector(features, labels, self.bins, self.weigh_features)
+        space = selector.points(stage(progress, 0, 0.1)).space
+        quota = Quota(self.keep, self.min_per_class, self.balance)
+        choice = selector.select(self.method, quota, stage(progress, 0.1, 1))
+        prototypes = data[rows[choice.rows]]
+        return CLIFFModel(prototypes, space, selector.feature_weights(), self.n_neighbors)

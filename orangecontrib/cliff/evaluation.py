@@ -1,0 +1,95 @@
+"""pd and pf of Orange's evaluation results."""
+
+import numpy as np
+from Orange.evaluation import Results
+from Orange.evaluation.scoring import ClassificationScore
+
+from . import _arguments
+from ._inputs import class_index, classes_of
+from .core.arrays import Floats
+from .core.rates import AVERAGES, average_rates, tally
+
+
+def pd_pf(
+    results: Results, target: int | str | None = None, average: str = "mean"
+) -> tuple[Floats, Floats]:
+    """Compute the probability of detection, TP/(TP+FN), and of false alarm, FP/(FP+TN).
+
+    A class with no test rows, in the results or in a fold, is left out and not counted as 0.
+
+    Parameters
+    ----------
+    results : Results
+        From one of Orange's validations, with a categorical target.
+    target : int or str, optional
+        The index or name of the one class to look at. By default, all classes.
+    average : {"mean", "median"}
+        The unweighted mean over classes, with the folds pooled; or the median over all classes
+        and folds, which the thesis seems to use.
+
+    Returns
+    -------
+    pd, pf : ndarray
+        One share a learner. It is NaN if the learner failed or there is nothing to average.
+
+    Examples
+    --------
+    >>> from Orange.classification import MajorityLearner
+    >>> from Orange.data import Table
+    >>> from Orange.evaluation import CrossValidation
+    >>> results = CrossValidation(k=5)(Table("titanic"), [MajorityLearner()])
+    >>> pd_pf(results, target="no")
+    (array([1.]), array([1.]))
+    """
+    average = _arguments.choice("average", average, AVERAGES)
+    classes = classes_of(results)
+    index = class_index(classes, target)
+    # Test and Score passes booleans when it has a target class.
+    actual = np.asarray(results.actual, dtype=float)
+    folds = results.folds if results.folds is not None and len(results.folds) else [slice(None)]
+    failed = getattr(results, "failed", None) or [False] * len(results.predicted)
+    rates = np.full((2, len(results.predicted)), np.nan)
+    for learner, predicted in enumerate(np.asarray(results.predicted, dtype=float)):
+        if failed[learner]:
+            continue
+        pairs = np.column_stack([actual, predicted])
+        tallies = []
+        for fold in folds:
+            known = pairs[fold][np.isfinite(pairs[fold]).all(axis=1)].astype(np.intp)
+            tallies.append(tally(known[:, 0], known[:, 1], len(classes)))
+        rates[:, learner] = average_rates(np.array(tallies), index, average)[0]
+    return rates[0], rates[1]
+
+
+class _Rate(ClassificationScore, abstract=True):  # type: ignore[call-arg]
+    is_binary = True  # so that Test and Score passes on its target class
+    default_visible = False
+    _which: int
+
+    def compute_score(
+        self, results: Results, target: int | None = None, average: str | None = None
+    ) -> Floats:
+        """Return one share a learner.
+
+        Orange's `average` is ignored: weighted by class size, pd would merely repeat accuracy.
+        """
+        return pd_pf(results, target)[self._which]
+
+
+class DetectionRate(_Rate):
+    """The optional column "pd" of Test and Score and Predictions; see `pd_pf`."""
+
+    name = "pd"
+    long_name = "Probability of detection"
+    # After Orange's own, as workflows save the comparison score by its position.
+    priority = 1000
+    _which = 0
+
+
+class FalseAlarmRate(_Rate):
+    """The optional column "pf" of Test and Score and Predictions; see `pd_pf`."""
+
+    name = "pf"
+    long_name = "Probability of false alarm"
+    priority = 1001
+    _which = 1
