@@ -43,7 +43,7 @@ def with_features(data: Table, variables: Sequence[Variable], x: Matrix) -> Tabl
 def with_metas(data: Table, columns: Columns) -> Table:
     """Return the same rows with more metas, renamed where their names are taken."""
     domain = data.domain
-    names = get_unique_names(domain, [var.name for var in columns])
+    names = unique_names(domain, [var.name for var in columns])
     metas = [
         var if var.name == name else var.copy(name=name)
         for name, var in zip(names, columns, strict=True)
@@ -64,9 +64,21 @@ def keep_columns(data: Table, columns: Ints | Sequence[int]) -> Table:
 
 def in_domain(data: Table, domain: Domain, x: Matrix) -> Table:
     """Transform data to a domain whose features' values are already known."""
-    # Transforming keeps ids, weights and the subclass. The features go in afterwards,
-    # because it would make sparse ones dense.
-    table = data.transform(Domain([], domain.class_vars, domain.metas))
+    # Both ways keep ids, weights and the subclass. The features go in afterwards,
+    # because transforming would make sparse ones dense.
+    old, new = data.domain.class_vars + data.domain.metas, domain.class_vars + domain.metas
+    if len(data.domain.metas) == len(domain.metas) and list(map(id, old)) == list(map(id, new)):
+        table = data[:]
+    else:
+        table = data.transform(Domain([], domain.class_vars, domain.metas))
     with table.unlocked_reference():
         table.domain, table.X = domain, x
     return table
+
+
+def unique_names(domain: Domain, proposed: Sequence[str]) -> list[str]:
+    """Return the names, numbered in Orange's way if the domain already has them."""
+    # Orange runs a regular expression for each pair of names, which wide data would feel.
+    stems = tuple(proposed)
+    taken = [var.name for var in domain.variables + domain.metas if var.name.startswith(stems)]
+    return list(get_unique_names(taken, list(proposed)))

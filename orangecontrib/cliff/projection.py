@@ -13,7 +13,6 @@ from Orange.data import (
     Table,
     Variable,
 )
-from Orange.data.util import get_unique_names
 from Orange.misc import DistMatrix
 from Orange.preprocess import Preprocess
 from Orange.projection.base import Projection, Projector
@@ -21,7 +20,7 @@ from Orange.projection.base import Projection, Projector
 from . import _arguments
 from ._components import Component, Placer
 from ._inputs import as_features, check_spread, distances_of, features_like, features_of
-from ._outputs import count_variable, in_domain, with_features, with_metas
+from ._outputs import count_variable, in_domain, unique_names, with_features, with_metas
 from ._steps import run_steps
 from .core.arrays import Floats, Ints, Matrix
 from .core.fastmap import Mapping, distance_kept, fit_fastmap, map_matrix
@@ -225,7 +224,7 @@ class FastMap(Projector):
 
 
 def _component_names(domain: Domain, count: int) -> list[str]:
-    return list(get_unique_names(domain, [f"FM{number + 1}" for number in range(count)]))
+    return unique_names(domain, [f"FM{number + 1}" for number in range(count)])
 
 
 def _pivot_table(data: Table, pivots: Ints) -> Table:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import CHUNK_CELLS, Bools, Features, Floats, Ints, occurrence, slices
-from .work import Progress, map_threads, silent
+from .arrays import Bools, Features, Floats, Ints, occurrence
+from .cuts import find_cuts
+from .work import Progress, silent
 
 #: The low end of a feature's first bin. It is finite so that -inf, a missing value, is left out.
 LOWEST = float(np.finfo(float).min)
@@ -96,14 +96,6 @@ class Ranges:
         return (values >= self.low[ranges]) & (values < self.high[ranges])
 
 
-class _Cuts(NamedTuple):
-    """Boundaries, sorted by feature, each given by the training values on its two sides."""
-
-    feature: Ints
-    below: Floats
-    above: Floats
-
-
 def fit_ranges(features: Features, bins: int, progress: Progress = silent) -> Ranges:
     """Cut numeric features into at most `bins` equal-frequency bins.
 
@@ -123,17 +115,7 @@ def fit_ranges(features: Features, bins: int, progress: Progress = silent) -> Ra
     Ranges
     """
     categorical = features.n_values > 0
-    numeric = np.flatnonzero(~categorical)
-    x = features.x.tocsc() if features.is_sparse else features.x
-    stored = x.nnz // features.width + 1 if features.is_sparse else len(features)
-    find = _sparse_cuts if features.is_sparse else _dense_cuts
-    parts = map_threads(
-        lambda part: find(Features(x, features.n_values), numeric[part], bins),
-        slices(len(numeric), CHUNK_CELLS // stored),
-        progress,
-    )
-    cuts = _Cuts(*map(np.concatenate, zip(*parts, strict=True)))
-
+    cuts = find_cuts(features, bins, progress)
     n_bins = np.bincount(cuts.feature, minlength=features.width) + 1
     sizes = np.where(categorical, features.n_values, n_bins)
     offsets = np.concatenate([[0], np.cumsum(sizes)])
@@ -146,59 +128,3 @@ def fit_ranges(features: Features, bins: int, progress: Progress = silent) -> Ra
     low[opened] = high[opened - 1] = cuts.above
     below[opened] = cuts.below
     return Ranges(offsets, categorical, low, high, below)
-
-
-def _dense_cuts(features: Features, columns: Ints, bins: int) -> _Cuts:
-    n_rows = len(features)
-    values = np.ascontiguousarray(features.x.T[columns])
-    finite = np.isfinite(values)
-    n_known = np.full(len(columns), n_rows)
-    if not finite.all():
-        values[~finite] = np.nan
-        n_known = finite.sum(axis=1)
-    values.sort(axis=1)
-    is_start = np.zeros(values.shape, dtype=bool)
-    np.greater(values[:, 1:], values[:, :-1], out=is_start[:, 1:])
-    starts = np.flatnonzero(is_start)
-    chosen = starts[_choose_starts(starts, n_known, n_rows, bins)]
-    return _Cuts(columns[chosen // n_rows], values.flat[chosen - 1], values.flat[chosen])
-
-
-def _sparse_cuts(features: Features, columns: Ints, bins: int) -> _Cuts:
-    n_rows, width = len(features), len(columns)
-    stored = features.x[:, columns].tocoo()
-    finite = np.isfinite(stored.data)
-    n_known = n_rows - np.bincount(stored.col[~finite], minlength=width)
-    n_zeros = n_rows - np.bincount(stored.col, minlength=width)
-    # A column's implicit zeros take part as one entry that fills many positions.
-    zeros = np.flatnonzero(n_zeros)
-    column = np.concatenate([stored.col[finite], zeros])
-    value = np.concatenate([stored.data[finite], np.zeros(len(zeros))])
-    count = np.concatenate([np.ones(finite.sum(), dtype=np.intp), n_zeros[zeros]])
-    order = np.lexsort((value, column))
-    column, value, count = column[order], value[order], count[order]
-
-    position = np.cumsum(count) - count - (np.cumsum(n_known) - n_known)[column]
-    entries = 1 + np.flatnonzero((column[1:] == column[:-1]) & (value[1:] > value[:-1]))
-    starts = column[entries] * n_rows + position[entries]
-    chosen = entries[_choose_starts(starts, n_known, n_rows, bins)]
-    return _Cuts(columns[column[chosen]], value[chosen - 1], value[chosen])
-
-
-def _choose_starts(starts: Ints, n_known: Ints, n_rows: int, bins: int) -> Ints:
-    """Return the indices of the starts that open a bin, for many columns at once.
-
-    A start at position p of sorted column j is given as ``j * n_rows + p``.
-    """
-    if not len(starts):
-        return starts
-    base = np.arange(len(n_known))[:, None] * n_rows
-    first, end = np.searchsorted(starts, base), np.searchsorted(starts, base + n_rows)
-    step = np.arange(1, bins)
-    target = base + step * n_known[:, None] // bins
-    right = np.minimum(np.searchsorted(starts, target), end - 1)
-    left = np.minimum(np.maximum(right - 1, first), end - 1)
-    nearest = np.where(abs(starts[right] - target) < abs(target - starts[left]), right, left)
-    chosen = np.where(end - first < bins, first + step - 1, nearest)
-    result: Ints = chosen[(chosen < end) & (np.diff(chosen, axis=1, prepend=-1) > 0)]
-    return result

@@ -10,7 +10,7 @@ from .quota import Quota, apportion
 from .work import Progress, map_threads, silent, stage
 
 #: The most rows whose distances to each other are ever held at once.
-BLOCK_ROWS = 1024
+BLOCK_ROWS = 768
 # A row counts as its class's size to this power, which keeps small classes from vanishing.
 _SIZE_EXPONENT = -0.15
 
@@ -44,6 +44,7 @@ def select_by_coverage(
         rows, size = blocks[index], int(sizes[index])
         if size in (0, len(rows)):
             return rows[:size]
+        rows = rows[np.argsort(labels.y[rows], kind="stable")]
         classes, y = np.unique(labels.y[rows], return_inverse=True)
         near = points[rows]
         squared = Targets(near).squared(near)

@@ -5,12 +5,12 @@ smooth stand-in for 1-NN. A row's *merit* is the share of its votes that are rig
 adds the prototypes that raise the summed merit most, then drops the weaker half and refills.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
-from .arrays import Bools, Floats, Ints, occurrence
+from .arrays import Bools, Floats, Ints, occurrence, run_starts
 
-# The r-th nearest prototype's vote weighs about r ** -_STEEPNESS, in any dimension.
-_STEEPNESS = 3
 # How much of a row's label is replaced by its neighbours' labels, against noise.
 _DOUBT = 0.4
 # Prototypes are added in about this many batches.
@@ -31,7 +31,7 @@ def cover_block(squared: Floats, y: Ints, worth: Floats, floors: Ints, size: int
     squared : ndarray of shape (rows, rows)
         Squared distances.
     y : ndarray of shape (rows,)
-        Classes, numbered from 0.
+        Classes, numbered from 0 and in rising order.
     worth : ndarray of shape (rows,)
         How much it counts to get each row right.
     floors : ndarray of shape (classes,)
@@ -85,10 +85,11 @@ class _Search:
         heard /= np.maximum(heard.sum(axis=0), 1e-30)
         #: [class, row]: what it is worth to give the row that class.
         self.reward = (((1 - _DOUBT) * own + _DOUBT * heard) * worth).astype(np.float32)
-        self.votes = closeness.copy()
-        for _ in range(_STEEPNESS - 1):
-            self.votes *= closeness
+        # The r-th nearest prototype's vote weighs about 1/r³, in any dimension.
+        self.votes = np.square(closeness)
+        self.votes *= closeness
         self._scratch = closeness
+        self._groups = [slice(*ends) for ends in pairwise([*run_starts(y), len(y)])]
 
     def _poll(self) -> tuple[Ints, Floats, Floats, Floats]:
         """Return the prototypes, their votes, the votes' rewards, and each row's total vote."""
@@ -98,14 +99,15 @@ class _Search:
 
     def fill(self) -> None:
         """Add the best rows until the block has its prototypes."""
-        everyone = np.arange(len(self.y))
         while room := self.size - int(self.chosen.sum()):
             prototypes, votes, rewards, total = self._poll()
             merit = np.einsum("ij,ij->j", votes, rewards) / total
             # A newcomer takes this share of each row's vote, and moves its merit by as much.
-            share = np.add(self.votes, total, out=self._scratch)
-            np.divide(self.votes, share, out=share)
-            gain = (share @ (self.reward - merit).T)[everyone, self.y]
+            share, gain = self._scratch, np.empty(len(self.y), dtype=np.float32)
+            for reward, group in zip(self.reward, self._groups, strict=True):
+                np.add(self.votes[group], total, out=share[group])
+                np.divide(self.votes[group], share[group], out=share[group])
+                gain[group] = share[group] @ (reward - merit)
 
             owed = np.maximum(
                 self.floors - np.bincount(self.y[prototypes], None, len(self.floors)), 0
@@ -119,19 +121,18 @@ class _Search:
 
     def drop(self, count: int) -> None:
         """Remove the prototypes that would be missed least."""
-        everyone = np.arange(len(self.y))
         while count:
             prototypes, votes, rewards, total = self._poll()
             merit = np.einsum("ij,ij->j", votes, rewards) / total
             share = votes / total
-            loss = share * (rewards - merit) / np.maximum(1 - share, 0.5)
             # A row's loudest voter may hold all but a rounding error, so poll again without it.
-            loudest = votes.argmax(axis=0)
-            votes[loudest, everyone] = 0
+            quiet = share <= 0.5
+            votes *= quiet
             without = np.einsum("ij,ij->j", votes, rewards) / (votes.sum(axis=0) + _SILENCE)
-            loss[loudest, everyone] = merit - without
+            loss = np.einsum("ij,ij->i", votes / (total - votes), rewards - merit)
+            loss += ~quiet @ (merit - without)
 
-            order = np.argsort(loss.sum(axis=1), kind="stable")[: 4 * self.batch]
+            order = np.argsort(loss, kind="stable")[: 4 * self.batch]
             dropped = order[_distinct(share[order])][: min(count, self.batch)]
             self.chosen[prototypes[dropped]] = False
             count -= len(dropped)
@@ -139,7 +140,7 @@ class _Search:
 
 def _distinct(effects: Floats) -> Bools:
     """Mark the rows of `effects` that overlap with no earlier row; the first always counts."""
-    effects = np.where(effects > 1e-9, effects, np.float32(0))
+    effects = np.maximum(effects, 1e-9)  # smaller ones would multiply to subnormals
     products = effects @ effects.T
     lengths = np.sqrt(products.diagonal())
     return np.asarray(~np.triu(products > _OVERLAP * np.outer(lengths, lengths), 1).any(axis=0))

@@ -90,7 +90,7 @@ def _cushion(prototypes: Points) -> float:
     """Return a small squared distance, so that a row on a prototype is not infinitely sure."""
     centre = prototypes.combine(np.full(len(prototypes), 1 / len(prototypes)))
     variance = prototypes.norms().mean() - centre**2 @ prototypes.space.signs
-    return max(0.01 * float(variance), 1e-12)
+    return max(0.05 * float(variance), 1e-12)
 
 
 def _nearest(squared: Floats, names: Ints, k: int, least: Floats, slack: Floats) -> Ints:

@@ -132,8 +132,9 @@ class MetricResiduals:
 class EuclideanResiduals:
     """Residuals of the Euclidean distance, for which each component is an orthogonal axis.
 
-    It gives what `MetricResiduals` would, with one matrix-vector product a search and no
-    coordinates in memory.
+    It gives what `MetricResiduals` would, but keeps no coordinates, only each row's remaining
+    squared distance from the centre. By the triangle inequality, that rules most rows out of a
+    search.
 
     Parameters
     ----------
@@ -150,8 +151,13 @@ class EuclideanResiduals:
         self._chunks = chunks
         self._starts = np.cumsum([0] + [len(chunk) for chunk in chunks])
         self._signs = chunks[0].space.signs
-        self._norms = map_threads(Points.norms, chunks)
-        self._pending: Floats | None = None
+        heads = [chunk[:64] for chunk in chunks]
+        centre = sum(head.combine(np.ones(len(head))) for head in heads) / sum(map(len, heads))
+        self._centre: Floats = np.asarray(centre)
+        offset = self._centre**2 @ self._signs
+        self._norms = map_threads(
+            lambda chunk: chunk.norms() - 2 * chunk.dot(self._centre) + offset, chunks
+        )
         self.axes: Floats = np.zeros((0, len(self._signs)))
 
     def vector(self, row: int) -> Floats:
@@ -167,21 +173,22 @@ class EuclideanResiduals:
 
     def farthest(self, row: int) -> int:
         """Return the first of the rows that are farthest from a row."""
-        pivot = self._reject(self.vector(row))
-        own, axis, self._pending = pivot**2 @ self._signs, self._pending, None
-
-        def search(index: int) -> tuple[float, int]:
-            chunk, norms = self._chunks[index], self._norms[index]
-            if axis is not None:
-                norms -= np.square(chunk.dot(axis))
-            squared = chunk.dot(-2 * pivot)
-            squared += norms
+        pivot = self._reject(self.vector(row) - self._centre)
+        own = abs(pivot**2 @ self._signs)
+        offset = own + 2 * (pivot * self._centre) @ self._signs
+        best, winner = 0.0, 0
+        for start, chunk, norms in zip(self._starts, self._chunks, self._norms, strict=False):
+            reach = np.sqrt(best) - np.sqrt(own)
+            rows = np.flatnonzero(norms >= (reach**2 if reach > 0 else -np.inf))
+            if not len(rows):
+                continue
+            few = 4 * len(rows) < len(chunk)
+            products = chunk[rows].dot(pivot) if few else chunk.dot(pivot)[rows]
+            squared = norms[rows] - 2 * products + offset
             top = squared.max()
-            first = np.argmax(squared >= top - _TIE * abs(top + own))
-            return top + own, self._starts[index] + first
-
-        tops, rows = zip(*map_threads(search, range(len(self._chunks))), strict=True)
-        return int(rows[np.argmax(np.array(tops) >= max(tops) - _TIE * abs(max(tops)))])
+            if top > best * (1 + _TIE):
+                best, winner = top, start + rows[np.argmax(squared >= top * (1 - _TIE))]
+        return int(winner)
 
     def squared(self, a: int, b: int) -> float:
         """Return the squared distance left between two rows."""
@@ -190,6 +197,11 @@ class EuclideanResiduals:
     def remove(self, a: int, b: int) -> None:
         """Take out the component along the line from a to b."""
         line = self._reject(self.vector(b) - self.vector(a))
-        # The norms are updated by the next search, while it has each chunk in cache.
-        self._pending = line / np.sqrt(line**2 @ self._signs)
-        self.axes = np.vstack([self.axes, self._pending])
+        axis = line / np.sqrt(line**2 @ self._signs)
+        self.axes = np.vstack([self.axes, axis])
+        zero = (axis * self._centre) @ self._signs
+
+        def shorten(index: int) -> None:
+            self._norms[index] -= np.square(self._chunks[index].dot(axis) - zero)
+
+        map_threads(shorten, range(len(self._chunks)))
