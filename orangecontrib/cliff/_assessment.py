@@ -17,7 +17,7 @@ from .core.work import Progress, silent
 _MAX_PAIRS = 5_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Assessment:
     """A table, the ranks of its ranges, and the scores of its features."""
 
@@ -31,6 +31,11 @@ class Assessment:
         return best_first(self.scores)
 
     @cached_property
+    def best(self) -> tuple[Ints, Ints, Floats]:
+        """Each feature's highest rank, as `Ranking.best` gives it."""
+        return self.ranking.best()
+
+    @cached_property
     def names(self) -> RangeNames:
         """The ranges in words."""
         return RangeNames(self.ranking.ranges, self.data.domain.attributes)
@@ -38,7 +43,7 @@ class Assessment:
     @cached_property
     def scores_table(self) -> Table:
         """A row a feature: its score, and its highest-ranked range with that range's class."""
-        ranges, classes, _ = self.ranking.best()
+        ranges, classes, _ = self.best
         labels = {
             StringVariable("feature"): [var.name for var in self.data.domain.attributes],
             StringVariable("range"): [

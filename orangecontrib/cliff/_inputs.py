@@ -218,3 +218,8 @@ def check_folds(n_rows: int, folds: int) -> None:
             f"{folds} folds need at least {folds} rows with a known class, and the data has "
             f"{n_rows}. Use fewer folds or more rows."
         )
+
+
+def count_unknown(data: Table) -> int:
+    """Return the number of rows whose target is unknown."""
+    return int((~np.isfinite(dense(data.Y))).sum())

@@ -33,10 +33,10 @@ class Step(Preprocess, ABC):
     def _apply(self, data: Table, progress: Progress) -> Table: ...
 
 
-def chain(*preprocessors: Preprocess | None) -> Preprocess:
-    """Join preprocessors into one, skipping each None."""
+def chain(*preprocessors: Preprocess | None) -> Preprocess | None:
+    """Join preprocessors into one, skipping each None; None if that leaves nothing."""
     steps = _flatten(step for step in preprocessors if step is not None)
-    return steps[0] if len(steps) == 1 else PreprocessorList(steps)
+    return PreprocessorList(steps) if len(steps) > 1 else next(iter(steps), None)
 
 
 def run_steps(preprocessors: Iterable[Preprocess], data: Table, progress: Progress) -> Table:

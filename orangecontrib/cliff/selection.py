@@ -40,8 +40,6 @@ class Selection:
         `log power` or the number of rows that it `stands for`.
     summary : Table
         A row a class: `class`, why it `stopped`, its `rows`, its `quota`, and the rows `kept`.
-    n_unknown : int
-        The number of rows whose class is unknown, which took no part.
     """
 
     def __init__(
@@ -58,7 +56,6 @@ class Selection:
         choice = selector.select(method, quota, stage(progress, 0, 0.9))
         self.data, self.method = data, method
         self.indices: Ints = rows[choice.rows]
-        self.n_unknown = len(data) - len(rows)
         self._measure: dict[ContinuousVariable, Floats] = {}
 
         kept = labels.y[choice.rows]

@@ -1,0 +1,196 @@
+"""The SBBR Feature Ranker widget."""
+
+from functools import partial
+from typing import NamedTuple
+
+from Orange.data import Table
+from Orange.preprocess import Preprocess
+from Orange.preprocess.score import Scorer
+from Orange.widgets.settings import Setting
+from Orange.widgets.utils.sql import check_sql_input
+from Orange.widgets.utils.widgetpreview import WidgetPreview
+from Orange.widgets.widget import AttributeList, Input, Msg, Output
+
+from orangecontrib.cliff import FSS, SBBR, KeepFeatures
+from orangecontrib.cliff._assessment import Assessment, assess
+from orangecontrib.cliff._outputs import keep_columns
+from orangecontrib.cliff._steps import chain
+from orangecontrib.cliff.core.work import Progress
+from orangecontrib.cliff.widgets import icon_path
+from orangecontrib.cliff.widgets.shared.base import BackgroundWidget, Job, counted
+from orangecontrib.cliff.widgets.shared.controls import SCORES, Form, Option, add_to
+from orangecontrib.cliff.widgets.views.features import HEADER, FeatureView
+
+_MODES = {
+    "top": Option("Best ranked", "The Preprocessor output ranks anew in each fold."),
+    "manual": Option("Manual", "Tick features in the table."),
+}
+
+
+class _Found(NamedTuple):
+    scorer: SBBR
+    assessment: Assessment
+    scores: Table
+    reduced: Table | None
+
+
+def _columns(assessment: Assessment, wanted: int | list[str]) -> list[int]:
+    """Return the top features, or those of the named ones that the data has."""
+    if isinstance(wanted, int):
+        return list(assessment.order[:wanted])
+    places = {var.name: place for place, var in enumerate(assessment.data.domain.attributes)}
+    return [places[name] for name in wanted if name in places]
+
+
+def _rank(
+    data: Table, scorer: SBBR, wanted: int | list[str], last: _Found | None, progress: Progress
+) -> _Found:
+    if last is not None and repr(last.scorer) == repr(scorer):
+        assessment = last.assessment
+    else:
+        assessment = assess(data, scorer.bins, scorer.score, progress)
+    columns = _columns(assessment, wanted)
+    reduced = keep_columns(data, columns) if columns else None
+    return _Found(scorer, assessment, assessment.scores_table, reduced)
+
+
+class OWSBBRRanker(BackgroundWidget):
+    """Ranks features by SBBR and keeps the best."""
+
+    name = "SBBR Feature Ranker"
+    description = "Rank features by the value ranges that mark each class, and keep the best."
+    icon = icon_path("SBBRRanker")
+    priority = 10
+    keywords = "sbbr, fss, feature selection, rank, score, filter, cliff"
+
+    class Inputs:
+        data = Input("Data", Table)
+        preprocessor = Input("Preprocessor", Preprocess)
+
+    class Outputs:
+        reduced_data = Output("Reduced Data", Table, default=True)
+        scores = Output("Scores", Table)
+        features = Output("Features", AttributeList, dynamic=False)
+        scorer = Output("Scorer", Scorer, dynamic=False)
+        preprocessor = Output("Preprocessor", Preprocess, dynamic=False)
+
+    class Warning(BackgroundWidget.Warning):
+        none_ticked = Msg("No feature is selected. Tick some in the table, or choose Best ranked.")
+        absent = Msg("The data lacks {} of the manual selection.")
+
+    class Information(BackgroundWidget.Information):
+        fewer = Msg("The data has only {}, so all are kept.")
+        manual = Msg(
+            "A manual selection stays the same in every fold.\n"
+            "If you chose it by these scores, cross-validation will be optimistic."
+        )
+
+    score = Setting("max")
+    bins = Setting(10)
+    mode = Setting("top")
+    k = Setting(4)
+    # Names, not a context setting, whose pickle would make the canvas ask before opening.
+    manual_names = Setting([], schema_only=True)
+
+    fitted_outputs = ("reduced_data", "features")
+    graph_name = "view.chart.plotItem"
+    preprocessor: Preprocess | None = None
+
+    def setup_gui(self) -> None:
+        """Create the controls and the view."""
+        form = Form(self, "Scoring")
+        form.choice("score", "Score:", SCORES, advise=True)
+        form.bins()
+        form = Form(self, "Features to Keep", self._selection_changed)
+        form.choice("mode", "Select:", _MODES)
+        form.spin("k", "Number:", 1, 10**6, "How many of the best features to keep.")
+        self.view = FeatureView()
+        self.view.model.ticked.connect(self._ticked)
+        add_to(self.mainArea, self.view)
+
+    @Inputs.data
+    @check_sql_input
+    def set_data(self, data: Table | None) -> None:
+        """Take the data to rank."""
+        self.data = data
+        self.forget()
+
+    @Inputs.preprocessor
+    def set_preprocessor(self, preprocessor: Preprocess | None) -> None:
+        """Take the steps that precede ours in the Preprocessor output."""
+        self.preprocessor = preprocessor
+
+    def _wanted(self) -> int | list[str]:
+        return list(self.manual_names) if self.mode == "manual" else int(self.k)
+
+    def _ticked(self, feature: int, is_on: bool) -> None:
+        assessment = self.found.assessment
+        chosen = set(_columns(assessment, self._wanted()))
+        chosen = chosen | {feature} if is_on else chosen - {feature}
+        variables = assessment.data.domain.attributes
+        self.manual_names = [variables[at].name for at in assessment.order.tolist() if at in chosen]
+        self.mode = "manual"
+        self._selection_changed()
+
+    def _selection_changed(self) -> None:
+        self.show_found()
+        self.settings_changed()
+
+    def send_recipe(self) -> None:
+        """Send the Scorer and the Preprocessor."""
+        wanted = self._wanted()
+        step: Preprocess | None
+        if isinstance(wanted, int):
+            step = FSS(wanted, self.bins, self.score)
+        else:
+            if self.data is not None:
+                present = {var.name for var in self.data.domain.attributes}
+                wanted = [name for name in wanted if name in present]
+            step = KeepFeatures(wanted) if wanted else None
+        self.Outputs.scorer.send(SBBR(self.bins, self.score))
+        self.Outputs.preprocessor.send(chain(self.preprocessor, step))
+
+    def job(self) -> Job | None:
+        """Rank, unless only the selection changed, and reduce."""
+        if self.data is None:
+            return None
+        return partial(_rank, self.data, SBBR(self.bins, self.score), self._wanted(), self.found)
+
+    def show_found(self) -> None:
+        """Show the ranking, and tick the selection."""
+        assessment, wanted = self.found and self.found.assessment, self._wanted()
+        columns = _columns(assessment, wanted) if assessment else []
+        self.view.set_assessment(assessment)
+        self.view.model.set_chosen(columns)
+        is_manual = self.mode == "manual"
+        lacking = (wanted if isinstance(wanted, int) else len(wanted)) - len(columns)
+        lacking *= assessment is not None
+        self.controls.k.setEnabled(not is_manual)
+        self.Information.fewer(counted(len(columns), "feature"), shown=lacking and not is_manual)
+        self.Warning.absent(counted(lacking, "feature"), shown=lacking and is_manual)
+        self.Warning.none_ticked(shown=is_manual and not (columns if assessment else wanted))
+        self.Information.manual(shown=is_manual and bool(wanted))
+
+    def send_found(self) -> None:
+        """Send the Tables and the Features."""
+        reduced = self.found.reduced if self.found else None
+        self.Outputs.reduced_data.send(reduced)
+        self.Outputs.scores.send(self.found.scores if self.found else None)
+        self.Outputs.features.send(reduced and AttributeList(reduced.domain.attributes))
+
+    def send_report(self) -> None:
+        """Report the settings, the best features and the chart."""
+        scorer = self.found.scorer if self.found else SBBR(self.bins, self.score)
+        items = [("Score", SCORES[scorer.score].label), ("Bins", scorer.bins)]
+        self.report_items("Settings", [*items, ("Selection", _MODES[self.mode].label)])
+        if self.found:
+            reduced = self.found.reduced
+            kept = {var.name for var in reduced.domain.attributes} if reduced else set()
+            texts = map(self.view.model.texts, self.found.assessment.order)
+            rows = ((*row, "yes" if row[0] in kept else "") for row in texts)
+            self.report_rows("Features, best first", (*HEADER, "Kept"), rows)
+            self.report_plot()
+
+
+if __name__ == "__main__":
+    WidgetPreview(OWSBBRRanker).run(Table("heart_disease"))

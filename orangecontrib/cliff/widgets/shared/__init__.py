@@ -1,0 +1,1 @@
+"""What the widgets share: background work, controls, plots and the wiring check."""

@@ -1,0 +1,184 @@
+"""The base of all five widgets: settings and inputs in, background work, outputs out."""
+
+from collections.abc import Callable, Iterable, Sequence
+from html import escape
+from typing import Any
+
+from AnyQt.QtCore import QSize
+from Orange.data import Table
+from Orange.widgets import gui
+from Orange.widgets.settings import Setting
+from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
+from Orange.widgets.widget import Msg, OWWidget
+
+from orangecontrib.cliff._inputs import count_unknown
+from orangecontrib.cliff.core.work import Progress
+
+from .wiring import Fault, WiringWatcher
+
+#: Work for the background. It must not touch the widget, so it gets its arguments by `partial`.
+Job = Callable[[Progress], Any]
+
+_REPORT_ROWS = 100
+
+
+class _CancelledError(Exception):
+    """Unwinds a job whose result is no longer wanted."""
+
+
+def _run(job: Job, state: TaskState) -> Any:
+    def progress(share: float) -> None:
+        if state.is_interruption_requested():
+            raise _CancelledError
+        state.set_progress_value(100 * share)
+
+    progress(0)
+    return job(progress)
+
+
+class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ignore[call-arg]
+    """A widget that sends its recipe at once, and computes the rest in the background.
+
+    Attributes
+    ----------
+    found : object or None
+        What the last job returned; None if there is no data or it was refused.
+    """
+
+    settings_version = 1
+    auto_apply = Setting(True)
+
+    #: The outputs that were fitted to the data's classes, so that scoring on them is wrong.
+    fitted_outputs: tuple[str, ...] = ()
+    #: The name of the output that is refitted in each fold instead.
+    honest_output = "Preprocessor"
+
+    class Error(OWWidget.Error):
+        refused = Msg("{}")
+        out_of_memory = Msg("Not enough memory. Use fewer rows, as from Data Sampler.")
+
+    class Warning(OWWidget.Warning):
+        leak = Msg(
+            "The scores in Test and Score will be misleading: use the {0} output instead.\n"
+            "This widget has seen the classes of the rows that are tested there.\n"
+            "Give Test and Score the original data and the {0}, which is refitted in each fold."
+        )
+        no_effect = Msg(
+            "This widget has no effect on Test and Score: use the {0} output instead.\n"
+            "Test and Score trains on its own data, and refits only learners and preprocessors."
+        )
+
+    class Information(OWWidget.Information):
+        unknown_classes = Msg("{} with an unknown class took no part.")
+
+    def __init__(self) -> None:
+        OWWidget.__init__(self)
+        ConcurrentWidgetMixin.__init__(self)
+        self.data: Table | None = None
+        self.found: Any = None
+        self._wiring = WiringWatcher(self, self.fitted_outputs, self._show_faults)
+        self.setup_gui()
+        gui.rubber(self.controlArea)
+        gui.auto_apply(self.buttonsArea, self)
+        self.show_found()
+        self.send_recipe()
+        if self.want_main_area:
+            # Left to itself, Qt would open it at two thirds of a small screen.
+            self.resize(self.sizeHint())
+
+    def setup_gui(self) -> None:
+        """Create the controls and the view."""
+        raise NotImplementedError
+
+    def send_recipe(self) -> None:
+        """Send the outputs that need no data."""
+
+    def job(self) -> Job | None:
+        """Return the work for the current inputs and settings; None if there is none."""
+        raise NotImplementedError
+
+    def show_found(self) -> None:
+        """Update the view and the messages from `found`."""
+        raise NotImplementedError
+
+    def send_found(self) -> None:
+        """Send the outputs that come from `found`, or clear them."""
+        raise NotImplementedError
+
+    def forget(self) -> None:
+        """Stop working on the old input, and stop showing it."""
+        self.cancel()
+        self._show(None)
+
+    def handleNewSignals(self) -> None:
+        """Apply new inputs, even if Apply Automatically is off."""
+        self.commit.now()
+
+    def settings_changed(self) -> None:
+        """Apply the settings, now or when Apply is pressed."""
+        self.commit.deferred()
+
+    @gui.deferred
+    def commit(self) -> None:
+        """Send the recipe and start the job."""
+        self.cancel()
+        self.Error.refused.clear()
+        self.Error.out_of_memory.clear()
+        self.send_recipe()
+        job = self.job()
+        if job is None:
+            self.on_done(None)
+        else:
+            self.start(_run, job)
+
+    def on_done(self, result: Any) -> None:
+        """Show and send a job's result."""
+        self._show(result)
+        self.send_found()
+
+    def on_exception(self, ex: Exception) -> None:
+        """Clear the outputs and say why."""
+        self.on_done(None)
+        if isinstance(ex, MemoryError):
+            self.Error.out_of_memory()
+        elif isinstance(ex, ValueError):
+            self.Error.refused(str(ex))
+        else:
+            # Other people's preprocessors run here too, and may raise anything.
+            self.Error.refused(f"{type(ex).__name__}: {ex}", exc_info=ex)
+
+    def on_partial_result(self, result: Any) -> None:
+        """Do nothing; jobs give no partial results."""
+
+    def _show(self, found: Any) -> None:
+        self.found = found
+        self.show_found()
+        # Only what is fitted to the classes leaves rows out.
+        count = count_unknown(self.data) if found and self.fitted_outputs else 0
+        self.Information.unknown_classes(counted(count, "row"), shown=count > 0)
+
+    def _show_faults(self, faults: set[Fault]) -> None:
+        self.Warning.leak(self.honest_output, shown=Fault.LEAK in faults)
+        self.Warning.no_effect(self.honest_output, shown=Fault.NO_EFFECT in faults)
+
+    def report_rows(self, title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+        """Add the top of a table to the report. Orange would take its text for HTML."""
+        shown = [row for _, row in zip(range(_REPORT_ROWS - 1), rows, strict=False)]
+        cells = [[escape(cell) for cell in row] for row in [header, *shown]]
+        self.report_table(title, cells, header_rows=1)
+
+    def sizeHint(self) -> QSize:
+        """Leave room for the view."""
+        hint = super().sizeHint()
+        return hint.expandedTo(QSize(940, 560)) if self.want_main_area else hint
+
+    def onDeleteWidget(self) -> None:
+        """Stop the job and the wiring check."""
+        self._wiring.stop()
+        self.shutdown()
+        super().onDeleteWidget()
+
+
+def counted(count: int, noun: str) -> str:
+    """Return "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")

@@ -1,0 +1,193 @@
+"""Controls that several widgets have. Each is bound to the setting of the same name."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from AnyQt.QtCore import Qt
+from AnyQt.QtWidgets import QComboBox, QFormLayout, QLabel, QSizePolicy, QWidget
+from Orange.widgets import gui
+from Orange.widgets.settings import Setting
+
+from orangecontrib.cliff._arguments import MAX_BINS, MIN_BINS
+
+from .base import BackgroundWidget, counted
+
+
+class Option(NamedTuple):
+    """An item of a combo box, with a line on when to use it."""
+
+    label: str
+    advice: str
+
+
+METHODS = {
+    "criteria": Option(
+        "Criteria", "The thesis's method. Use it for a few rows that rules explain."
+    ),
+    "power": Option("Power", "The later method. Use it for each class's most typical rows."),
+    "coverage": Option("Coverage", "This add-on's method. Use it for the best accuracy."),
+}
+SCORES = {
+    "max": Option("Best range", "The thesis's score. Use it to find one telling range."),
+    "gain": Option("Gain", "Sums all ranges, less chance. Use it to pick features for a model."),
+}
+
+
+class Form:
+    """A titled box of labelled controls.
+
+    Parameters
+    ----------
+    widget : BackgroundWidget
+        The widget whose settings are edited.
+    title : str or None
+        The title of the box; None for no frame.
+    changed : callable, optional
+        Called after each edit; by default, the widget's `settings_changed`.
+    area : QWidget, optional
+        Where the box goes; by default, the control area.
+    """
+
+    def __init__(
+        self,
+        widget: BackgroundWidget,
+        title: str | None,
+        changed: Callable[[], None] | None = None,
+        area: QWidget | None = None,
+    ) -> None:
+        self._widget, self._changed = widget, changed or widget.settings_changed
+        self.layout = QFormLayout(fieldGrowthPolicy=QFormLayout.AllNonFixedFieldsGrow)
+        self.box = gui.widgetBox(area or widget.controlArea, title, orientation=self.layout)
+
+    def spin(self, setting: str, label: str, low: float, high: float, tip: str, **more: Any) -> Any:
+        """Add a spin box, of floats if `low` is one."""
+        spin = gui.spin(
+            None,
+            self._widget,
+            setting,
+            low,
+            high,
+            spinType=type(low),
+            callback=self._changed,
+            alignment=Qt.AlignRight,
+            keyboardTracking=False,
+            tooltip=tip,
+            **more,
+        )
+        self.layout.addRow(label, spin)
+        return spin
+
+    def check(self, setting: str, label: str, tip: str) -> None:
+        """Add a check box."""
+        self.layout.addRow(
+            gui.checkBox(None, self._widget, setting, label, callback=self._changed, tooltip=tip)
+        )
+
+    def line(self, setting: str, label: str, tip: str) -> None:
+        """Add a line of text."""
+        line = gui.lineEdit(None, self._widget, setting, callback=self._changed, tooltip=tip)
+        self.layout.addRow(label, line)
+
+    def choice(
+        self, setting: str, label: str, options: Mapping[str, Option], advise: bool = False
+    ) -> None:
+        """Add a combo box, with the current item's advice below it if `advise` is set.
+
+        The setting holds the option's key, so labels and their order are free to change.
+        """
+        widget, keys, changed = self._widget, list(options), self._changed
+        combo, advice = QComboBox(), note()
+        for place, option in enumerate(options.values()):
+            combo.addItem(option.label)
+            combo.setItemData(place, option.advice, Qt.ToolTipRole)
+
+        def show(key: str) -> None:
+            if key in options:
+                combo.setCurrentIndex(keys.index(key))
+                combo.setToolTip(options[key].advice)
+                advice.setText(options[key].advice)
+
+        def choose(place: int) -> None:
+            setattr(widget, setting, keys[place])
+            changed()
+
+        show(getattr(widget, setting))
+        combo.activated.connect(choose)
+        widget.connect_control(setting, show)
+        setattr(widget.controls, setting, combo)
+        self.layout.addRow(label, combo)
+        if advise:
+            advice.setMinimumHeight(2 * advice.fontMetrics().lineSpacing() + 2)
+            self.layout.addRow(advice)
+
+    def bins(self) -> None:
+        """Add the number of bins."""
+        tip = "The most equal-frequency ranges that a numeric feature is cut into."
+        self.spin("bins", "Bins:", MIN_BINS, MAX_BINS, tip)
+
+
+def note(text: str = "") -> QLabel:
+    """Return a label that wraps, and that shows markup as typed."""
+    label = QLabel(text, wordWrap=True, textFormat=Qt.PlainText, alignment=Qt.AlignTop)
+    label.setSizePolicy(QSizePolicy.Preferred, QSizePolicy.Minimum)
+    return label
+
+
+def add_to(area: QWidget, *widgets: QWidget) -> None:
+    """Stack widgets in an area; the last takes the spare room."""
+    for widget in widgets:
+        area.layout().addWidget(widget, int(widget is widgets[-1]))
+
+
+class SelectingWidget(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
+    """A widget with CLIFF's settings, but for the share of rows to keep."""
+
+    method = Setting("criteria")
+    bins = Setting(10)
+    min_per_class = Setting(1)
+    balance = Setting(False)
+
+    def add_selection_form(self, add_keep: Callable[[Form], None] | None = None) -> None:
+        """Add CLIFF's controls. The share is a spin for `keep_percent` unless given."""
+        form = Form(self, "Prototypes")
+        form.choice("method", "Method:", METHODS, advise=True)
+        if add_keep is None:
+            tip = "The share of rows to keep. Criteria may end below or above it."
+            form.spin("keep_percent", "Keep:", 0.1, 100, tip, decimals=1, suffix=" %")
+        else:
+            add_keep(form)
+        form.spin("min_per_class", "Fewest per class:", 1, 10**6, "No class goes below this.")
+        form.bins()
+        tip = (
+            "Use it when one class swamps the others: all get the same quota.\n"
+            "With Power or Coverage at 100 %, each class gets the smallest one's size."
+        )
+        form.check("balance", "Balance classes", tip)
+
+    def selection_options(self) -> dict[str, Any]:
+        """Return these settings as keyword arguments."""
+        names = "method", "bins", "min_per_class", "balance"
+        return {name: getattr(self, name) for name in names}
+
+
+def describe_selection(options: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """Return CLIFF's arguments as items for a report; `keep` may be several shares."""
+    shares = np.atleast_1d(options["keep"])
+    return [
+        ("Method", METHODS[options["method"]].label),
+        ("Keep", ", ".join(f"{100 * share:g} %" for share in shares)),
+        ("Fewest per class", options["min_per_class"]),
+        ("Bins", options["bins"]),
+        ("Balance classes", "yes" if options["balance"] else "no"),
+    ]
+
+
+def describe_kept(kept: int, total: int) -> str:
+    """Return "Kept 9 of 150 rows (6.0 %)"."""
+    return f"Kept {kept:,} of {counted(total, 'row')} ({100 * kept / total:.1f} %)"
+
+
+def as_share(percent: float) -> float:
+    """Turn a typed percent into the share that a script would type."""
+    return round(percent / 100, 12)
