@@ -1,7 +1,8 @@
 """What the benchmarks share: data, the judge's distance, tables and plots."""
 
+import time
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,16 @@ def one_hot(train: Table, data: Table) -> np.ndarray:
         else:
             columns.append(np.nan_to_num(values - seen.mean()) / (np.ptp(seen) or np.inf))
     return np.column_stack(columns)
+
+
+def seconds(work: Callable[[], object], runs: int = 3) -> float:
+    """Return the best time of a few runs, or of fewer once they have taken ten seconds."""
+    times: list[float] = []
+    while len(times) < runs and sum(times) < 10:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -1,7 +1,6 @@
 """Time and memory beside Orange's and imbalanced-learn's own tools, Table in to result out."""
 
 import argparse
-import time
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
@@ -19,7 +18,7 @@ from sklearn.datasets import make_classification
 
 from orangecontrib.cliff import CLIFF, FSS, SBBR, CLIFFLearner, ProjectFastMap
 
-from .common import new_plot, one_hot, print_table
+from .common import new_plot, one_hot, print_table, seconds
 
 TARGET = DiscreteVariable("class", ("a", "b", "c"))
 METHODS: dict[str, Callable[[Table], object]] = {
@@ -70,16 +69,6 @@ def sparse() -> Table:
     word = (20_000 * random.random(len(row)) ** 2).astype(int)
     word[::20] = 3 * random.integers(100, size=len(y)) + y
     return table_of(sp.csr_matrix((np.ones(len(row)), (row, word)), shape=(len(y), 20_000)), y)
-
-
-def seconds(work: Callable[[], object], runs: int = 3) -> float:
-    """Return the best time of a few runs, or of fewer once they have taken ten seconds."""
-    times: list[float] = []
-    while len(times) < runs and sum(times) < 10:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def peak_bytes(work: Callable[[], object]) -> int:
