@@ -62,3 +62,13 @@ def several(name: str, values: Any, check: Callable[[Any], _T]) -> tuple[_T, ...
     if not checked:
         raise ValueError(f"{name} is empty. Give at least one value.")
     return checked
+
+
+def steps(value: Any) -> tuple[Any, ...] | None:
+    """Check one preprocessor or a sequence of them."""
+    if value is None:
+        return None
+    listed = tuple(value) if isinstance(value, Iterable) else (value,)
+    if all(callable(step) and not isinstance(step, type) for step in listed):
+        return listed
+    raise ValueError(f"preprocessors must be like FSS() or a list of such, not {value!r}.")

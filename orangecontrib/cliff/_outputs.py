@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table, Variable
 from Orange.data.util import get_unique_names, hstack
 
-from .core.arrays import Ints, Matrix
+from .core.arrays import Floats, Ints, Matrix, slices
 
 #: Variables with their values.
 Columns = Mapping[Variable, Any]
@@ -52,8 +52,19 @@ def with_metas(data: Table, columns: Columns) -> Table:
     table = in_domain(data, domain, data.X.copy())
     with table.unlocked_reference():
         table.domain = Domain(domain.attributes, domain.class_vars, (*domain.metas, *metas))
-        table.metas = hstack([table.metas, added])
+        table.metas = _append(table.metas, added, domain)
     return table
+
+
+def _append(metas: Matrix, added: Floats, domain: Domain) -> Matrix:
+    if sp.issparse(metas):
+        return hstack([metas, added])
+    has_text = any(not var.is_primitive() for var in domain.metas)
+    joined = np.empty((len(added), metas.shape[1] + added.shape[1]), object if has_text else float)
+    # Boxing numbers holds the interpreter's lock, so all at once it would freeze the canvas.
+    for rows in slices(len(added), 10_000):
+        joined[rows] = np.hstack([metas[rows], added[rows]])
+    return joined
 
 
 def keep_columns(data: Table, columns: Ints | Sequence[int]) -> Table:

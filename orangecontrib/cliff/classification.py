@@ -130,7 +130,7 @@ class CLIFFLearner(Learner):
         min_per_class: int = 1,
         balance: bool = False,
     ) -> None:
-        super().__init__(preprocessors)
+        super().__init__(_arguments.steps(preprocessors))
         checked = CLIFF(method, keep, bins, min_per_class, balance)
         self.method, self.keep, self.bins = checked.method, checked.keep, checked.bins
         self.min_per_class, self.balance = checked.min_per_class, checked.balance

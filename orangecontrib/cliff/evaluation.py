@@ -55,7 +55,8 @@ def pd_pf(
         pairs = np.column_stack([actual, predicted])
         tallies = []
         for fold in folds:
-            known = pairs[fold][np.isfinite(pairs[fold]).all(axis=1)].astype(np.intp)
+            tested = np.atleast_2d(pairs[fold])  # leave-one-out's folds are single indices
+            known = tested[np.isfinite(tested).all(axis=1)].astype(np.intp)
             tallies.append(tally(known[:, 0], known[:, 1], len(classes)))
         rates[:, learner] = average_rates(np.array(tallies), index, average)[0]
     return rates[0], rates[1]

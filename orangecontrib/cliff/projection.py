@@ -132,7 +132,7 @@ class FastMap(Projector):
         Seeds the choice of the row from which each search for pivots starts.
     metric : {"euclidean", "manhattan", "cosine"}
         The distance to keep. The cosine distance is 1 - cos, as in Orange.
-    preprocessors : sequence of Preprocess, optional
+    preprocessors : Preprocess or sequence of Preprocess, optional
         Applied to the training data first.
 
     Examples
@@ -151,9 +151,9 @@ class FastMap(Projector):
         normalize: bool = True,
         random_state: int | None = 0,
         metric: str = "euclidean",
-        preprocessors: Iterable[Preprocess] | None = None,
+        preprocessors: Preprocess | Iterable[Preprocess] | None = None,
     ) -> None:
-        super().__init__(preprocessors)
+        super().__init__(_arguments.steps(preprocessors))
         self.n_components = _arguments.whole("n_components", n_components)
         self.normalize = _arguments.flag("normalize", normalize)
         self.random_state = _arguments.seed(random_state)

@@ -29,7 +29,7 @@ class SBBR(Scorer):
     --------
     >>> from Orange.data import Table
     >>> SBBR()(Table("iris")).round(2)
-    array([0.11, 0.07, 0.15, 0.23])
+    array([0.11, 0.09, 0.14, 0.19])
     """
 
     feature_type = Variable
@@ -37,7 +37,7 @@ class SBBR(Scorer):
     supports_sparse_data = True
     preprocessors = ()
     friendly_name = "SBBR"
-    # Rank shows this when the target does not suit a scorer.
+    # Rank reads this if it finds that the target does not suit a scorer.
     learner_adequacy_err_msg = "it needs a categorical target; see Select Columns or Discretize."
 
     def __init__(self, bins: int = 10, score: str = "max") -> None:

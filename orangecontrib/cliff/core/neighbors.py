@@ -95,9 +95,12 @@ def _cushion(prototypes: Points) -> float:
 
 def _nearest(squared: Floats, names: Ints, k: int, least: Floats, slack: Floats) -> Ints:
     """Return the names of each row's k nearest columns, nearest first, the lower on a tie."""
-    reach = least if k == 1 else np.partition(squared, k - 1, axis=1)[:, k - 1 : k]
-    cells = np.flatnonzero(squared <= reach + slack)
-    row, column = np.divmod(cells, squared.shape[1])
-    distance = np.clip(squared.flat[cells], (least + slack)[row, 0], (reach - slack)[row, 0])
-    ranked = names[column][np.lexsort((names[column], distance, row))]
-    return np.asarray(ranked[run_starts(row)[:, None] + np.arange(k)])
+    # Among the columns tied for the last place, a lower name has the greater claim.
+    claims = (len(names) - names).astype(np.int32)
+    if k == 1:
+        return np.asarray(names[((squared <= least + slack) * claims).argmax(axis=1)][:, None])
+    reach = np.partition(squared, k - 1, axis=1)[:, k - 1 : k]
+    claims = np.where(squared < reach - slack, len(names) + 1, (squared <= reach + slack) * claims)
+    columns = np.argpartition(claims, -k, axis=1)[:, -k:]
+    distance = np.clip(np.take_along_axis(squared, columns, 1), least + slack, reach - slack)
+    return np.take_along_axis(names[columns], np.lexsort((names[columns], distance)), 1)

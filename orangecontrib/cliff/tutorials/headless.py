@@ -111,4 +111,5 @@ def describe(workflow: Any) -> Iterator[str]:
             for link in workflow.find_links(sink_node=node):
                 for value in workflow.signal_manager.link_contents(link).values():
                     if isinstance(value, Table):
-                        yield f"  {link.source_node.title} → {link.source_channel.name}: {len(value)} rows"
+                        source = f"{link.source_node.title}, {link.source_channel.name}"
+                        yield f"  {source}: {len(value)} rows"

@@ -190,4 +190,4 @@ def describe_kept(kept: int, total: int) -> str:
 
 def as_share(percent: float) -> float:
     """Turn a typed percent into the share that a script would type."""
-    return round(percent / 100, 12)
+    return float(f"{percent / 100:.12g}")

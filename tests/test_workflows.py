@@ -1,0 +1,54 @@
+"""The example workflows, run through Orange's signal manager."""
+
+from unittest.mock import patch
+
+import pytest
+from Orange.evaluation import CA
+
+from orangecontrib.cliff.tutorials import __main__ as command
+from orangecontrib.cliff.tutorials import example_paths
+from orangecontrib.cliff.tutorials.headless import running, scores, settle
+from tests import tables
+
+
+def widgets_of(workflow):
+    return {node.title: workflow.widget_for_node(node) for node in workflow.nodes}
+
+
+@pytest.mark.parametrize("path", example_paths(), ids=lambda path: path.stem)
+def test_runs_without_complaint(path):
+    with running(path) as workflow:
+        assert workflow.description
+        assert workflow.annotations
+        widgets = widgets_of(workflow)
+        for widget in widgets.values():
+            assert not [*widget.Error.active, *widget.Warning.active]
+        for link in workflow.links:
+            assert any(
+                each is not None for each in workflow.signal_manager.link_contents(link).values()
+            )
+        if "Test and Score" in widgets:
+            results = scores(widgets["Test and Score"])
+            assert [len(each.actual) for each in results.values()] == [303, 303]
+
+
+@pytest.mark.parametrize("path", example_paths()[:2], ids=lambda path: path.stem)
+def test_the_chain_scores_a_half_on_random_labels(path):
+    with running(path) as workflow:
+        widgets = widgets_of(workflow)
+        widgets["File"].Outputs.data.send(tables.random_labels(600, 100))
+        settle(workflow)
+        ours = next(
+            each for name, each in scores(widgets["Test and Score"]).items() if "CLIFF" in name
+        )
+        assert sorted(ours.row_indices) == list(range(600))
+        assert CA(ours)[0] == pytest.approx(0.5, abs=0.06)
+
+
+def test_with_a_display_the_command_opens_the_canvas(monkeypatch):
+    monkeypatch.setenv("QT_QPA_PLATFORM", "")
+    monkeypatch.setenv("DISPLAY", ":9")
+    with patch("subprocess.call", return_value=0) as call:
+        assert command.main(["3"]) == 0
+    assert call.call_args.args[0][1:3] == ["-m", "Orange.canvas"]
+    assert call.call_args.args[0][-1].endswith("3-see-prototypes.ows")

@@ -1,0 +1,103 @@
+from html import escape
+from unittest.mock import patch
+
+import numpy as np
+import pyqtgraph as pg
+import pytest
+from AnyQt.QtCore import Qt
+from Orange.data import Table
+from Orange.preprocess import Impute
+from Orange.widgets.data.owrank import OWRank
+from Orange.widgets.tests import base
+
+from orangecontrib.cliff.widgets import owsbbrranker
+from tests import tables
+from tests.widgets.contract import WidgetContract
+
+
+class TestRanker(WidgetContract, base.WidgetTest):
+    kind, main = owsbbrranker.OWSBBRRanker, "Reduced Data"
+    other_settings = {
+        "auto_apply": False,
+        "score": "gain",
+        "bins": 4,
+        "mode": "manual",
+        "k": 2,
+        "manual_names": ["sepal width"],
+    }
+
+    def column(self, column, role=Qt.DisplayRole):
+        model = self.widget.view.model
+        return [model.index(row, column).data(role) for row in range(model.rowCount())]
+
+    def tick(self, row, state):
+        model = self.widget.view.model
+        model.setData(model.index(row, 0), state, Qt.CheckStateRole)
+        return [var.name for var in self.output("Features") or []]
+
+    def test_shows_and_sorts_the_weather_scores(self):
+        self.feed(tables.weather())
+        assert self.column(0) == ["humidity", "windy", "forecast", "temp"]
+        assert self.column(1) == [f"{rank:.4f}" for rank in (18 / 49, 9 / 28, 2 / 7, 4 / 21)]
+        assert self.column(2) == ["normal", "FALSE", "overcast", "mild"]
+        assert self.column(3) == ["yes"] * 4
+        assert list(self.output("Scores").get_column("range")) == [
+            "overcast",
+            "mild",
+            "normal",
+            "FALSE",
+        ]
+        self.widget.view.table.sortByColumn(0, Qt.AscendingOrder)
+        assert self.column(0) == ["forecast", "humidity", "temp", "windy"]
+
+    def test_charts_the_current_feature(self):
+        self.feed(tables.weather())
+        self.widget.view.table.selectRow(1)
+        items = self.widget.view.chart.plotItem.items
+        widths = [item.opts["width"] for item in items if isinstance(item, pg.BarGraphItem)]
+        # windy is FALSE for 2 no and 6 yes, and TRUE for 3 and 3.
+        np.testing.assert_allclose(widths, np.array([[4 / 8, 9 / 6], [36 / 8, 9 / 6]]) / 14)
+
+    def test_changing_k_does_not_rank_again(self):
+        self.feed(tables.weather())
+        with patch.object(owsbbrranker, "assess") as assess:
+            self.widget.controls.k.setValue(9)
+            assert self.output(self.main).X.shape == (14, 4)
+        assess.assert_not_called()
+        assert "only 4 features" in str(self.widget.Information.fewer)
+
+    def test_manual_selection(self):
+        self.widget.controls.k.setValue(1)
+        self.feed(tables.weather())
+        assert self.tick(2, Qt.Checked) == ["humidity", "forecast"]
+        assert self.widget.controls.mode.currentText() == "Manual"
+        assert repr(self.output("Preprocessor")) == "KeepFeatures(names=('humidity', 'forecast'))"
+        assert self.feed(Table("iris")) is None
+        assert self.widget.Warning.absent.is_shown()
+        self.feed(tables.weather())
+        assert self.tick(0, Qt.Unchecked) == ["forecast"]
+        assert self.tick(2, Qt.Unchecked) == []
+        assert self.widget.Warning.none_ticked.is_shown()
+
+    def test_chains_without_data(self):
+        self.choose("score", "Gain")
+        self.send_signal(self.widget.Inputs.preprocessor, Impute())
+        steps = self.output("Preprocessor").preprocessors
+        assert list(map(repr, steps)) == ["Impute()", "FSS(score='gain')"]
+
+    @pytest.mark.filterwarnings("ignore:invalid value encountered in clip")  # in Rank itself
+    def test_the_scorer_works_in_rank(self):
+        rank = self.create_widget(OWRank)
+        self.send_signal(rank.Inputs.scorer, self.output("Scorer"), 1, widget=rank)
+        self.send_signal(rank.Inputs.data, tables.weather(), widget=rank)
+        np.testing.assert_allclose(
+            self.output("Scores", rank).get_column("SBBR"), [2 / 7, 4 / 21, 18 / 49, 9 / 28]
+        )
+        self.send_signal(rank.Inputs.data, Table("housing"), widget=rank, wait=60_000)
+        assert np.isnan(self.output("Scores", rank).get_column("SBBR")).all()
+
+    def test_markup_is_shown_as_typed(self):
+        self.feed(tables.accepted()["markup"])
+        assert tables.MARKUP in self.column(0)
+        assert all(escape(tables.MARKUP) in tip for tip in self.column(0, Qt.ToolTipRole))
+        assert escape(tables.MARKUP) in self.report()
