@@ -8,7 +8,7 @@ from unittest.mock import patch
 import numpy as np
 from AnyQt.QtCore import Qt
 from AnyQt.QtWidgets import QAbstractSpinBox, QComboBox, QLabel, QLineEdit, QWidget
-from Orange.data import Table
+from Orange.data import StringVariable, Table
 from Orange.widgets.tests.utils import simulate
 
 from orangecontrib.cliff.core.arrays import dense
@@ -91,6 +91,15 @@ class WidgetContract:
             assert str(self.widget.Information.unknown_classes).startswith("12 rows")
         else:
             assert len(result) == 60
+
+    def test_says_when_numbers_were_read_as_text(self):
+        data = tables.accepted()["time, metas, weights"]
+        self.feed(data)
+        assert not self.widget.Information.misread.is_shown()
+        for form in "{},5", "{} kg", "{}/01/2024":
+            data = data.add_column(StringVariable(form), [form.format(n) for n in range(60)])
+        assert self.feed(data)
+        assert "3 columns" in str(self.widget.Information.misread)
 
     def test_sparse_equals_dense(self):
         data = tables.mixed()

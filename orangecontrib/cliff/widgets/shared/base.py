@@ -11,7 +11,7 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
 from Orange.widgets.widget import Msg, OWWidget
 
-from orangecontrib.cliff._inputs import count_unknown
+from orangecontrib.cliff._inputs import count_misread, count_unknown
 from orangecontrib.cliff.core.work import Progress
 
 from .wiring import Fault, WiringWatcher
@@ -70,6 +70,10 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
 
     class Information(OWWidget.Information):
         unknown_classes = Msg("{} with an unknown class took no part.")
+        misread = Msg(
+            "Numbers or dates in {} were read as text, and are not used.\n"
+            "To use them, mend the cells or set the column's type in CSV File Import."
+        )
 
     def __init__(self) -> None:
         OWWidget.__init__(self)
@@ -156,6 +160,8 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
         # Only what is fitted to the classes leaves rows out.
         count = count_unknown(self.data) if found and self.fitted_outputs else 0
         self.Information.unknown_classes(counted(count, "row"), shown=count > 0)
+        count = 0 if self.data is None else count_misread(self.data)
+        self.Information.misread(counted(count, "column"), shown=count > 0)
 
     def _show_faults(self, faults: set[Fault]) -> None:
         self.Warning.leak(self.honest_output, shown=Fault.LEAK in faults)
