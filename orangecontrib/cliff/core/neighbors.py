@@ -72,13 +72,14 @@ def vote(
 
         scores = np.zeros((len(points), labels.n_classes))
         np.add.at(scores, (each[:, None], voted), 1)
+        place = scores[each[:, None], voted].argmax(axis=1)
+        classes, deciders = voted[each, place], neighbors[each, place]
+
         scores = np.maximum(scores - 1, 0)
         lag = np.where(by_class > least + slack, by_class - least, 0)
         closeness = (1 + lag / (np.maximum(least, 0) + cushion)) ** _FALL
         scores[:, present] += closeness / closeness.sum(axis=1, keepdims=True)
-        scores[each, voted[:, 0]] += 1e-9  # the tie-break in distance
-        classes = scores.argmax(axis=1)
-        deciders = neighbors[each, np.argmax(voted == classes[:, None], axis=1)]
+        scores[each, classes] += 1e-9  # stays the likeliest after a tie
         return Verdict(classes, scores / scores.sum(axis=1, keepdims=True), deciders)
 
     chunks = slices(len(features), max(4 * CHUNK_CELLS // max(len(order), features.width), 16))
@@ -102,5 +103,6 @@ def _nearest(squared: Floats, names: Ints, k: int, least: Floats, slack: Floats)
     reach = np.partition(squared, k - 1, axis=1)[:, k - 1 : k]
     claims = np.where(squared < reach - slack, len(names) + 1, (squared <= reach + slack) * claims)
     columns = np.argpartition(claims, -k, axis=1)[:, -k:]
-    distance = np.clip(np.take_along_axis(squared, columns, 1), least + slack, reach - slack)
-    return np.take_along_axis(names[columns], np.lexsort((names[columns], distance)), 1)
+    columns = np.take_along_axis(columns, np.take_along_axis(squared, columns, 1).argsort(), 1)
+    steps = np.diff(np.take_along_axis(squared, columns, 1), prepend=least) > slack
+    return np.take_along_axis(names[columns], np.lexsort((names[columns], steps.cumsum(1))), 1)
