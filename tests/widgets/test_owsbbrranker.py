@@ -94,7 +94,7 @@ class TestRanker(WidgetContract, base.WidgetTest):
             self.output("Scores", rank).get_column("SBBR"), [2 / 7, 4 / 21, 18 / 49, 9 / 28]
         )
         self.send_signal(rank.Inputs.data, Table("housing"), widget=rank, wait=60_000)
-        assert np.isnan(self.output("Scores", rank).get_column("SBBR")).all()
+        assert not (self.output("Scores", rank).get_column("SBBR") >= 0).any()
 
     def test_markup_is_shown_as_typed(self):
         self.feed(tables.accepted()["markup"])

@@ -101,6 +101,7 @@ def _nearest(squared: Floats, names: Ints, k: int, least: Floats, slack: Floats)
     if k == 1:
         return np.asarray(names[((squared <= least + slack) * claims).argmax(axis=1)][:, None])
     reach = np.partition(squared, k - 1, axis=1)[:, k - 1 : k]
+    slack = slack + _TIE * abs(reach)
     claims = np.where(squared < reach - slack, len(names) + 1, (squared <= reach + slack) * claims)
     columns = np.argpartition(claims, -k, axis=1)[:, -k:]
     columns = np.take_along_axis(columns, np.take_along_axis(squared, columns, 1).argsort(), 1)
