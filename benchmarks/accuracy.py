@@ -50,8 +50,8 @@ def stratified(train: Table, keep: float = 0.15) -> np.ndarray:
 
 
 def cnn(train: Table) -> np.ndarray:
-    """Keep what imbalanced-learn's condensed nearest neighbour does, applied to all classes."""
-    sampler = CondensedNearestNeighbour(sampling_strategy="all", random_state=0)
+    """Keep what imbalanced-learn's condensed nearest neighbour does; the smallest class stays."""
+    sampler = CondensedNearestNeighbour(random_state=0)
     sampler.fit_resample(one_hot(train, train), train.Y.astype(int))
     return np.unique(sampler.sample_indices_)
 
