@@ -84,6 +84,9 @@ def in_domain(data: Table, domain: Domain, x: Matrix) -> Table:
         table = data.transform(Domain([], domain.class_vars, domain.metas))
     with table.unlocked_reference():
         table.domain, table.X = domain, x
+        # These may be views, through which editing the result would edit the input.
+        table.Y, table.W, table.metas = table.Y.copy(), table.W.copy(), table.metas.copy()
+        table.ids = table.ids.copy()
     return table
 
 

@@ -136,6 +136,7 @@ def test_rows_pass_through_whole(subject, name):
     assert isinstance(subject, CLIFF) or len(result) == len(data)
     for part in ("ids", "Y", "W", "metas"):
         np.testing.assert_array_equal(getattr(result, part), getattr(data, part)[rows])
+        assert not np.shares_memory(getattr(result, part), getattr(data, part))
 
 
 @each(OBJECTS + SWEEPS)
