@@ -63,6 +63,20 @@ class TestSweep(WidgetContract, base.WidgetTest):
         assert "data's 4" in str(self.widget.Information.fewer)
         assert "optimistic" in self.report()
 
+    def test_the_view_and_controls_are_current_before_apply(self):
+        widget, table = self.widget, self.widget.view.table
+        widget.auto_apply = False
+        self.feed(Table("iris"))
+        table.selectRow(other := 1 - table.currentRow())
+        self.choose("reducer", "Nothing")
+        assert not widget.controls.feature_counts.isEnabled()
+        self.choose("reducer", "SBBR (FSS)")
+        assert widget.controls.feature_counts.isEnabled()
+        self.choose("y_axis", "Accuracy")
+        self.commit_and_wait()
+        assert table.currentRow() == other
+        assert self.output(self.main).X.shape[1] == [2, 4][other]
+
     def test_without_a_reducer(self):
         self.choose("reducer", "Nothing")
         assert self.feed(Table("iris")).X.shape == (9, 4)

@@ -93,9 +93,12 @@ class OWCLIFFSelector(SelectingWidget):
     def _cliff(self) -> CLIFF:
         return CLIFF(keep=as_share(self.keep_percent), **self.selection_options())
 
+    def enable_controls(self) -> None:
+        """Coverage uses no bins."""
+        self.controls.bins.setEnabled(self.method != "coverage")
+
     def send_recipe(self) -> None:
         """Send the Preprocessor."""
-        self.controls.bins.setEnabled(self.method != "coverage")
         self.Outputs.preprocessor.send(chain(self.preprocessor, self._cliff()))
 
     def job(self) -> Job | None:

@@ -209,10 +209,10 @@ class OWReductionSweep(SelectingWidget):
         self.target_name = [None, *self._classes()][place]
         self.settings_changed()
 
-    def settings_changed(self) -> None:
-        """Go back to the best setting, and apply."""
-        self.choice = []
-        super().settings_changed()
+    def enable_controls(self) -> None:
+        """Grey out what the reducer does not use."""
+        self.controls.score.setEnabled(self.reducer == "fss")
+        self.controls.feature_counts.setEnabled(self.reducer != "none")
 
     def _picked(self, row: int) -> None:
         self.choice = self.found.results.X[row, :2].tolist()
@@ -242,13 +242,13 @@ class OWReductionSweep(SelectingWidget):
         }
 
     def job(self) -> Job | None:
-        """Sweep, unless only the choice changed, and reduce the data."""
+        """Reduce the data, after a new sweep if the options changed; that picks the best again."""
         options = self._options()
         self.Information.stopped.clear()
         self.Error.bad_counts(shown=not options["features"])
         self.Error.bad_shares(shown=not options["keep"])
-        self.controls.score.setEnabled(self.reducer == "fss")
-        self.controls.feature_counts.setEnabled(self.reducer != "none")
+        if self.found and self.found.options != options:
+            self.choice = []
         if self.data is None or not options["features"] or not options["keep"]:
             return None
         self.Information.slow(shown=len(self.data) > _MANY_ROWS)

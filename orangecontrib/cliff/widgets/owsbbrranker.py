@@ -136,6 +136,10 @@ class OWSBBRRanker(BackgroundWidget):
         self.show_found()
         self.settings_changed()
 
+    def enable_controls(self) -> None:
+        """Grey out the number when the selection is manual."""
+        self.controls.k.setEnabled(self.mode != "manual")
+
     def send_recipe(self) -> None:
         """Send the Scorer and the Preprocessor."""
         wanted = self._wanted()
@@ -165,7 +169,6 @@ class OWSBBRRanker(BackgroundWidget):
         is_manual = self.mode == "manual"
         lacking = (wanted if isinstance(wanted, int) else len(wanted)) - len(columns)
         lacking *= assessment is not None
-        self.controls.k.setEnabled(not is_manual)
         self.Information.fewer(counted(len(columns), "feature"), shown=lacking and not is_manual)
         self.Warning.absent(counted(lacking, "feature"), shown=lacking and is_manual)
         self.Warning.none_ticked(shown=is_manual and not (columns if assessment else wanted))

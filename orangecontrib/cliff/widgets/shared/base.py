@@ -84,6 +84,7 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
         self.setup_gui()
         gui.rubber(self.controlArea)
         gui.auto_apply(self.buttonsArea, self)
+        self.enable_controls()
         self.show_found()
         self.send_recipe()
         if self.want_main_area:
@@ -93,6 +94,9 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
     def setup_gui(self) -> None:
         """Create the controls and the view."""
         raise NotImplementedError
+
+    def enable_controls(self) -> None:
+        """Grey out the controls that the other settings make idle."""
 
     def send_recipe(self) -> None:
         """Send the outputs that need no data."""
@@ -120,6 +124,7 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
 
     def settings_changed(self) -> None:
         """Apply the settings, now or when Apply is pressed."""
+        self.enable_controls()
         self.commit.deferred()
 
     @gui.deferred
