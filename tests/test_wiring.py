@@ -14,11 +14,15 @@ NAMES = {
     "file": "Create Instance",  # any source will do, and this one sends nothing
     "score": "Test and Score",
     "knn": "kNN",
+    "tree": "Tree",
+    "rows": "Select Rows",
+    "other rows": "Select Rows",
     "split": "Data Sampler",
     "columns": "Select Columns",
     "apply": "Apply Domain",
     "plot": "Scatter Plot",
 }
+BY_FEATURES = "file.Data > columns.Data, fss.Features > columns.Features"
 SCORED = "file.Data > score.Data"
 SPLIT = "file.Data > split.Data, split.Remaining Data > score.Test Data"
 
@@ -59,7 +63,31 @@ CASES = {
         "cliff leak"
     ],
     "fss.Reduced Data > cliff.Data, cliff.Prototypes > score.Data": ["cliff leak", "fss leak"],
-    "fss.Features > columns.Features, columns.Data > score.Data": ["fss leak"],
+    f"{BY_FEATURES}, file.Data > fss.Data, columns.Data > score.Data": ["fss leak"],
+    (
+        f"{BY_FEATURES}, file.Data > fss.Data, columns.Data > split.Data, "
+        "split.Data Sample > score.Data, split.Remaining Data > score.Test Data"
+    ): ["fss leak"],
+    f"{SPLIT}, file.Data > cliff.Data, cliff.Prototypes > score.Data": ["cliff leak"],
+    (
+        "file.Data > map.Data, map.Transformed Data > cliff.Data, cliff.Prototypes > score.Data, "
+        "file.Data > columns.Data, columns.Data > score.Test Data"
+    ): ["cliff leak"],
+    "cliff.Data > rows.Data, rows.Matching Data > score.Data": ["cliff leak"],
+    "cliff.Data > score.Data": ["cliff no_effect"],
+    (
+        "cliff.Prototypes > knn.Data, knn.Learner > score.Learner, "
+        "cliff.Preprocessor > tree.Preprocessor, tree.Learner > score.Learner"
+    ): ["cliff no_effect"],
+    "cliff.Data > score.Data, cliff.Preprocessor > score.Preprocessor": [],
+    (
+        "file.Data > split.Data, split.Data Sample > fss.Data, fss.Features > columns.Features, "
+        "split.Remaining Data > columns.Data, columns.Data > score.Data"
+    ): [],
+    (
+        "file.Data > rows.Data, rows.Matching Data > cliff.Data, cliff.Prototypes > score.Data, "
+        "file.Data > other rows.Data, other rows.Matching Data > score.Test Data"
+    ): [],
     (
         "fss.Reduced Data > split.Data, split.Data Sample > score.Data, "
         "split.Remaining Data > score.Test Data"

@@ -14,7 +14,8 @@ from Orange.widgets.widget import Msg, OWWidget
 from orangecontrib.cliff._inputs import count_misread, count_unknown
 from orangecontrib.cliff.core.work import Progress
 
-from .wiring import Fault, WiringWatcher
+from .watcher import WiringWatcher
+from .wiring import Fault
 
 #: Work for the background. It must not touch the widget, so it gets its arguments by `partial`.
 Job = Callable[[Progress], Any]

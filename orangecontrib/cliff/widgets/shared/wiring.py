@@ -1,17 +1,17 @@
 """Find the wirings in which a widget's Tables make Test and Score mislead."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from enum import Enum, auto
 from typing import Any
 
-from AnyQt.QtCore import QObject, QTimer
 from Orange.base import Learner
 from Orange.data import Table
 from Orange.misc import DistMatrix
 from Orange.preprocess import Preprocess
-from Orange.widgets.widget import AttributeList, OWWidget
+from Orange.widgets.widget import AttributeList
 
 _TEST_AND_SCORE = "Orange.widgets.evaluate.owtestandscore.OWTestAndScore"
+_TABLE_TYPES = {"Orange.data.table.Table", "builtins.object"}
 
 
 class Fault(Enum):
@@ -32,6 +32,10 @@ class _Cargo(Enum):
     RECIPE = auto()  # its own learner or preprocessor
 
 
+_DATA = _Cargo.ROWS, _Cargo.COLUMNS
+_Arrival = tuple[Any, _Cargo | None]
+
+
 def find_faults(workflow: Any, node: Any, fitted_outputs: Iterable[str]) -> set[Fault]:
     """Follow a node's outputs to every Test and Score.
 
@@ -49,37 +53,92 @@ def find_faults(workflow: Any, node: Any, fitted_outputs: Iterable[str]) -> set[
     set of Fault
     """
     links = [link for link in workflow.links if link.enabled]
+    faults = set()
+    for scorer, arrived in _follow(links, node, fitted_outputs).items():
+        tested = _into(links, scorer, "test_data") or _into(links, scorer, "train_data")
+        is_used = any(cargo in _DATA for _, cargo in arrived)
+        if any((link, _Cargo.ROWS) in arrived for link in tested) or (
+            is_used and _share_rows(links, _into(links, node, "data"), tested)
+        ):
+            faults.add(Fault.LEAK)
+        elif not is_used and _is_bypassed(arrived):
+            faults.add(Fault.NO_EFFECT)
+    return faults
+
+
+def _follow(links: list[Any], node: Any, outputs: Iterable[str]) -> dict[Any, set[_Arrival]]:
+    """Return the links by which the node's work reaches each Test and Score."""
+    pending: list[_Arrival] = []
     # Channels go by id, because their names are translated.
-    pending = [
-        (link, _Cargo.RECIPE if _is_recipe(link) else _entering(link, _Cargo.ROWS))
-        for link in links
-        if link.source_node is node
-        and (_is_recipe(link) or link.source_channel.id in fitted_outputs)
-    ]
-    seen: set[tuple[Any, _Cargo | None]] = set()
-    arrivals: dict[Any, set[tuple[str, _Cargo]]] = {}
+    for link in links:
+        if link.source_node is node and _is_recipe(link):
+            pending.append((link, _Cargo.RECIPE))
+        elif link.source_node is node and link.source_channel.id in outputs:
+            # Annotated data is the input over again, until some widget filters it.
+            is_plain = link.source_channel.id == "annotated_data" and _is_scorer(link.sink_node)
+            pending.append((link, _Cargo.NOTHING if is_plain else _entering(link, _Cargo.ROWS)))
+    seen: set[_Arrival] = set()
+    arrivals: dict[Any, set[_Arrival]] = {}
     while pending:
         link, cargo = step = pending.pop()
         if cargo is None or step in seen:
             continue
         seen.add(step)
-        if link.sink_node.description.qualified_name == _TEST_AND_SCORE:
-            arrivals.setdefault(link.sink_node, set()).add((link.sink_channel.id, cargo))
-        else:
-            pending += _onward([out for out in links if out.source_node is link.sink_node], cargo)
+        if _is_scorer(link.sink_node):
+            arrivals.setdefault(link.sink_node, set()).add(step)
+            continue
+        for out in (each for each in links if each.source_node is link.sink_node):
+            if _is_recipe(out):
+                pending.append((out, _Cargo.NOTHING if cargo in _DATA else cargo))
+            elif cargo in _DATA and _carries(out, Table, DistMatrix, AttributeList):
+                pending.append((out, _entering(out, cargo)))
+    return arrivals
 
-    faults = set()
-    sources = _sources(links, node, "data")
-    for scorer, arrived in arrivals.items():
-        test_sources = _sources(links, scorer, "test_data")
-        trains = {("train_data", _Cargo.ROWS), ("train_data", _Cargo.COLUMNS)} & arrived
-        held_out = test_sources and test_sources != sources
-        cargoes = {cargo for _, cargo in arrived}
-        if ("test_data", _Cargo.ROWS) in arrived or (trains and not held_out):
-            faults.add(Fault.LEAK)
-        elif _Cargo.NOTHING in cargoes and _Cargo.RECIPE not in cargoes and not trains:
-            faults.add(Fault.NO_EFFECT)
-    return faults
+
+def _is_bypassed(arrived: set[_Arrival]) -> bool:
+    """Tell whether some learner seems to get the widget's work, but is scored without it."""
+    served = {link for link, cargo in arrived if cargo is _Cargo.RECIPE}
+    if any(link.sink_channel.id == "preprocessor" for link in served):
+        return False
+    return any(
+        link not in served if link.sink_channel.id == "learner" else not served
+        for link, cargo in arrived
+        if cargo is _Cargo.NOTHING
+    )
+
+
+def _share_rows(links: list[Any], ours: list[Any], theirs: list[Any]) -> bool:
+    """Tell whether two inputs surely overlap: one has all rows of a source of the other."""
+    return any(
+        _upstream(links, one, whole=True) & _upstream(links, other, whole=False)
+        for one, other in ((ours, theirs), (theirs, ours))
+    )
+
+
+def _upstream(links: list[Any], inputs: list[Any], whole: bool) -> set[tuple[Any, str]]:
+    """Return the outputs that feed the given links with rows; with all of theirs, if `whole`."""
+    found, pending = set(), list(inputs)
+    while pending:
+        link = pending.pop()
+        source = link.source_node, link.source_channel.id
+        if source not in found and not (whole and _may_filter(link)):
+            pending += [
+                each
+                for each in links
+                if each.sink_node is link.source_node
+                and _carries(each, Table)
+                and _entering(each, _Cargo.ROWS) is _Cargo.ROWS
+            ]
+        found.add(source)
+    return found
+
+
+def _may_filter(link: Any) -> bool:
+    """Guess whether an output lacks rows: widgets that split data have several Table outputs."""
+    if link.source_channel.id in ("annotated_data", "transformed_data"):
+        return False
+    outputs = link.source_node.output_channels()
+    return sum(not _TABLE_TYPES.isdisjoint(output.types) for output in outputs) > 1
 
 
 def _carries(link: Any, *types: type) -> bool:
@@ -90,6 +149,10 @@ def _is_recipe(link: Any) -> bool:
     return _carries(link, Learner, Preprocess)
 
 
+def _is_scorer(node: Any) -> bool:
+    return bool(node.description.qualified_name == _TEST_AND_SCORE)
+
+
 def _entering(link: Any, cargo: _Cargo) -> _Cargo | None:
     """Return what a data link brings into its sink; a subset only highlights rows."""
     sink = link.sink_channel.id or ""
@@ -98,66 +161,5 @@ def _entering(link: Any, cargo: _Cargo) -> _Cargo | None:
     return _Cargo.COLUMNS if sink == "template_data" or _carries(link, AttributeList) else cargo
 
 
-def _onward(links: list[Any], cargo: _Cargo) -> Iterator[tuple[Any, _Cargo | None]]:
-    is_data = cargo in (_Cargo.ROWS, _Cargo.COLUMNS)
-    for link in links:
-        if _is_recipe(link):
-            yield link, _Cargo.NOTHING if is_data else cargo
-        elif is_data and _carries(link, Table, DistMatrix, AttributeList):
-            yield link, _entering(link, cargo)
-
-
-def _sources(links: list[Any], node: Any, channel: str) -> list[tuple[Any, str]]:
-    return [
-        (link.source_node, link.source_channel.id)
-        for link in links
-        if link.sink_node is node and link.sink_channel.id == channel
-    ]
-
-
-class WiringWatcher(QObject):
-    """Reports a widget's faults whenever a link in its workflow changes.
-
-    Parameters
-    ----------
-    widget : OWWidget
-        The widget, which may be outside any workflow.
-    fitted_outputs : tuple of str
-        See `find_faults`. With none, there is nothing to watch.
-    report : callable
-        Takes the set of faults.
-    """
-
-    def __init__(
-        self,
-        widget: OWWidget,
-        fitted_outputs: tuple[str, ...],
-        report: Callable[[set[Fault]], None],
-    ) -> None:
-        super().__init__(widget)
-        self._outputs, self._report = fitted_outputs, report
-        # Checks wait for the event loop: a new widget has no node yet, and edits come in bursts.
-        self._timer = QTimer(self, singleShot=True, interval=0, timeout=self._check)
-        find_workflow = getattr(widget.signalManager, "workflow", None)
-        self._workflow: Any = find_workflow() if find_workflow and fitted_outputs else None
-        if self._workflow is not None:
-            self._workflow.link_added.connect(self._watch)
-            self._workflow.link_removed.connect(self._schedule)
-            for link in self._workflow.links:
-                self._watch(link)
-
-    def stop(self) -> None:
-        """Report nothing from now on."""
-        self._workflow = None
-
-    def _watch(self, link: Any) -> None:
-        link.enabled_changed.connect(self._schedule)
-        self._schedule()
-
-    def _schedule(self, *_: Any) -> None:
-        self._timer.start()
-
-    def _check(self) -> None:
-        if self._workflow is not None:
-            node = self._workflow.widget_manager.node_for_widget(self.parent())
-            self._report(find_faults(self._workflow, node, self._outputs))
+def _into(links: list[Any], node: Any, channel: str) -> list[Any]:
+    return [link for link in links if link.sink_node is node and link.sink_channel.id == channel]
