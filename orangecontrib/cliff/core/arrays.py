@@ -57,11 +57,13 @@ class Features:
         """Return the given features."""
         return Features(self.x[:, index], self.n_values[index])
 
-    def block(self, rows: Ints, columns: Ints) -> Floats:
-        """Return the given rows and columns as a dense array."""
+    def gather(self, columns: Ints, rows: Ints) -> Floats:
+        """Return the given cells as a dense array of shape (columns, rows)."""
         if self.is_sparse:
-            return dense(self.x[rows][:, columns])
-        return dense(self.x[np.ix_(rows, columns)])
+            return dense(self.x[rows][:, columns].T)
+        if len(columns) == 1:  # a single index is twice as fast as a pair
+            return dense(self.x[:, columns[0]][rows][None])
+        return dense(self.x[rows, columns[:, None]])
 
     def chunks(self, cells: int = CHUNK_CELLS) -> list[slice]:
         """Split the rows into slices of about `cells` stored values."""

@@ -92,8 +92,8 @@ class Ranges:
         return ranges, known
 
     def contain(self, ranges: Ints, values: Floats) -> Bools:
-        """Tell whether each column of `values` lies in the corresponding range."""
-        return (values >= self.low[ranges]) & (values < self.high[ranges])
+        """Tell whether the values in each row of `values` lie in the corresponding range."""
+        return (values >= self.low[ranges, None]) & (values < self.high[ranges, None])
 
 
 def fit_ranges(features: Features, bins: int, progress: Progress = silent) -> Ranges:

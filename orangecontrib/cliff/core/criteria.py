@@ -105,13 +105,14 @@ def _narrow(
             stop = Stop.EXHAUSTED
             break
         progress(len(history) / len(criteria))
-        met = ranges.contain(batch, features.block(rows, ranges.feature[batch]))
-        passed = np.where(met.all(axis=1), len(batch), met.argmin(axis=1))
-        left = len(rows) - np.cumsum(np.bincount(passed, minlength=len(batch)))[: len(batch)]
+        met = ranges.contain(batch, features.gather(ranges.feature[batch], rows))
+        remain = np.logical_and.accumulate(met) if len(batch) > 1 else met
+        left = np.count_nonzero(remain, axis=1)
         allowed = int((left >= minimum).sum())
         needed = int((left > quota).sum()) + 1
         applied = min(allowed, needed)
-        rows = rows[passed >= applied]
+        if applied:
+            rows = rows.compress(remain[applied - 1])
         history += left[:applied].tolist()
         if allowed < min(needed, len(batch)):
             stop = Stop.MINIMUM
