@@ -108,7 +108,7 @@ class Labels:
 
 def dense(matrix: Matrix) -> Floats:
     """Return a dense or sparse matrix as a C-ordered array."""
-    return np.ascontiguousarray(matrix.toarray() if sp.issparse(matrix) else matrix)
+    return np.ascontiguousarray(matrix.toarray(order="C") if sp.issparse(matrix) else matrix)
 
 
 def slices(total: int, size: int) -> list[slice]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
 
 import numpy as np
 
@@ -105,8 +106,9 @@ def _narrow(
             stop = Stop.EXHAUSTED
             break
         progress(len(history) / len(criteria))
-        met = ranges.contain(batch, features.gather(ranges.feature[batch], rows))
-        remain = np.logical_and.accumulate(met) if len(batch) > 1 else met
+        remain = ranges.contain(batch, features.gather(ranges.feature[batch], rows))
+        for before, after in pairwise(remain):  # logical_and.accumulate is far slower on tall data
+            after &= before
         left = np.count_nonzero(remain, axis=1)
         allowed = int((left >= minimum).sum())
         needed = int((left > quota).sum()) + 1
