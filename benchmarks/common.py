@@ -49,10 +49,10 @@ def one_hot(train: Table, data: Table) -> np.ndarray:
     return np.column_stack(columns)
 
 
-def seconds(work: Callable[[], object], runs: int = 3) -> float:
-    """Return the best time of a few runs, or of fewer once they have taken ten seconds."""
+def seconds(work: Callable[[], object], runs: int = 3, patience: float = 10) -> float:
+    """Return the best time of a few runs, or of fewer once they have taken `patience` seconds."""
     times: list[float] = []
-    while len(times) < runs and sum(times) < 10:
+    while len(times) < runs and sum(times) < patience:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)

@@ -113,7 +113,8 @@ def scaling(path: Path | None) -> None:
     for size in sizes:
         data = numeric(size)
         for name in METHODS if size < sizes[-1] else ["criteria"]:
-            times[name].append(seconds(partial(METHODS[name], data), 5))
+            # As many runs at every size, or noise would count against the larger ones.
+            times[name].append(seconds(partial(METHODS[name], data), patience=np.inf))
     rows = []
     for name, taken in times.items():
         cells = [f"{now:.2f} s ({now / then:.1f}×)" for then, now in pairwise(taken[1:])]
