@@ -8,7 +8,6 @@ from Orange.data import Table
 from Orange.preprocess import Preprocess
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
-from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Input, Msg, Output
 
@@ -34,8 +33,7 @@ class OWCLIFFkNN(SelectingWidget):
     priority = 40
     keywords = "cliff knn, nearest neighbours, nearest neighbors, prototype, learner, classifier"
 
-    class Inputs:
-        data = Input("Data", Table)
+    class Inputs(SelectingWidget.Inputs):
         preprocessor = Input("Preprocessor", Preprocess)
 
     class Outputs:
@@ -80,13 +78,6 @@ class OWCLIFFkNN(SelectingWidget):
         form.check("weigh_features", "Weigh features by gain", tip)
         self.headline = note()
         Form(self, "Model").layout.addRow(self.headline)
-
-    @Inputs.data
-    @check_sql_input
-    def set_data(self, data: Table | None) -> None:
-        """Take the training data."""
-        self.data = data
-        self.forget()
 
     @Inputs.preprocessor
     def set_preprocessor(self, preprocessor: Preprocess | None) -> None:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from Orange.data import Table
 from Orange.preprocess import Preprocess
 from Orange.widgets.settings import Setting
-from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Input, Msg, Output
 
@@ -50,8 +49,7 @@ class OWCLIFFSelector(SelectingWidget):
     priority = 20
     keywords = "cliff, prototype, instance selection, undersample, balance, reduce, condense"
 
-    class Inputs:
-        data = Input("Data", Table)
+    class Inputs(SelectingWidget.Inputs):
         preprocessor = Input("Preprocessor", Preprocess)
 
     class Outputs:
@@ -77,13 +75,6 @@ class OWCLIFFSelector(SelectingWidget):
         self.add_selection_form()
         self.headline, self.view = note(), PrototypeView()
         add_to(self.mainArea, self.headline, self.view)
-
-    @Inputs.data
-    @check_sql_input
-    def set_data(self, data: Table | None) -> None:
-        """Take the data to select from."""
-        self.data = data
-        self.forget()
 
     @Inputs.preprocessor
     def set_preprocessor(self, preprocessor: Preprocess | None) -> None:

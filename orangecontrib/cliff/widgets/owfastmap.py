@@ -7,7 +7,6 @@ from Orange.data import Table
 from Orange.misc import DistMatrix
 from Orange.preprocess import Preprocess
 from Orange.widgets.settings import Setting
-from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Input, Msg, Output
 
@@ -47,8 +46,7 @@ class OWFastMap(BackgroundWidget):
     priority = 30
     keywords = "fastmap, projection, embedding, dimensionality reduction, mds, pca, cliff"
 
-    class Inputs:
-        data = Input("Data", Table)
+    class Inputs(BackgroundWidget.Inputs):
         preprocessor = Input("Preprocessor", Preprocess)
         distances = Input("Distances", DistMatrix)
 
@@ -89,13 +87,6 @@ class OWFastMap(BackgroundWidget):
         self._distance_box = form.box
         self.headline, self.view = note(), ComponentView()
         add_to(self.mainArea, self.headline, self.view)
-
-    @Inputs.data
-    @check_sql_input
-    def set_data(self, data: Table | None) -> None:
-        """Take the data to project."""
-        self.data = data
-        self.forget()
 
     @Inputs.distances
     def set_distances(self, distances: DistMatrix | None) -> None:

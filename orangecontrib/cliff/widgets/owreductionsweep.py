@@ -11,9 +11,8 @@ from Orange.data import Table
 from Orange.preprocess import Preprocess
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
-from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.utils.widgetpreview import WidgetPreview
-from Orange.widgets.widget import Input, Msg, Output
+from Orange.widgets.widget import Msg, Output
 
 from orangecontrib.cliff import CLIFF, FSS, ProjectFastMap, sweep
 from orangecontrib.cliff._inputs import target_problem
@@ -113,9 +112,6 @@ class OWReductionSweep(SelectingWidget):
     priority = 50
     keywords = "reduction sweep, pd, pf, grid search, tune, cross validation, cliff"
 
-    class Inputs:
-        data = Input("Data", Table)
-
     class Outputs:
         preprocessor = Output("Preprocessor", Preprocess, default=True, dynamic=False)
         reduced_data = Output("Data", Table)
@@ -181,15 +177,12 @@ class OWReductionSweep(SelectingWidget):
         add_to(self.mainArea, self.view)
         self.mainArea.layout().addWidget(note(_CAUTION))
 
-    @Inputs.data
-    @check_sql_input
     def set_data(self, data: Table | None) -> None:
         """Take the data. A choice made for other data is dropped, one from a saved file is not."""
         if self.data is not None:
             self.choice = []
-        self.data = data
+        super().set_data(data)
         self._list_targets()
-        self.forget()
 
     def _classes(self) -> tuple[str, ...]:
         if self.data is None or target_problem(self.data.domain):

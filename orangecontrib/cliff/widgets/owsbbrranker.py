@@ -7,7 +7,6 @@ from Orange.data import Table
 from Orange.preprocess import Preprocess
 from Orange.preprocess.score import Scorer
 from Orange.widgets.settings import Setting
-from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import AttributeList, Input, Msg, Output
 
@@ -63,8 +62,7 @@ class OWSBBRRanker(BackgroundWidget):
     priority = 10
     keywords = "sbbr, fss, feature selection, rank, score, filter, cliff"
 
-    class Inputs:
-        data = Input("Data", Table)
+    class Inputs(BackgroundWidget.Inputs):
         preprocessor = Input("Preprocessor", Preprocess)
 
     class Outputs:
@@ -107,13 +105,6 @@ class OWSBBRRanker(BackgroundWidget):
         self.view = FeatureView()
         self.view.model.ticked.connect(self._ticked)
         add_to(self.mainArea, self.view)
-
-    @Inputs.data
-    @check_sql_input
-    def set_data(self, data: Table | None) -> None:
-        """Take the data to rank."""
-        self.data = data
-        self.forget()
 
     @Inputs.preprocessor
     def set_preprocessor(self, preprocessor: Preprocess | None) -> None:

@@ -9,7 +9,8 @@ from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
-from Orange.widgets.widget import Msg, OWWidget
+from Orange.widgets.utils.sql import check_sql_input
+from Orange.widgets.widget import Input, Msg, OWWidget
 
 from orangecontrib.cliff._inputs import count_misread, count_unknown
 from orangecontrib.cliff.core.work import Progress
@@ -53,6 +54,9 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
     fitted_outputs: tuple[str, ...] = ()
     #: The name of the output that is refitted in each fold instead.
     honest_output = "Preprocessor"
+
+    class Inputs:
+        data = Input("Data", Table)
 
     class Error(OWWidget.Error):
         refused = Msg("{}")
@@ -113,6 +117,13 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
     def send_found(self) -> None:
         """Send the outputs that come from `found`, or clear them."""
         raise NotImplementedError
+
+    @Inputs.data
+    @check_sql_input
+    def set_data(self, data: Table | None) -> None:
+        """Take the data."""
+        self.data = data
+        self.forget()
 
     def forget(self) -> None:
         """Stop working on the old input, and stop showing it."""
