@@ -175,13 +175,12 @@ class FastMap(Projector):
         """
         progress = progress_callback or silent
         data = run_steps(self.preprocessors, data, stage(progress, 0, 0.1))
+        return self._fit(data, stage(progress, 0.1, 1))
+
+    def _fit(self, data: Table, progress: Progress) -> FastMapModel:
+        features = features_of(data)
         mapping = fit_fastmap(
-            features_of(data),
-            self.n_components,
-            self.normalize,
-            self.metric,
-            self.random_state,
-            stage(progress, 0.1, 1),
+            features, self.n_components, self.normalize, self.metric, self.random_state, progress
         )
         check_spread(len(mapping.pivots))
         return FastMapModel(mapping, data)
@@ -207,8 +206,7 @@ class FastMap(Projector):
         if isinstance(data, DistMatrix):
             return self._embed_matrix(data, progress)
         data = run_steps(self.preprocessors, data, stage(progress, 0, 0.1))
-        plain = FastMap(self.n_components, self.normalize, self.random_state, self.metric)
-        model = plain(data, stage(progress, 0.1, 0.7))
+        model = self._fit(data, stage(progress, 0.1, 0.7))
         transformed, mapping = model(data, stage(progress, 0.7, 0.9)), model.proj.mapping
         kept = mapping.distance_kept(features_of(data), stage(progress, 0.9, 1))
         return Embedding(data, transformed, mapping.pivots, kept)
