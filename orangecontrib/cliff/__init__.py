@@ -1,12 +1,18 @@
 """CLIFF prototypes, SBBR feature ranking and FastMap for Orange."""
 
-from .classification import CLIFFLearner, CLIFFModel
-from .evaluation import DetectionRate, FalseAlarmRate, pd_pf
-from .preprocess import CLIFF, FSS, KeepFeatures, ProjectFastMap
-from .projection import Embedding, FastMap, FastMapModel
-from .score import SBBR
-from .selection import Selection
-from .tuning import sweep
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from orangecontrib.cliff import saved
+
+if TYPE_CHECKING:
+    from orangecontrib.cliff.classification import CLIFFLearner, CLIFFModel
+    from orangecontrib.cliff.evaluation import DetectionRate, FalseAlarmRate, pd_pf
+    from orangecontrib.cliff.preprocess import CLIFF, FSS, KeepFeatures, ProjectFastMap
+    from orangecontrib.cliff.projection import Embedding, FastMap, FastMapModel
+    from orangecontrib.cliff.score import SBBR
+    from orangecontrib.cliff.selection import Selection
+    from orangecontrib.cliff.tuning import sweep
 
 __all__ = [
     "CLIFF",
@@ -25,3 +31,33 @@ __all__ = [
     "pd_pf",
     "sweep",
 ]
+
+# These modules import Orange, which is slow and needs Qt, so they wait until a name is used.
+_MODULES = (
+    "classification",
+    "evaluation",
+    "preprocess",
+    "projection",
+    "score",
+    "selection",
+    "tuning",
+)
+
+if not TYPE_CHECKING:  # Type checkers would otherwise accept any misspelt name.
+
+    def __getattr__(name: str) -> object:
+        """Load all the public names when the first one is asked for."""
+        if name not in (*__all__, *_MODULES):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        for module in _MODULES:
+            found = vars(import_module(f"{__name__}.{module}"))
+            globals().update({each: found[each] for each in __all__ if each in found})
+        return globals()[name]
+
+
+def __dir__() -> list[str]:
+    """List the public names too, for completion."""
+    return sorted({*globals(), *__all__})
+
+
+saved.register_old_modules()

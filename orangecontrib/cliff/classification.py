@@ -8,17 +8,21 @@ from Orange.base import Learner, Model
 from Orange.data import Domain, Table
 from Orange.preprocess import Preprocess
 
-from . import _arguments
-from ._inputs import as_features, check_table, features_like, target_problem, training_of
-from ._outputs import in_domain
-from ._steps import run_steps
-from .core.arrays import Features, Floats, Ints, Labels, Matrix
-from .core.distance import Space
-from .core.neighbors import Verdict, vote
-from .core.quota import Quota
-from .core.selection import Selector
-from .core.work import Progress, silent, stage
-from .preprocess import CLIFF
+from orangecontrib.cliff import saved
+from orangecontrib.cliff.core import arguments
+from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix
+from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.prediction.classifier import Classifier, fit_classifier
+from orangecontrib.cliff.core.prediction.votes import Verdict
+from orangecontrib.cliff.core.selection.methods import METHODS
+from orangecontrib.cliff.core.selection.quota import Quota
+from orangecontrib.cliff.core.selection.training import TrainingSet
+from orangecontrib.cliff.core.work import Progress, silent, stage
+from orangecontrib.cliff.preprocess import CLIFF
+from orangecontrib.cliff.steps import run_steps
+from orangecontrib.cliff.tables.inputs import as_features, check_table, target_problem, training_of
+from orangecontrib.cliff.tables.matching import features_like
+from orangecontrib.cliff.tables.outputs import in_domain
 
 
 class CLIFFModel(Model):
@@ -34,22 +38,24 @@ class CLIFFModel(Model):
         The factor on each feature's differences, at most 1.
     """
 
-    def __init__(
-        self, prototypes: Table, space: Space, feature_weights: Floats, n_neighbors: int
-    ) -> None:
+    def __init__(self, prototypes: Table, classifier: Classifier) -> None:
         super().__init__(prototypes.domain)
         self.prototypes = prototypes
-        self.feature_weights = feature_weights
-        self.n_neighbors = min(n_neighbors, len(prototypes))
+        self.feature_weights = classifier.distance.feature_weights
+        self.n_neighbors = classifier.n_neighbors
         self.used_vals = [np.unique(prototypes.Y).astype(int)]
-        self._space = space
+        self._classifier = classifier
 
     def __repr__(self) -> str:
         return f"<CLIFFModel: {len(self.prototypes)} prototypes, n_neighbors={self.n_neighbors}>"
 
     def __getstate__(self) -> dict[str, Any]:
         # Orange's learner widgets attach all training rows as `instances`.
-        return {key: value for key, value in super().__getstate__().items() if key != "instances"}
+        state = {key: value for key, value in super().__getstate__().items() if key != "instances"}
+        return saved.pack_state(state)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(saved.unpack_state(state))
 
     def data_to_model_domain(self, data: Table, progress_callback: Any = None) -> Table:
         """Convert data to the model's domain, keeping it sparse if it is."""
@@ -81,9 +87,7 @@ class CLIFFModel(Model):
         return self._vote(features, progress_callback or silent).deciders
 
     def _vote(self, features: Features, progress: Progress) -> Verdict:
-        points = self._space.embed(as_features(self.prototypes.X, self.domain.attributes))
-        labels = Labels(self.prototypes.Y.astype(np.intp), len(self.domain.class_var.values))
-        return vote(points, labels, features, self.n_neighbors, progress)
+        return self._classifier.classify(features, progress)
 
 
 class CLIFFLearner(Learner):
@@ -130,12 +134,12 @@ class CLIFFLearner(Learner):
         min_per_class: int = 1,
         balance: bool = False,
     ) -> None:
-        super().__init__(_arguments.steps(preprocessors))
+        super().__init__(arguments.steps(preprocessors))
         checked = CLIFF(method, keep, bins, min_per_class, balance)
         self.method, self.keep, self.bins = checked.method, checked.keep, checked.bins
         self.min_per_class, self.balance = checked.min_per_class, checked.balance
-        self.n_neighbors = _arguments.whole("n_neighbors", n_neighbors)
-        self.weigh_features = _arguments.flag("weigh_features", weigh_features)
+        self.n_neighbors = arguments.whole("n_neighbors", n_neighbors)
+        self.weigh_features = arguments.flag("weigh_features", weigh_features)
         self.name = "CLIFF kNN"
 
     def incompatibility_reason(self, domain: Domain) -> str | None:
@@ -171,9 +175,9 @@ class CLIFFLearner(Learner):
 
     def _fit(self, data: Table, progress: Progress) -> CLIFFModel:
         features, labels, rows = training_of(data)
-        selector = Selector(features, labels, self.bins, self.weigh_features)
-        space = selector.points(stage(progress, 0, 0.1)).space
+        training = TrainingSet(features, labels, self.bins, self.weigh_features)
+        training.points(stage(progress, 0, 0.1))
         quota = Quota(self.keep, self.min_per_class, self.balance)
-        choice = selector.select(self.method, quota, stage(progress, 0.1, 1))
-        prototypes = data[rows[choice.rows]]
-        return CLIFFModel(prototypes, space, selector.feature_weights(), self.n_neighbors)
+        kept = METHODS[self.method].select(training, quota, stage(progress, 0.1, 0.95)).rows
+        classifier = fit_classifier(training, kept, self.n_neighbors, stage(progress, 0.95, 1))
+        return CLIFFModel(data[rows[kept]], classifier)

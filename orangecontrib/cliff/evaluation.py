@@ -4,10 +4,10 @@ import numpy as np
 from Orange.evaluation import Results
 from Orange.evaluation.scoring import ClassificationScore
 
-from . import _arguments
-from ._inputs import class_index, classes_of
-from .core.arrays import Floats
-from .core.rates import AVERAGES, average_rates, tally
+from orangecontrib.cliff.core import arguments
+from orangecontrib.cliff.core.arrays import Floats
+from orangecontrib.cliff.core.evaluation.rates import AVERAGES, average_rates, tally
+from orangecontrib.cliff.tables.inputs import class_index, classes_of
 
 
 def pd_pf(
@@ -41,7 +41,7 @@ def pd_pf(
     >>> pd_pf(results, target="no")
     (array([1.]), array([1.]))
     """
-    average = _arguments.choice("average", average, AVERAGES)
+    average = arguments.choice("average", average, AVERAGES)
     classes = classes_of(results)
     index = class_index(classes, target)
     # Test and Score passes booleans when it has a target class.

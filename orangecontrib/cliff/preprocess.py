@@ -4,17 +4,18 @@ from collections.abc import Iterable
 
 from Orange.data import Table
 
-from . import _arguments
-from ._assessment import assess
-from ._inputs import features_of, training_of
-from ._outputs import keep_columns
-from ._steps import Step
-from .core.quota import Quota
-from .core.sbbr import SCORES
-from .core.selection import METHODS, Selector
-from .core.work import Progress, silent, stage
-from .projection import FastMap
-from .selection import Selection
+from orangecontrib.cliff.core import arguments
+from orangecontrib.cliff.core.ranking.sbbr import SCORES, best_features, rank_ranges
+from orangecontrib.cliff.core.selection.methods import METHODS
+from orangecontrib.cliff.core.selection.quota import Quota
+from orangecontrib.cliff.core.selection.training import TrainingSet
+from orangecontrib.cliff.core.work import Progress, silent, stage
+from orangecontrib.cliff.projection import FastMap
+from orangecontrib.cliff.selection import Selection
+from orangecontrib.cliff.steps import Step
+from orangecontrib.cliff.tables.inputs import features_of, training_of
+from orangecontrib.cliff.tables.outputs import keep_columns
+from orangecontrib.cliff.tables.rescaling import rescaled
 
 
 class FSS(Step):
@@ -22,8 +23,9 @@ class FSS(Step):
 
     Parameters
     ----------
-    k : int
-        How many features to keep; all of them, if there are fewer.
+    k : int or "auto"
+        How many features to keep; all of them, if there are fewer. "auto" keeps the fewest
+        that hold 99 % of the gain of all features.
     bins : int
         The most bins that a numeric feature is cut into, from 2 to 100.
     score : {"max", "gain"}
@@ -35,13 +37,15 @@ class FSS(Step):
     [petal width, petal length | iris]
     """
 
-    def __init__(self, k: int = 4, bins: int = 10, score: str = "max") -> None:
-        self.k = _arguments.whole("k", k)
-        self.bins = _arguments.bins(bins)
-        self.score = _arguments.choice("score", score, SCORES)
+    def __init__(self, k: int | str = 4, bins: int = 10, score: str = "max") -> None:
+        self.k = arguments.whole_or_auto("k", k)
+        self.bins = arguments.bins(bins)
+        self.score = arguments.choice("score", score, SCORES)
 
     def _apply(self, data: Table, progress: Progress) -> Table:
-        return keep_columns(data, assess(data, self.bins, self.score, progress).order[: self.k])
+        features, labels, _ = training_of(data)
+        ranking = rank_ranges(features, labels, self.bins, progress)
+        return keep_columns(data, best_features(ranking, self.score, self.k))
 
 
 class KeepFeatures(Step):
@@ -59,7 +63,7 @@ class KeepFeatures(Step):
     """
 
     def __init__(self, names: Iterable[str]) -> None:
-        self.names = _arguments.several("names", names, str)
+        self.names = arguments.several("names", names, str)
 
     def _apply(self, data: Table, progress: Progress) -> Table:
         features_of(data)
@@ -86,11 +90,16 @@ class CLIFF(Step):
         The share of rows to keep, above 0 and at most 1. Criteria stops once a class is within
         that share, so it may end far below it, or above it if the criteria run out.
     bins : int
-        The most bins that a numeric feature is cut into, from 2 to 100. Coverage uses none.
+        The most bins that a numeric feature is cut into, from 2 to 100. Coverage uses
+        them only with `rescale`.
     min_per_class : int
         No class goes below this many rows, or its own size if that is less.
     balance : bool
         Give all classes the same quota, at most the size of the smallest.
+    rescale : bool
+        Choose the prototypes in CLIFF kNN's distance, and return them with features whose
+        ordinary Euclidean distance is that one. Use it ahead of Orange's kNN. New data converts
+        by itself, and `select` still gives the original values.
 
     Examples
     --------
@@ -100,6 +109,9 @@ class CLIFF(Step):
     15
     """
 
+    # Objects that were saved before an argument existed take its default from here.
+    rescale = False
+
     def __init__(
         self,
         method: str = "criteria",
@@ -107,12 +119,14 @@ class CLIFF(Step):
         bins: int = 10,
         min_per_class: int = 1,
         balance: bool = False,
+        rescale: bool = False,
     ) -> None:
-        self.method = _arguments.choice("method", method, METHODS)
-        self.keep = _arguments.keep(keep)
-        self.bins = _arguments.bins(bins)
-        self.min_per_class = _arguments.whole("min_per_class", min_per_class)
-        self.balance = _arguments.flag("balance", balance)
+        self.method = arguments.choice("method", method, METHODS)
+        self.keep = arguments.keep(keep)
+        self.bins = arguments.bins(bins)
+        self.min_per_class = arguments.whole("min_per_class", min_per_class)
+        self.balance = arguments.flag("balance", balance)
+        self.rescale = arguments.flag("rescale", rescale)
 
     @property
     def _quota(self) -> Quota:
@@ -120,8 +134,12 @@ class CLIFF(Step):
 
     def _apply(self, data: Table, progress: Progress) -> Table:
         features, labels, rows = training_of(data)
-        choice = Selector(features, labels, self.bins).select(self.method, self._quota, progress)
-        return data[rows[choice.rows]]
+        training = TrainingSet(features, labels, self.bins, self.rescale)
+        kept = METHODS[self.method].select(training, self._quota, stage(progress, 0, 0.9))
+        prototypes = data[rows[kept.rows]]
+        if not self.rescale:
+            return prototypes
+        return rescaled(prototypes, training.distance(stage(progress, 0.9, 1)))
 
     def select(self, data: Table, progress_callback: Progress | None = None) -> Selection:
         """Find the prototypes, and explain them.
@@ -137,8 +155,10 @@ class CLIFF(Step):
         -------
         Selection
         """
+        features, labels, rows = training_of(data)
+        training = TrainingSet(features, labels, self.bins, self.rescale)
         progress = progress_callback or silent
-        return Selection(data, training_of(data), self.method, self.bins, self._quota, progress)
+        return Selection(data, rows, training, METHODS[self.method], self._quota, progress)
 
 
 class ProjectFastMap(Step):

@@ -1,6 +1,6 @@
 """FastMap as an Orange projector."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,23 +9,34 @@ from Orange.data import (
     ContinuousVariable,
     DiscreteVariable,
     Domain,
-    StringVariable,
     Table,
-    Variable,
 )
 from Orange.misc import DistMatrix
 from Orange.preprocess import Preprocess
 from Orange.projection.base import Projection, Projector
 
-from . import _arguments
-from ._components import Component, Placer
-from ._inputs import as_features, check_spread, distances_of, features_like, features_of
-from ._outputs import count_variable, in_domain, unique_names, with_features, with_metas
-from ._steps import run_steps
-from .core.arrays import Floats, Ints, Matrix
-from .core.fastmap import Mapping, distance_kept, fit_fastmap, map_matrix
-from .core.metrics import METRICS
-from .core.work import Progress, silent, stage
+from orangecontrib.cliff.core import arguments
+from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix
+from orangecontrib.cliff.core.projection.fastmap import (
+    FittedFastMap,
+    distance_kept,
+    fit_fastmap,
+    map_matrix,
+)
+from orangecontrib.cliff.core.projection.metrics import METRICS
+from orangecontrib.cliff.core.work import Progress, silent, stage
+from orangecontrib.cliff.steps import run_steps
+from orangecontrib.cliff.tables.computed import AllColumns
+from orangecontrib.cliff.tables.inputs import as_features, check_spread, features_of
+from orangecontrib.cliff.tables.matching import features_like
+from orangecontrib.cliff.tables.matrices import distances_of, items_of
+from orangecontrib.cliff.tables.outputs import (
+    count_variable,
+    in_domain,
+    unique_names,
+    with_features,
+    with_metas,
+)
 
 
 class FastMapModel(Projection):
@@ -46,23 +57,20 @@ class FastMapModel(Projection):
 
     name = "FastMap"
 
-    def __init__(self, mapping: Mapping, data: Table) -> None:
+    def __init__(self, fitted: FittedFastMap, data: Table) -> None:
         super().__init__(None)
         # The base class compares and hashes by this attribute.
-        self.proj = Placer(mapping, data.domain.attributes)
+        self.proj = AllColumns(fitted, data.domain.attributes)
         self.pre_domain = data.domain
-        self.n_components = len(mapping.pivots)
-        components = [
-            ContinuousVariable(name, compute_value=Component(self.proj, index))
-            for index, name in enumerate(_component_names(data.domain, self.n_components))
-        ]
+        self.n_components = len(fitted.pivots)
+        components = self.proj.as_variables(_component_names(data.domain, self.n_components))
         self.domain = Domain(components, data.domain.class_vars, data.domain.metas)
-        self.pivots = _pivot_table(data, mapping.pivots)
+        self.pivots = _pivot_table(data, fitted.pivots)
 
     def transform(self, X: Matrix) -> Floats:
         """Return the coordinates of an array whose columns are the training features."""
-        mapping: Mapping = self.proj.mapping
-        return mapping.transform(as_features(X, self.pre_domain.attributes))
+        fitted: FittedFastMap = self.proj.fitted
+        return fitted.coordinates(as_features(X, self.pre_domain.attributes))
 
     def __call__(self, data: Table, progress_callback: Progress | None = None) -> Table:
         """Project rows, old or new.
@@ -80,7 +88,7 @@ class FastMapModel(Projection):
             The same as ``data.transform(model.domain)``, computed in threads.
         """
         features = features_like(data, self.pre_domain.attributes)
-        coordinates = self.proj.mapping.transform(features, progress_callback or silent)
+        coordinates = self.proj.fitted.coordinates(features, progress_callback or silent)
         return in_domain(data, self.domain, coordinates)
 
 
@@ -153,11 +161,11 @@ class FastMap(Projector):
         metric: str = "euclidean",
         preprocessors: Preprocess | Iterable[Preprocess] | None = None,
     ) -> None:
-        super().__init__(_arguments.steps(preprocessors))
-        self.n_components = _arguments.whole("n_components", n_components)
-        self.normalize = _arguments.flag("normalize", normalize)
-        self.random_state = _arguments.seed(random_state)
-        self.metric = _arguments.choice("metric", metric, METRICS)
+        super().__init__(arguments.steps(preprocessors))
+        self.n_components = arguments.whole("n_components", n_components)
+        self.normalize = arguments.flag("normalize", normalize)
+        self.random_state = arguments.seed(random_state)
+        self.metric = arguments.choice("metric", metric, METRICS)
 
     def __call__(self, data: Table, progress_callback: Progress | None = None) -> FastMapModel:
         """Find the pivots.
@@ -179,11 +187,11 @@ class FastMap(Projector):
 
     def _fit(self, data: Table, progress: Progress) -> FastMapModel:
         features = features_of(data)
-        mapping = fit_fastmap(
+        fitted = fit_fastmap(
             features, self.n_components, self.normalize, self.metric, self.random_state, progress
         )
-        check_spread(len(mapping.pivots))
-        return FastMapModel(mapping, data)
+        check_spread(len(fitted.pivots))
+        return FastMapModel(fitted, data)
 
     def embed(
         self, data: Table | DistMatrix, progress_callback: Progress | None = None
@@ -207,15 +215,15 @@ class FastMap(Projector):
             return self._embed_matrix(data, progress)
         data = run_steps(self.preprocessors, data, stage(progress, 0, 0.1))
         model = self._fit(data, stage(progress, 0.1, 0.7))
-        transformed, mapping = model(data, stage(progress, 0.7, 0.9)), model.proj.mapping
-        kept = mapping.distance_kept(features_of(data), stage(progress, 0.9, 1))
-        return Embedding(data, transformed, mapping.pivots, kept)
+        transformed, fitted = model(data, stage(progress, 0.7, 0.9)), model.proj.fitted
+        kept = fitted.distance_kept(features_of(data), stage(progress, 0.9, 1))
+        return Embedding(data, transformed, fitted.pivots, kept)
 
     def _embed_matrix(self, matrix: DistMatrix, progress: Progress) -> Embedding:
         distances = distances_of(matrix)
         coordinates, pivots = map_matrix(distances, self.n_components, self.random_state, progress)
         check_spread(len(pivots))
-        data = _items_of(matrix)
+        data = items_of(matrix)
         components = list(map(ContinuousVariable, _component_names(data.domain, len(pivots))))
         kept = distance_kept(distances.__getitem__, coordinates)
         return Embedding(data, with_features(data, components, coordinates.copy()), pivots, kept)
@@ -229,17 +237,3 @@ def _pivot_table(data: Table, pivots: Ints) -> Table:
     component, end = np.divmod(np.arange(pivots.size), 2)
     columns = {count_variable("component"): component + 1, DiscreteVariable("pivot", "ab"): end}
     return with_metas(data[pivots.ravel()], columns)
-
-
-def _items_of(matrix: DistMatrix) -> Table:
-    """Return what a matrix's rows stand for: a table's rows, or else a table of names."""
-    items, size = matrix.row_items, len(matrix)
-    if isinstance(items, Table) and matrix.axis == 1 and len(items) == size:
-        return items
-    if isinstance(items, Table):
-        items = items.domain.attributes
-    if not isinstance(items, Sequence | np.ndarray) or len(items) != size:
-        items = range(1, size + 1)
-    names = [[item.name if isinstance(item, Variable) else str(item)] for item in items]
-    domain = Domain([], None, [StringVariable("name")])
-    return Table.from_numpy(domain, np.empty((size, 0)), metas=np.array(names, dtype=object))

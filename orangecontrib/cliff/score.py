@@ -4,12 +4,12 @@ import numpy as np
 from Orange.data import DiscreteVariable, Table, Variable
 from Orange.preprocess.score import Scorer
 
-from . import _arguments
-from ._assessment import assess
-from ._outputs import keep_columns
-from .core.arrays import Floats
-from .core.sbbr import SCORES
-from .core.work import Progress
+from orangecontrib.cliff.core import arguments
+from orangecontrib.cliff.core.arrays import Floats
+from orangecontrib.cliff.core.ranking.sbbr import SCORES
+from orangecontrib.cliff.core.work import Progress
+from orangecontrib.cliff.ranking import rank_features
+from orangecontrib.cliff.tables.outputs import keep_columns
 
 
 class SBBR(Scorer):
@@ -41,8 +41,8 @@ class SBBR(Scorer):
     learner_adequacy_err_msg = "it needs a categorical target; see Select Columns or Discretize."
 
     def __init__(self, bins: int = 10, score: str = "max") -> None:
-        self.bins = _arguments.bins(bins)
-        self.score = _arguments.choice("score", score, SCORES)
+        self.bins = arguments.bins(bins)
+        self.score = arguments.choice("score", score, SCORES)
         self.name = "SBBR" if score == "max" else "SBBR gain"
 
     def __call__(
@@ -68,11 +68,11 @@ class SBBR(Scorer):
             One score a feature, or the score of `feature`.
         """
         if feature is None:
-            return assess(data, self.bins, self.score, progress_callback).scores
+            return rank_features(data, self.bins, self.score, progress_callback).scores
         if feature not in data.domain or data.domain[feature] not in data.domain.attributes:
             raise ValueError(f"{feature!r} is not a feature. Give one of data.domain.attributes.")
         data = keep_columns(data, [data.domain.index(feature)])
-        return float(assess(data, self.bins, self.score, progress_callback).scores[0])
+        return float(rank_features(data, self.bins, self.score, progress_callback).scores[0])
 
     def score_data(
         self, data: Table, feature: Variable | str | int | None = None
@@ -96,4 +96,4 @@ class SBBR(Scorer):
             The columns are `feature`, `range`, `class`, the counts `best` and `rest`, and
             `rank`. Ranks of 0 are left out if the table would exceed five million rows.
         """
-        return assess(data, self.bins, self.score, progress_callback).ranks_table()
+        return rank_features(data, self.bins, self.score, progress_callback).ranks_table()

@@ -5,21 +5,21 @@ from functools import cached_property
 import numpy as np
 from Orange.data import ContinuousVariable, DiscreteVariable, StringVariable, Table
 
-from ._describe import RangeNames
-from ._inputs import Training
-from ._outputs import class_variable, count_variable, report_table, with_metas
-from .core.arrays import Floats, Ints, occurrence
-from .core.coverage import stands_for
-from .core.criteria import Narrowing, Stop
-from .core.quota import Quota
-from .core.selection import Selector
-from .core.work import Progress, stage
-
-_STOPS = {
-    Stop.QUOTA: "within the quota",
-    Stop.MINIMUM: "the next criterion would leave too few rows",
-    Stop.EXHAUSTED: "no criteria left",
-}
+from orangecontrib.cliff.core.arrays import Floats, Ints, occurrence
+from orangecontrib.cliff.core.selection.interface import (
+    AppliedCriteria,
+    Method,
+)
+from orangecontrib.cliff.core.selection.quota import Quota
+from orangecontrib.cliff.core.selection.training import TrainingSet
+from orangecontrib.cliff.core.work import Progress, stage
+from orangecontrib.cliff.tables.outputs import (
+    class_variable,
+    count_variable,
+    report_table,
+    with_metas,
+)
+from orangecontrib.cliff.tables.range_names import RangeNames
 
 
 class Selection:
@@ -45,38 +45,28 @@ class Selection:
     def __init__(
         self,
         data: Table,
-        training: Training,
-        method: str,
-        bins: int,
+        rows: Ints,
+        training: TrainingSet,
+        method: Method,
         quota: Quota,
         progress: Progress,
     ) -> None:
-        features, labels, rows = training
-        selector = Selector(features, labels, bins)
-        choice = selector.select(method, quota, stage(progress, 0, 0.9))
-        self.data, self.method = data, method
-        self.indices: Ints = rows[choice.rows]
+        labels = training.labels
+        chosen = method.select(training, quota, stage(progress, 0, 0.9))
+        stopped, evidence = chosen.explain(stage(progress, 0.9, 1))
+        self.data, self.method = data, method.name
+        self.indices: Ints = rows[chosen.rows]
         self._measure: dict[ContinuousVariable, Floats] = {}
 
-        kept = labels.y[choice.rows]
-        if choice.narrowings is not None:
-            names = RangeNames(selector.ranking().ranges, data.domain.attributes)
-            self.criteria = self._list_criteria(choice.narrowings, names)
-            stopped = [_STOPS[each.stop] for each in choice.narrowings]
+        kept = labels.y[chosen.rows]
+        if isinstance(evidence, AppliedCriteria):
+            names = RangeNames(training.ranking().ranges, data.domain.attributes)
+            self.criteria = self._list_criteria(evidence, names)
         else:
-            measure = np.full(len(data), np.nan)
-            if choice.power is not None:
-                variable, reason = ContinuousVariable("log power", 3), "the quota is filled"
-                measure[rows] = choice.power
-            else:
-                variable = count_variable("stands for")
-                reason = "the quota is filled" if quota.balance else "the shared quota is filled"
-                measure[self.indices] = stands_for(
-                    selector.points(), labels, choice.rows, stage(progress, 0.9, 1)
-                )
-            self._measure[variable] = measure
+            variable = ContinuousVariable(evidence.name, evidence.decimals)
+            self._measure[variable] = np.full(len(data), np.nan)
+            self._measure[variable][rows] = evidence.values
             self.criteria = self._list_prototypes(kept, variable)
-            stopped = [reason] * labels.n_classes
 
         self.summary = report_table(
             "CLIFF summary",
@@ -112,9 +102,8 @@ class Selection:
         flag = DiscreteVariable("Selected", ("No", "Yes"))
         return with_metas(self.data, {flag: selected, **self._measure})
 
-    def _list_criteria(self, narrowings: list[Narrowing], names: RangeNames) -> Table:
-        ranges = np.concatenate([each.ranges for each in narrowings]).tolist()
-        classes = np.repeat(np.arange(len(narrowings)), [len(each.ranges) for each in narrowings])
+    def _list_criteria(self, applied: AppliedCriteria, names: RangeNames) -> Table:
+        ranges, classes = applied.ranges.tolist(), applied.classes
         return report_table(
             "CLIFF criteria",
             {
@@ -125,8 +114,8 @@ class Selection:
             },
             {
                 count_variable("step"): occurrence(classes) + 1,
-                ContinuousVariable("rank", 4): np.concatenate([each.ranks for each in narrowings]),
-                count_variable("rows left"): np.concatenate([each.left for each in narrowings]),
+                ContinuousVariable("rank", 4): applied.ranks,
+                count_variable("rows left"): applied.left,
             },
         )
 

@@ -5,16 +5,16 @@ from collections.abc import Iterable
 import numpy as np
 from Orange.data import ContinuousVariable, DiscreteVariable, Table
 
-from . import _arguments
-from ._inputs import check_folds, check_spread, class_index, training_of
-from ._outputs import count_variable, report_table
-from .core.fastmap import fit_fastmap
-from .core.quota import Quota
-from .core.rates import AVERAGES, average_rates
-from .core.sbbr import SCORES
-from .core.sweep import CONTESTANTS, Outcome, Plan, run_sweep
-from .core.work import Progress, silent
-from .preprocess import CLIFF
+from orangecontrib.cliff.core import arguments
+from orangecontrib.cliff.core.evaluation.rates import AVERAGES, average_rates
+from orangecontrib.cliff.core.evaluation.sweep import CONTESTANTS, Outcome, Plan, run_sweep
+from orangecontrib.cliff.core.projection.fastmap import fit_fastmap
+from orangecontrib.cliff.core.ranking.sbbr import SCORES
+from orangecontrib.cliff.core.selection.quota import Quota
+from orangecontrib.cliff.core.work import Progress, silent
+from orangecontrib.cliff.preprocess import CLIFF
+from orangecontrib.cliff.tables.inputs import check_folds, check_spread, class_index, training_of
+from orangecontrib.cliff.tables.outputs import count_variable, report_table
 
 
 def sweep(
@@ -81,11 +81,11 @@ def sweep(
     >>> sweep(Table("iris"), features=(2, 4, 8)).get_column("features")
     array([2., 4.])
     """
-    reducer = _arguments.choice("reducer", reducer or "none", ("fss", "fastmap", "none"))
-    counts = _arguments.several("features", features, lambda f: _arguments.whole("features", f))
-    shares = sorted(_arguments.several("keep", keep, _arguments.keep))
+    reducer = arguments.choice("reducer", reducer or "none", ("fss", "fastmap", "none"))
+    counts = arguments.several("features", features, lambda f: arguments.whole("features", f))
+    shares = sorted(arguments.several("keep", keep, arguments.keep))
     cliff = CLIFF(method, shares[0], bins, min_per_class, balance)
-    average = _arguments.choice("average", average, AVERAGES)
+    average = arguments.choice("average", average, AVERAGES)
     rows, labels, _ = training_of(data)
     index = class_index(data.domain.class_var.values, target)
     plan = Plan(
@@ -93,11 +93,11 @@ def sweep(
         counts=(rows.width,) if reducer == "none" else tuple(sorted(counts)),
         quotas=tuple(Quota(share, cliff.min_per_class, cliff.balance) for share in shares),
         method=cliff.method,
-        score=_arguments.choice("score", score, SCORES),
+        score=arguments.choice("score", score, SCORES),
         bins=cliff.bins,
-        folds=_arguments.whole("folds", folds, 2),
-        repeats=_arguments.whole("repeats", repeats),
-        seed=_arguments.whole("random_state", random_state, 0),
+        folds=arguments.whole("folds", folds, 2),
+        repeats=arguments.whole("repeats", repeats),
+        seed=arguments.whole("random_state", random_state, 0),
     )
     check_folds(len(rows), plan.folds)
     if reducer == "fastmap":

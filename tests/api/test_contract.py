@@ -32,6 +32,7 @@ STEPS = [
     CLIFF(),
     CLIFF("power", 0.3),
     CLIFF("coverage", balance=True),
+    FSS("auto", score="gain"),
     ProjectFastMap(3, False),
 ]
 PROJECTORS = [FastMap(3), FastMap(metric="manhattan"), FastMap(metric="cosine", random_state=1)]
@@ -250,6 +251,7 @@ BAD = {
     "n_components": [0],
     "n_neighbors": [0],
     "balance": ["False"],
+    "rescale": ["yes"],
     "normalize": ["no"],
     "weigh_features": [None],
     "random_state": [-1, "a"],

@@ -6,7 +6,7 @@ from Orange.data import Table
 from scipy.spatial.distance import cdist
 
 from orangecontrib.cliff import CLIFF, FSS, ProjectFastMap, sweep
-from orangecontrib.cliff.core import sweep as core
+from orangecontrib.cliff.core.evaluation import sweep as core
 from tests import naive, tables
 
 
@@ -50,7 +50,7 @@ def test_folds_are_stratified_and_cover_all_rows():
 def test_the_random_baseline_has_the_prototypes_size():
     with patch.object(core, "vote", wraps=core.vote) as vote:
         sweep(Table("zoo"), None, folds=2, repeats=1)
-    everything, ours, random = (call.args[1].sizes for call in vote.call_args_list[:3])
+    everything, ours, random = (call.args[2].sizes for call in vote.call_args_list[:3])
     assert random.sum() == ours.sum() < everything.sum()
 
 

@@ -60,10 +60,10 @@ class TestRanker(WidgetContract, base.WidgetTest):
 
     def test_changing_k_does_not_rank_again(self):
         self.feed(tables.weather())
-        with patch.object(owsbbrranker, "assess") as assess:
+        with patch.object(owsbbrranker, "rank_features") as rank_features:
             self.widget.controls.k.setValue(9)
             assert self.output(self.main).X.shape == (14, 4)
-        assess.assert_not_called()
+        rank_features.assert_not_called()
         assert "only 4 features" in str(self.widget.Information.fewer)
 
     def test_manual_selection(self):

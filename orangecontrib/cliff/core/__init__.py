@@ -1,4 +1,4 @@
-"""The algorithms: arrays in, arrays out, with neither Orange nor Qt.
+"""The algorithms. They take arrays and return arrays, and use neither Orange nor Qt.
 
-These modules trust their arguments; the layer above checks them.
+They trust their arguments, which each front door checks with `arguments` first.
 """

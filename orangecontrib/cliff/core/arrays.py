@@ -1,9 +1,7 @@
-"""The arrays that every algorithm takes."""
+"""Names for the kinds of array, and small operations on them."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,93 +15,8 @@ Bools: TypeAlias = NDArray[np.bool_]
 Sparse: TypeAlias = Any
 Matrix: TypeAlias = Any
 
-#: Cells handled at a time: enough to hide Python's overhead, few enough to stay in cache.
+#: How many cells are handled at a time. It hides Python's overhead and still fits in the cache.
 CHUNK_CELLS = 1 << 18
-
-
-@dataclass(frozen=True)
-class Features:
-    """A table's features.
-
-    Attributes
-    ----------
-    x : ndarray or CSR matrix of shape (rows, features)
-        Values. Categories are numbered from 0; NaN and infinities are missing.
-    n_values : ndarray of shape (features,)
-        The number of values of a categorical feature, and 0 for a numeric one.
-    """
-
-    x: Matrix
-    n_values: Ints
-
-    def __len__(self) -> int:
-        return int(self.x.shape[0])
-
-    @property
-    def width(self) -> int:
-        """The number of features."""
-        return len(self.n_values)
-
-    @property
-    def is_sparse(self) -> bool:
-        """Whether `x` is a CSR matrix."""
-        return bool(sp.issparse(self.x))
-
-    def rows(self, index: Ints | slice) -> Features:
-        """Return the given rows."""
-        return Features(self.x[index], self.n_values)
-
-    def columns(self, index: Ints) -> Features:
-        """Return the given features."""
-        return Features(self.x[:, index], self.n_values[index])
-
-    def gather(self, columns: Ints, rows: Ints) -> Floats:
-        """Return the given cells as a dense array of shape (columns, rows)."""
-        if self.is_sparse:
-            return dense(self.x[rows][:, columns].T)
-        if len(columns) == 1:  # a single index is twice as fast as a pair
-            return dense(self.x[:, columns[0]][rows][None])
-        return dense(self.x[rows, columns[:, None]])
-
-    def chunks(self, cells: int = CHUNK_CELLS) -> list[slice]:
-        """Split the rows into slices of about `cells` stored values."""
-        stored = self.x.nnz / max(len(self), 1) if self.is_sparse else self.width
-        return slices(len(self), int(cells / max(stored, 1)))
-
-
-@dataclass(frozen=True)
-class Labels:
-    """The rows' classes, all of them known.
-
-    Attributes
-    ----------
-    y : ndarray of shape (rows,)
-        Class indices.
-    n_classes : int
-        The number of declared classes, some of which may have no rows.
-    weights : ndarray of shape (rows,), optional
-        Finite, non-negative row weights.
-    """
-
-    y: Ints
-    n_classes: int
-    weights: Floats | None = None
-
-    @cached_property
-    def sizes(self) -> Ints:
-        """The number of rows in each class."""
-        return np.bincount(self.y, minlength=self.n_classes)
-
-    def members(self) -> list[Ints]:
-        """Return the rows of each class, in their order."""
-        # Narrow integers get a radix sort, which is linear.
-        order = np.argsort(self.y.astype(np.min_scalar_type(self.n_classes)), kind="stable")
-        return list(np.split(order, np.cumsum(self.sizes)[:-1]))
-
-    def rows(self, index: Ints | slice) -> Labels:
-        """Return the labels of the given rows."""
-        weights = None if self.weights is None else self.weights[index]
-        return Labels(self.y[index], self.n_classes, weights)
 
 
 def dense(matrix: Matrix) -> Floats:
@@ -120,7 +33,17 @@ def slices(total: int, size: int) -> list[slice]:
 def spread_sample(total: int, size: int) -> Ints:
     """Return at most `size` evenly spaced indices below `total`."""
     size = min(size, total)
-    return np.arange(size) * total // max(size, 1)
+    return np.arange(size, dtype=np.int64) * total // max(size, 1)
+
+
+def random_sample(total: int, size: int, seed: int = 0) -> Ints:
+    """Return at most `size` random indices below `total`, in rising order.
+
+    Evenly spaced ones would not do: in a file whose rows alternate, they can all be of one kind.
+    """
+    if total <= size:
+        return np.arange(total)
+    return np.sort(np.random.default_rng(seed).choice(total, size, replace=False))
 
 
 def run_starts(keys: Ints) -> Ints:

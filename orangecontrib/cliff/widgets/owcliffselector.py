@@ -10,8 +10,8 @@ from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Input, Msg, Output
 
 from orangecontrib.cliff import CLIFF, Selection
-from orangecontrib.cliff._steps import chain
 from orangecontrib.cliff.core.work import Progress
+from orangecontrib.cliff.steps import chain
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import Job, counted
 from orangecontrib.cliff.widgets.shared.controls import (

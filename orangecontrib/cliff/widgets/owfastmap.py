@@ -11,8 +11,8 @@ from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Input, Msg, Output
 
 from orangecontrib.cliff import Embedding, FastMap, ProjectFastMap
-from orangecontrib.cliff._steps import chain
 from orangecontrib.cliff.core.work import Progress
+from orangecontrib.cliff.steps import chain
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import BackgroundWidget, Job, counted
 from orangecontrib.cliff.widgets.shared.controls import Form, Option, add_to, note

@@ -15,9 +15,9 @@ from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Msg, Output
 
 from orangecontrib.cliff import CLIFF, FSS, ProjectFastMap, sweep
-from orangecontrib.cliff._inputs import target_problem
-from orangecontrib.cliff._steps import chain, run_steps
 from orangecontrib.cliff.core.work import Progress, stage
+from orangecontrib.cliff.steps import chain, run_steps
+from orangecontrib.cliff.tables.inputs import target_problem
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import Job
 from orangecontrib.cliff.widgets.shared.controls import (

@@ -11,10 +11,10 @@ from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import AttributeList, Input, Msg, Output
 
 from orangecontrib.cliff import FSS, SBBR, KeepFeatures
-from orangecontrib.cliff._assessment import Assessment, assess
-from orangecontrib.cliff._outputs import keep_columns
-from orangecontrib.cliff._steps import chain
 from orangecontrib.cliff.core.work import Progress
+from orangecontrib.cliff.ranking import RankedFeatures, rank_features
+from orangecontrib.cliff.steps import chain
+from orangecontrib.cliff.tables.outputs import keep_columns
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import BackgroundWidget, Job, counted
 from orangecontrib.cliff.widgets.shared.controls import SCORES, Form, Option, add_to
@@ -28,16 +28,16 @@ _MODES = {
 
 class _Found(NamedTuple):
     scorer: SBBR
-    assessment: Assessment
+    ranked: RankedFeatures
     scores: Table
     reduced: Table | None
 
 
-def _columns(assessment: Assessment, wanted: int | list[str]) -> list[int]:
+def _columns(ranked: RankedFeatures, wanted: int | list[str]) -> list[int]:
     """Return the top features, or those of the named ones that the data has."""
     if isinstance(wanted, int):
-        return list(assessment.order[:wanted])
-    places = {var.name: place for place, var in enumerate(assessment.data.domain.attributes)}
+        return list(ranked.order[:wanted])
+    places = {var.name: place for place, var in enumerate(ranked.data.domain.attributes)}
     return [places[name] for name in wanted if name in places]
 
 
@@ -45,12 +45,12 @@ def _rank(
     data: Table, scorer: SBBR, wanted: int | list[str], last: _Found | None, progress: Progress
 ) -> _Found:
     if last is not None and repr(last.scorer) == repr(scorer):
-        assessment = last.assessment
+        ranked = last.ranked
     else:
-        assessment = assess(data, scorer.bins, scorer.score, progress)
-    columns = _columns(assessment, wanted)
+        ranked = rank_features(data, scorer.bins, scorer.score, progress)
+    columns = _columns(ranked, wanted)
     reduced = keep_columns(data, columns) if columns else None
-    return _Found(scorer, assessment, assessment.scores_table, reduced)
+    return _Found(scorer, ranked, ranked.scores_table, reduced)
 
 
 class OWSBBRRanker(BackgroundWidget):
@@ -115,11 +115,11 @@ class OWSBBRRanker(BackgroundWidget):
         return list(self.manual_names) if self.mode == "manual" else int(self.k)
 
     def _ticked(self, feature: int, is_on: bool) -> None:
-        assessment = self.found.assessment
-        chosen = set(_columns(assessment, self._wanted()))
+        ranked = self.found.ranked
+        chosen = set(_columns(ranked, self._wanted()))
         chosen = chosen | {feature} if is_on else chosen - {feature}
-        variables = assessment.data.domain.attributes
-        self.manual_names = [variables[at].name for at in assessment.order.tolist() if at in chosen]
+        variables = ranked.data.domain.attributes
+        self.manual_names = [variables[at].name for at in ranked.order.tolist() if at in chosen]
         self.mode = "manual"
         self._selection_changed()
 
@@ -153,16 +153,16 @@ class OWSBBRRanker(BackgroundWidget):
 
     def show_found(self) -> None:
         """Show the ranking, and tick the selection."""
-        assessment, wanted = self.found and self.found.assessment, self._wanted()
-        columns = _columns(assessment, wanted) if assessment else []
-        self.view.set_assessment(assessment)
+        ranked, wanted = self.found and self.found.ranked, self._wanted()
+        columns = _columns(ranked, wanted) if ranked else []
+        self.view.set_ranked(ranked)
         self.view.model.set_chosen(columns)
         is_manual = self.mode == "manual"
         lacking = (wanted if isinstance(wanted, int) else len(wanted)) - len(columns)
-        lacking *= assessment is not None
+        lacking *= ranked is not None
         self.Information.fewer(counted(len(columns), "feature"), shown=lacking and not is_manual)
         self.Warning.absent(counted(lacking, "feature"), shown=lacking and is_manual)
-        self.Warning.none_ticked(shown=is_manual and not (columns if assessment else wanted))
+        self.Warning.none_ticked(shown=is_manual and not (columns if ranked else wanted))
         self.Information.manual(shown=is_manual and bool(wanted))
 
     def send_found(self) -> None:
@@ -180,7 +180,7 @@ class OWSBBRRanker(BackgroundWidget):
         if self.found:
             reduced = self.found.reduced
             kept = {var.name for var in reduced.domain.attributes} if reduced else set()
-            texts = map(self.view.model.texts, self.found.assessment.order)
+            texts = map(self.view.model.texts, self.found.ranked.order)
             rows = ((*row, "yes" if row[0] in kept else "") for row in texts)
             self.report_rows("Features, best first", (*HEADER, "Kept"), rows)
             self.report_plot()

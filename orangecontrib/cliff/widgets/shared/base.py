@@ -12,8 +12,8 @@ from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, OWWidget
 
-from orangecontrib.cliff._inputs import count_misread, count_unknown
 from orangecontrib.cliff.core.work import Progress
+from orangecontrib.cliff.tables.notices import count_misread, count_unknown
 
 from .watcher import WiringWatcher
 from .wiring import Fault

@@ -9,7 +9,8 @@ from AnyQt.QtWidgets import QComboBox, QFormLayout, QLabel, QSizePolicy, QWidget
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 
-from orangecontrib.cliff._arguments import MAX_BINS, MIN_BINS
+from orangecontrib.cliff.core.arguments import MAX_BINS, MIN_BINS
+from orangecontrib.cliff.core.selection.methods import METHODS
 
 from .base import BackgroundWidget, counted
 
@@ -21,13 +22,7 @@ class Option(NamedTuple):
     advice: str
 
 
-METHODS = {
-    "criteria": Option(
-        "Criteria", "The thesis's method. Use it for a few rows that rules explain."
-    ),
-    "power": Option("Power", "The later method. Use it for each class's most typical rows."),
-    "coverage": Option("Coverage", "This add-on's method. Use it for the best accuracy."),
-}
+METHOD_OPTIONS = {name: Option(each.label, each.advice) for name, each in METHODS.items()}
 SCORES = {
     "max": Option("Best range", "The thesis's score. Use it to find one telling range."),
     "gain": Option("Gain", "Sums all ranges, less chance. Use it to pick features for a model."),
@@ -151,7 +146,7 @@ class SelectingWidget(BackgroundWidget, openclass=True):  # type: ignore[call-ar
     def add_selection_form(self, add_keep: Callable[[Form], None] | None = None) -> None:
         """Add CLIFF's controls. The share is a spin for `keep_percent` unless given."""
         form = Form(self, "Prototypes")
-        form.choice("method", "Method:", METHODS, advise=True)
+        form.choice("method", "Method:", METHOD_OPTIONS, advise=True)
         if add_keep is None:
             tip = "The share of rows to keep. Criteria may end below or above it."
             form.spin("keep_percent", "Keep:", 0.1, 100, tip, decimals=1, suffix=" %")

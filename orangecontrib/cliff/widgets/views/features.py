@@ -10,8 +10,8 @@ from AnyQt.QtWidgets import QHeaderView, QSplitter, QTableView
 from Orange.widgets import gui
 from Orange.widgets.utils.itemmodels import AbstractSortTableModel
 
-from orangecontrib.cliff._assessment import Assessment
 from orangecontrib.cliff.core.arrays import Ints, dense
+from orangecontrib.cliff.ranking import RankedFeatures
 from orangecontrib.cliff.widgets.shared.display import (
     BAR_ROLE,
     GREY,
@@ -37,15 +37,15 @@ class FeatureModel(AbstractSortTableModel):
 
     def __init__(self) -> None:
         super().__init__()
-        self.assessment: Any = None
+        self.ranked: Any = None
         self._chosen: set[int] = set()
         self._colors: list[QColor] = []
 
-    def set_assessment(self, assessment: Assessment | None) -> None:
+    def set_ranked(self, ranked: RankedFeatures | None) -> None:
         """Show other features, best first."""
         self.beginResetModel()
-        self.assessment = assessment
-        self._colors = class_colors(assessment.data.domain.class_var) if assessment else []
+        self.ranked = ranked
+        self._colors = class_colors(ranked.data.domain.class_var) if ranked else []
         self.endResetModel()
         self.resetSorting()
 
@@ -56,11 +56,11 @@ class FeatureModel(AbstractSortTableModel):
 
     def feature(self, row: int) -> int:
         """Return the index of the feature shown in a row."""
-        return int(self.assessment.order[self.mapToSourceRows(row)])
+        return int(self.ranked.order[self.mapToSourceRows(row)])
 
     def texts(self, feature: int) -> tuple[str, str, str, str]:
         """Return a feature's cells."""
-        found, domain = self.assessment, self.assessment.data.domain
+        found, domain = self.ranked, self.ranked.data.domain
         best, label = int(found.best[0][feature]), int(found.best[1][feature])
         return (
             domain.attributes[feature].name,
@@ -72,7 +72,7 @@ class FeatureModel(AbstractSortTableModel):
     def rowCount(self, parent: QModelIndex | None = None) -> int:
         """Return the number of features."""
         is_cell = parent is not None and parent.isValid()
-        return 0 if self.assessment is None or is_cell else len(self.assessment.scores)
+        return 0 if self.ranked is None or is_cell else len(self.ranked.scores)
 
     def columnCount(self, parent: QModelIndex | None = None) -> int:
         """Return the number of columns."""
@@ -93,7 +93,7 @@ class FeatureModel(AbstractSortTableModel):
 
     def data(self, index: QModelIndex, role: int = Qt.DisplayRole) -> Any:
         """Return a cell's text, tick, icon or bar."""
-        found, feature, column = self.assessment, self.feature(index.row()), index.column()
+        found, feature, column = self.ranked, self.feature(index.row()), index.column()
         if role == Qt.DisplayRole:
             return self.texts(feature)[column]
         if role == Qt.ToolTipRole:
@@ -116,7 +116,7 @@ class FeatureModel(AbstractSortTableModel):
 
     def sortColumnData(self, column: int) -> Any:
         """Return the keys to sort by; ranges go by their rank."""
-        found = self.assessment
+        found = self.ranked
         if found is None:
             return np.zeros(0)
         if column == 0:
@@ -158,13 +158,13 @@ class FeatureView(QSplitter):
         self.setSizes([260, 260])
         self.table.selectionModel().currentRowChanged.connect(self._draw)
 
-    def set_assessment(self, assessment: Assessment | None) -> None:
-        """Show an assessment, unless it is on show already."""
-        if assessment is self.model.assessment and assessment is not None:
+    def set_ranked(self, ranked: RankedFeatures | None) -> None:
+        """Show an ranked, unless it is on show already."""
+        if ranked is self.model.ranked and ranked is not None:
             return
-        self.model.set_assessment(assessment)
+        self.model.set_ranked(ranked)
         self.chart.reset()
-        if assessment is not None:
+        if ranked is not None:
             header = self.table.horizontalHeader()
             self.model.sort(header.sortIndicatorSection(), header.sortIndicatorOrder())
             self.table.setCurrentIndex(self.model.index(0, 0))
@@ -172,7 +172,7 @@ class FeatureView(QSplitter):
     def _draw(self, current: QModelIndex) -> None:
         if not current.isValid():
             return
-        found, feature = self.model.assessment, self.model.feature(current.row())
+        found, feature = self.model.ranked, self.model.feature(current.row())
         target, name = found.data.domain.class_var, found.data.domain.attributes[feature].name
         ranges, ranks = found.ranks_of(feature)
         cut = f" ({_MAX_RANGES} of {len(ranges):,} ranges)" if len(ranges) > _MAX_RANGES else ""

@@ -1,0 +1,86 @@
+"""Checks of arguments. Each returns the value as a plain Python one, or raises ValueError."""
+
+from collections.abc import Callable, Iterable
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+import numpy as np
+
+MIN_BINS, MAX_BINS = 2, 100
+
+_T = TypeVar("_T")
+
+
+def whole(name: str, value: Any, low: int = 1, high: int | None = None) -> int:
+    """Check a whole number within bounds."""
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        number = int(value)
+        if low <= number and (high is None or number <= high):
+            return number
+    bounds = f"of at least {low}" if high is None else f"from {low} to {high}"
+    raise ValueError(f"{name} must be a whole number {bounds}, not {value!r}.")
+
+
+def whole_or_auto(name: str, value: Any) -> int | str:
+    """Check a whole number of at least 1, or the word "auto"."""
+    if isinstance(value, str) and value == "auto":
+        return "auto"
+    try:
+        return whole(name, value)
+    except ValueError:
+        raise ValueError(
+            f"{name} must be a whole number of at least 1, or 'auto', not {value!r}."
+        ) from None
+
+
+def bins(value: Any) -> int:
+    """Check a number of bins."""
+    return whole("bins", value, MIN_BINS, MAX_BINS)
+
+
+def keep(value: Any) -> float:
+    """Check a share of rows."""
+    if isinstance(value, Real) and not isinstance(value, bool) and 0 < float(value) <= 1:
+        return float(value)
+    raise ValueError(
+        f"keep must be a share above 0 and at most 1, such as 0.15 for 15 %, not {value!r}."
+    )
+
+
+def seed(value: Any) -> int | None:
+    """Check a random state."""
+    return None if value is None else whole("random_state", value, 0)
+
+
+def flag(name: str, value: Any) -> bool:
+    """Check a truth value; the text "False" must not pass for true."""
+    if isinstance(value, Integral | np.bool_) and value in (0, 1):
+        return bool(value)
+    raise ValueError(f"{name} must be True or False, not {value!r}.")
+
+
+def choice(name: str, value: Any, options: Iterable[str]) -> str:
+    """Check one of several words."""
+    if isinstance(value, str) and value in options:
+        return str(value)
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
+
+
+def several(name: str, values: Any, check: Callable[[Any], _T]) -> tuple[_T, ...]:
+    """Check one value or a sequence of them, and drop repeats."""
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        values = [values]
+    checked = tuple(dict.fromkeys(map(check, values)))
+    if not checked:
+        raise ValueError(f"{name} is empty. Give at least one value.")
+    return checked
+
+
+def steps(value: Any) -> tuple[Any, ...] | None:
+    """Check one preprocessor or a sequence of them."""
+    if value is None:
+        return None
+    listed = tuple(value) if isinstance(value, Iterable) else (value,)
+    if all(callable(step) and not isinstance(step, type) for step in listed):
+        return listed
+    raise ValueError(f"preprocessors must be like FSS() or a list of such, not {value!r}.")

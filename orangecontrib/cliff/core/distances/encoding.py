@@ -1,0 +1,179 @@
+"""Turn numeric and categorical columns into coordinates, using training statistics."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from orangecontrib.cliff.core.arrays import Floats, Ints, Sparse
+from orangecontrib.cliff.core.distances.statistics import Summary
+from orangecontrib.cliff.core.storage import Storage
+
+# Training values beyond these magnitudes are rescaled, and new values are clipped,
+# so that no square overflows.
+_ORDINARY = 1e30
+_LIMIT = 1e100
+# Values that are rarer than this are not written into the coordinates of a missing value.
+_COMMON_FREQUENCY = 0.002
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Numeric columns. A coordinate is ``(value / unit - shift) * scale``.
+
+    Most columns have unit 1 and shift 0, and the scale is applied to the other side of each
+    product, so a clean table is used as it is, without a copy.
+
+    Attributes
+    ----------
+    columns : ndarray
+        The columns' places in the table.
+    unit, shift, scale : ndarray
+        See above.
+    span : ndarray
+        The training range, in units.
+    mean : ndarray
+        The training mean, which stands for a missing value.
+    """
+
+    columns: Ints
+    unit: Floats
+    shift: Floats
+    scale: Floats
+    span: Floats
+    mean: Floats
+
+    @classmethod
+    def fit(cls, columns: Ints, summary: Summary) -> Numbers:
+        """Scale columns by their range; a constant one gets scale 0."""
+        size = np.maximum(abs(summary.low), abs(summary.high))
+        extreme = (size > _ORDINARY) | ((size > 0) & (size < 1 / _ORDINARY))
+        unit = np.where(extreme, np.ldexp(0.5, np.frexp(size)[1]), 1.0)
+        low, high = summary.low / unit, summary.high / unit
+        span = high - low
+        # Far from zero, as dates are, a difference of squares would lose its digits.
+        shift = np.where((low > 4 * span) | (high < -4 * span), low, 0.0)
+        scale = (span > 0) / np.where(span > 0, span, 1)
+        return cls(columns, unit, shift, scale, span, summary.mean)
+
+    def dense(self, x: Storage) -> Floats:
+        """Return these columns, ready for `scale`."""
+        values = x.dense_columns(self.columns)
+        plain = (self.unit == 1).all() and not self.shift.any()
+        if not values.size or (plain and values.min() >= -_LIMIT and values.max() <= _LIMIT):
+            return values
+        return self._prepare(values, slice(None))
+
+    def sparse(self, x: Storage) -> Sparse:
+        """Return these columns, whose shift must be 0, as a CSR matrix ready for `scale`."""
+        values = x.sparse_columns(self.columns)
+        values.data = self._prepare(values.data, values.indices)
+        return values
+
+    def _prepare(self, values: Floats, column: Ints | slice) -> Floats:
+        values = np.where(np.isfinite(values), values, self.mean[column])
+        with np.errstate(over="ignore"):
+            values /= self.unit[column]
+        values -= self.shift[column]
+        return np.clip(values, -_LIMIT, _LIMIT, out=values)
+
+
+@dataclass(frozen=True)
+class Categories:
+    """Categorical columns. A cell is a *token*: one for each value, and one for missing.
+
+    Attributes
+    ----------
+    columns : ndarray
+        The columns' places in the table.
+    offsets : ndarray
+        Column j has the tokens from ``offsets[j]`` up to ``offsets[j + 1]``, missing last.
+    frequency : ndarray of shape (tokens,)
+        Each value's share of its column's known training values; 0 for missing.
+    scale : ndarray
+        The distance between two different values of each column.
+    """
+
+    columns: Ints
+    offsets: Ints
+    frequency: Floats
+    scale: Floats
+
+    @classmethod
+    def unfitted(cls, columns: Ints, n_values: Ints) -> Categories:
+        """Lay out the tokens, so that they can be counted."""
+        offsets = np.concatenate([[0], np.cumsum(n_values + 1)])
+        return cls(columns, offsets, np.zeros(offsets[-1]), np.zeros(len(columns)))
+
+    def fitted(self, counts: Ints, n_rows: int) -> Categories:
+        """Take the frequencies from counts of `tokens`; a constant column gets scale 0."""
+        owner, width = self.owner, len(self.columns)
+        known = counts.astype(float)
+        known[self.offsets[:-1]] = n_rows - np.bincount(owner, counts, width)
+        known[self.offsets[1:] - 1] = 0
+        frequency = known / np.maximum(np.bincount(owner, known, width), 1)[owner]
+        varied = np.bincount(owner[known > 0], minlength=width) > 1
+        return Categories(self.columns, self.offsets, frequency, varied.astype(float))
+
+    @property
+    def owner(self) -> Ints:
+        """The column of each token."""
+        return np.repeat(np.arange(len(self.columns)), np.diff(self.offsets))
+
+    def tokens(self, x: Storage) -> Sparse:
+        """Mark each cell's token in a CSR matrix. First values stay implicit, as zeros do."""
+        cells = x.sparse_columns(self.columns)
+        first = self.offsets[cells.indices]
+        missing = (np.diff(self.offsets) - 1)[cells.indices]
+        code = np.where((cells.data > 0) & (cells.data < missing), cells.data, missing)
+        return sp.csr_matrix(
+            (np.ones(cells.nnz), first + code.astype(np.intp), cells.indptr),
+            shape=(cells.shape[0], len(self.frequency)),
+        )
+
+    def vectors(self) -> tuple[Sparse, Floats]:
+        """Return each token's coordinates, and the sign of each axis in a dot product.
+
+        A value is one-hot. A missing value stands at the frequencies f, which written out
+        could fill 20,000 axes. Instead it lies at length ‖f‖ on an axis of its own, on which
+        value v stands at f[v] / ‖f‖; an axis of negative sign takes that back out of products
+        between values. All dot products are then those of the one-hot form.
+        """
+        owner, n_tokens, width = self.owner, len(self.frequency), len(self.columns)
+        token, missing = np.arange(n_tokens), self.offsets[1:] - 1
+        length = np.sqrt(np.bincount(owner, self.frequency**2, width))
+        lean = self.frequency / np.where(length > 0, length, 1)[owner]
+        own = np.ones(n_tokens)
+        own[missing] = length
+        vectors = sp.csr_matrix(
+            (
+                np.concatenate([own, lean, lean]) * np.tile(self.scale[owner], 3) / np.sqrt(2),
+                (np.tile(token, 3), np.concatenate([token, missing[owner], n_tokens + owner])),
+            ),
+            shape=(n_tokens, n_tokens + width),
+        )
+        vectors.eliminate_zeros()
+        return vectors, np.repeat([1.0, -1.0], [n_tokens, width])
+
+    def written_out(self) -> Sparse:
+        """Return each token's coordinates on ordinary axes, with one axis for each token.
+
+        A missing value stands at the frequencies of its column's most common values. What the
+        rare values would add goes on the missing token's own axis, so that rows stay sparse.
+        """
+        owner, n_tokens, width = self.owner, len(self.frequency), len(self.columns)
+        token, missing = np.arange(n_tokens), self.offsets[1:] - 1
+        common = np.where(self.frequency >= _COMMON_FREQUENCY, self.frequency, 0)
+        own = np.ones(n_tokens)
+        own[missing] = np.sqrt(np.bincount(owner, (self.frequency - common) ** 2, width))
+        vectors = sp.csr_matrix(
+            (
+                np.concatenate([own, common]) * np.tile(self.scale[owner], 2) / np.sqrt(2),
+                (np.concatenate([token, missing[owner]]), np.tile(token, 2)),
+            ),
+            shape=(n_tokens, n_tokens),
+        )
+        vectors.eliminate_zeros()
+        return vectors

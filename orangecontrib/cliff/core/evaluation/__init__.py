@@ -1,0 +1,1 @@
+"""Scoring: pd and pf, and the sweep over reductions."""

@@ -1,0 +1,63 @@
+"""Probability of detection (pd) and of false alarm (pf)."""
+
+import numpy as np
+
+from orangecontrib.cliff.core.arrays import Floats, Ints
+
+AVERAGES = ("mean", "median")
+
+
+def tally(actual: Ints, predicted: Ints, n_classes: int) -> Ints:
+    """Return each class's hits, rows and predictions, of shape (3, classes). Tallies add up."""
+    groups = actual[actual == predicted], actual, predicted
+    return np.array([np.bincount(group, minlength=n_classes) for group in groups])
+
+
+def class_rates(tallies: Ints) -> Floats:
+    """Turn tallies of shape (..., 3, classes) into pd and pf, of shape (2, ..., classes).
+
+    A class with no rows has neither; a class with all the rows has no pf. These are NaN.
+    """
+    hits, rows, predictions = np.moveaxis(tallies, -2, 0)
+    others = rows.sum(axis=-1, keepdims=True) - rows
+    pd = hits / np.where(rows > 0, rows, np.nan)
+    pf = (predictions - hits) / np.where((rows > 0) & (others > 0), others, np.nan)
+    return np.array([pd, pf])
+
+
+def average_rates(tallies: Ints, target: int | None, average: str) -> tuple[Floats, Floats]:
+    """Sum up the folds of one learner.
+
+    Parameters
+    ----------
+    tallies : ndarray of shape (folds, 3, classes)
+        Each fold's `tally`.
+    target : int or None
+        The one class to look at, or None for all.
+    average : {"mean", "median"}
+        The mean over classes of the pooled folds, or the median over classes and folds.
+
+    Returns
+    -------
+    centre : ndarray of shape (2,)
+        pd and pf; NaN where undefined.
+    spread : ndarray of shape (2,)
+        The standard deviation of the folds' means, or the interquartile range of the values
+        behind the median.
+    """
+    classes = slice(None) if target is None else slice(target, target + 1)
+    by_fold = class_rates(tallies)[..., classes]
+    centre, spread = np.full((2, 2), np.nan)
+    for which, rates in enumerate(by_fold):
+        defined = ~np.isnan(rates)
+        if average == "median" and defined.any():
+            lower, centre[which], upper = np.percentile(rates[defined], [25, 50, 75])
+            spread[which] = upper - lower
+        elif defined.any():
+            spread[which] = np.nanmean(rates[defined.any(axis=1)], axis=1).std()
+    if average == "mean":
+        # Pooled folds define a pf even where no single fold does, as in leave-one-out.
+        for which, rates in enumerate(class_rates(tallies.sum(axis=0))[:, classes]):
+            if not np.isnan(rates).all():
+                centre[which] = np.nanmean(rates)
+    return centre, spread

@@ -1,0 +1,1 @@
+"""Classifying rows by the prototypes that are nearest to them."""

@@ -1,0 +1,1 @@
+"""FastMap, with its search for pivots and its metrics."""

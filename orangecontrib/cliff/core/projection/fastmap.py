@@ -1,0 +1,242 @@
+"""FastMap: coordinates from each row's distances to pairs of pivots."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix, spread_sample
+from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.distances.plain import PlainDistance, fit_plain_distance
+from orangecontrib.cliff.core.distances.points import Points
+from orangecontrib.cliff.core.projection.metrics import METRICS
+from orangecontrib.cliff.core.projection.pivots import (
+    EuclideanResiduals,
+    MetricResiduals,
+    along_line,
+    find_pivots,
+    left_over,
+)
+from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
+
+_ANCHORS = 32
+_SAMPLE_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class FittedFastMap(ABC):
+    """A fitted FastMap.
+
+    Attributes
+    ----------
+    distance : PlainDistance
+        The training statistics.
+    metric : str
+        A key of `METRICS`.
+    pivots : ndarray of shape (components, 2)
+        The pivots' indices among the training rows.
+    """
+
+    distance: PlainDistance
+    metric: str
+    pivots: Ints
+
+    @abstractmethod
+    def _place(self, points: Points) -> Floats:
+        """Return coordinates of shape (points, components), in the distance's unit."""
+
+    @property
+    def _unit(self) -> float:
+        return 1.0 if self.metric == "cosine" else self.distance.unit
+
+    def coordinates(self, features: Features, progress: Progress = silent) -> Floats:
+        """Return the coordinates of any rows, of shape (rows, components)."""
+        coordinates = np.empty((len(features), len(self.pivots)))
+
+        def place(rows: slice) -> None:
+            placed = self._place(self.distance.embed(features.rows(rows)))
+            with np.errstate(over="ignore"):
+                np.multiply(placed, self._unit, out=coordinates[rows])
+
+        map_threads(place, features.chunks(), progress)
+        return coordinates
+
+    def distance_kept(self, features: Features, progress: Progress = silent) -> Floats:
+        """Return `distance_kept` for a sample of the given rows."""
+        points = self.distance.embed(features.rows(spread_sample(len(features), _SAMPLE_ROWS)))
+        measure = METRICS[self.metric]
+        return distance_kept(
+            lambda row: measure(self.distance, points, points[row : row + 1]),
+            self._place(points),
+            progress,
+        )
+
+
+@dataclass(frozen=True)
+class AxisFastMap(FittedFastMap):
+    """A Euclidean FastMap, whose pivots come down to an axis and a zero for each component."""
+
+    axes: Floats
+    zeros: Floats
+
+    def _place(self, points: Points) -> Floats:
+        coordinates = points.dot(self.axes)
+        coordinates -= self.zeros
+        return coordinates
+
+
+@dataclass(frozen=True)
+class PivotFastMap(FittedFastMap):
+    """A FastMap in another metric, which measures each row against the pivots themselves.
+
+    Attributes
+    ----------
+    pivot_values : list
+        The values of each part of the pivots' points.
+    pivot_coordinates : ndarray of shape (components, pivots)
+        Where the pivots were placed.
+    between : ndarray of shape (components,)
+        The squared distance that was left between each component's pivots.
+    """
+
+    pivot_values: list[Matrix]
+    pivot_coordinates: Floats
+    between: Floats
+
+    def _place(self, points: Points) -> Floats:
+        pivots = self.distance.points_of(*self.pivot_values)
+        placed = np.empty((len(self.pivots), len(points)))
+        for done, between in enumerate(self.between):
+            from_a, from_b = (
+                left_over(
+                    METRICS[self.metric](self.distance, points, pivots[pivot : pivot + 1]),
+                    placed[:done],
+                    self.pivot_coordinates[:done, pivot],
+                )
+                for pivot in (2 * done, 2 * done + 1)
+            )
+            placed[done] = along_line(from_a, from_b, between)
+        return placed.T
+
+
+def fit_fastmap(
+    features: Features,
+    n_components: int,
+    normalize: bool = True,
+    metric: str = "euclidean",
+    seed: int | None = 0,
+    progress: Progress = silent,
+) -> FittedFastMap:
+    """Find pivots among the rows.
+
+    Parameters
+    ----------
+    features : Features
+        Training rows.
+    n_components : int
+        The most components to find. Asking for more only adds to those of fewer.
+    normalize : bool
+        Whether numeric differences are divided by the training range.
+    metric : str
+        A key of `METRICS`.
+    seed : int or None
+        Seeds the search for pivots.
+    progress : callable
+        Progress callback.
+
+    Returns
+    -------
+    FittedFastMap
+        It has no components if all rows are identical.
+    """
+    distance = fit_plain_distance(features, normalize, stage(progress, 0, 0.1))
+    chunks = map_threads(
+        lambda rows: distance.embed(features.rows(rows)),
+        features.chunks(),
+        stage(progress, 0.1, 0.2),
+    )
+    progress = stage(progress, 0.2, 1)
+    if metric == "euclidean":
+        lines = EuclideanResiduals(chunks)
+        pivots = find_pivots(lines, len(features), n_components, seed, progress)
+        zeros = [
+            axis @ (lines.vector(a) * chunks[0].signs)
+            for axis, a in zip(lines.axes, pivots[:, 0], strict=True)
+        ]
+        return AxisFastMap(distance, metric, pivots, lines.axes, np.array(zeros))
+
+    def distances_to(row: int) -> Floats:
+        one = distance.embed(features.rows(slice(row, row + 1)))
+        return np.concatenate(
+            map_threads(lambda chunk: METRICS[metric](distance, chunk, one), chunks)
+        )
+
+    residuals = MetricResiduals(distances_to, len(features))
+    pivots = find_pivots(residuals, len(features), n_components, seed, progress)
+    rows = pivots.ravel()
+    values = [part.values for part in distance.embed(features.rows(rows)).parts]
+    between = np.array(residuals.between)
+    return PivotFastMap(distance, metric, pivots, values, residuals.coordinates[:, rows], between)
+
+
+def map_matrix(
+    matrix: Floats, n_components: int, seed: int | None = 0, progress: Progress = silent
+) -> tuple[Floats, Ints]:
+    """Run FastMap on a matrix of distances, of which it reads three rows a component.
+
+    Parameters
+    ----------
+    matrix : ndarray of shape (rows, rows)
+        Finite, symmetric distances.
+    n_components : int
+        The most components to find.
+    seed : int or None
+        Seeds the search for pivots.
+    progress : callable
+        Progress callback.
+
+    Returns
+    -------
+    coordinates : ndarray of shape (rows, components)
+    pivots : ndarray of shape (components, 2)
+    """
+    unit = float(matrix[0].max()) or 1.0
+    residuals = MetricResiduals(lambda row: matrix[row] / unit, len(matrix))
+    pivots = find_pivots(residuals, len(matrix), n_components, seed, progress)
+    return residuals.coordinates.T * unit, pivots
+
+
+def distance_kept(
+    distances_to: Callable[[int], Floats], coordinates: Floats, progress: Progress = silent
+) -> Floats:
+    """Estimate the share of distance that the first 1, 2, ... components keep.
+
+    It is 1 - Σ|d - d'| / Σd over the pairs between all rows and 32 evenly spaced ones, where
+    d' is the distance between coordinates. A Euclidean d' never exceeds d, so there it is Σd'/Σd.
+
+    Parameters
+    ----------
+    distances_to : callable
+        Gives the distances from all rows to the row with the given index.
+    coordinates : ndarray of shape (rows, components)
+        The rows' coordinates.
+    progress : callable
+        Progress callback.
+
+    Returns
+    -------
+    ndarray of shape (components,)
+    """
+    unit = float(abs(coordinates).max(initial=0)) or 1.0
+    coordinates = coordinates / unit
+    total, lost = 0.0, np.zeros(coordinates.shape[1])
+    for done, row in enumerate(spread_sample(len(coordinates), _ANCHORS)):
+        progress(done / _ANCHORS)
+        true = distances_to(row) / unit
+        mapped = np.sqrt(np.cumsum((coordinates - coordinates[row]) ** 2, axis=1))
+        total += true.sum()
+        lost += abs(true[:, None] - mapped).sum(axis=0)
+    return np.clip(1 - lost / (total or 1.0), 0, 1)

@@ -1,0 +1,1 @@
+"""Coverage, the method that chooses prototypes to serve the rows around them."""

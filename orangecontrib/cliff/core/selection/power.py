@@ -1,0 +1,111 @@
+"""The later CLIFF: keep the rows whose ranges rank highest for their class."""
+
+import numpy as np
+
+from orangecontrib.cliff.core.arrays import Floats, Ints, dense
+from orangecontrib.cliff.core.dataset import Features, Labels
+from orangecontrib.cliff.core.ranking.counts import zero_ranges
+from orangecontrib.cliff.core.ranking.sbbr import Ranking
+from orangecontrib.cliff.core.selection.interface import (
+    Kept,
+    Measure,
+    Method,
+    Reasons,
+)
+from orangecontrib.cliff.core.selection.quota import Quota
+from orangecontrib.cliff.core.selection.training import TrainingSet
+from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
+
+# Stands for log 0, which rows of weight 0 can meet. Any positive rank is above it.
+_LOG_ZERO = -100.0
+# Logarithms on this grid sum exactly in any order, so equal rows tie, sparse or dense.
+_GRID = 2.0**-30
+
+
+def log_power(
+    features: Features, labels: Labels, ranking: Ranking, progress: Progress = silent
+) -> Floats:
+    """Return each row's summed log ranks for its own class.
+
+    A missing value counts as its feature's mean log rank over the rows of the class.
+
+    Parameters
+    ----------
+    features : Features
+        Training rows.
+    labels : Labels
+        Their classes.
+    ranking : Ranking
+        The ranks of their ranges.
+    progress : callable
+        Progress callback.
+
+    Returns
+    -------
+    ndarray of shape (rows,)
+    """
+    storage = features.storage
+    # Measured from _LOG_ZERO, so that a cell absent from the sparse matrix has rank 0.
+    logs = ranking.ranks.copy()
+    logs.data = _snap(np.log(logs.data) - _LOG_ZERO)
+    n_known = dense(ranking.by_feature(ranking.row_counts))
+    summed = dense(ranking.by_feature(logs.multiply(ranking.row_counts)))
+    missing = np.where(n_known > 0, _snap(summed / np.maximum(n_known, 1)), -_LOG_ZERO)
+    # A sparse row starts as all zeros, and each stored value replaces one of them.
+    implicit = dense(logs[zero_ranges(ranking.ranges)]) * storage.omits_zeros
+    # The dense table is several times faster to look up, where there is room for it.
+    lookup = dense(logs) if np.prod(logs.shape) <= 1 << 24 else logs
+
+    def tile_sums(piece: tuple[slice, slice]) -> Floats:
+        cells = storage.cells(*piece)
+        ranges, known = ranking.ranges.locate(cells.values, cells.column)
+        if not ranges.size:
+            return np.zeros(piece[0].stop - piece[0].start)
+        label = labels.y[cells.row]
+        terms = np.asarray(lookup[ranges.ravel(), np.resize(label, ranges.size)])
+        terms = terms.reshape(ranges.shape)
+        if not known.all():
+            terms = np.where(known, terms, missing[cells.column, label])
+        if storage.omits_zeros:
+            terms -= implicit[cells.column, label]
+        return storage.sum_by_row(piece[0], cells, terms)
+
+    pieces = storage.tiles()
+    power: Floats = (implicit.sum(axis=0) + features.width * _LOG_ZERO)[labels.y]
+    for (rows, _), sums in zip(pieces, map_threads(tile_sums, pieces, progress), strict=True):
+        power[rows] += sums
+    return power
+
+
+def select_by_power(power: Floats, labels: Labels, quota: Quota) -> Ints:
+    """Return each class's most powerful rows, the earlier on a tie, in their order."""
+    kept = np.zeros(len(power), dtype=bool)
+    for rows, size in zip(labels.members(), quota.whole(labels.sizes), strict=True):
+        if size:
+            own = power[rows]
+            weakest = np.partition(own, -size)[-size]
+            stronger = rows[own > weakest]
+            kept[stronger] = kept[rows[own == weakest][: size - len(stronger)]] = True
+    return np.flatnonzero(kept)
+
+
+def _snap(values: Floats) -> Floats:
+    return np.asarray(np.rint(values / _GRID) * _GRID)
+
+
+def _select(training: TrainingSet, quota: Quota, progress: Progress) -> Kept:
+    labels, ranking = training.labels, training.ranking(stage(progress, 0, 0.7))
+    power = log_power(training.features, labels, ranking, stage(progress, 0.7, 1))
+    reasons = Reasons(["the quota is filled"] * labels.n_classes, Measure("log power", power, 3))
+    return Kept(select_by_power(power, labels, quota), lambda _progress: reasons)
+
+
+POWER = Method(
+    name="power",
+    label="Power",
+    advice="Keeps the most typical rows of each class.",
+    select=_select,
+    needs_bins=True,
+    needs_distance=False,
+    needs_classes=True,
+)

@@ -1,0 +1,56 @@
+"""Training rows, with what the selection methods compute from them."""
+
+from orangecontrib.cliff.core.dataset import Features, Labels
+from orangecontrib.cliff.core.distances.interface import Distance
+from orangecontrib.cliff.core.distances.learned import learn_distance
+from orangecontrib.cliff.core.distances.plain import fit_plain_distance
+from orangecontrib.cliff.core.distances.points import Points
+from orangecontrib.cliff.core.ranking.sbbr import Ranking, rank_ranges
+from orangecontrib.cliff.core.work import Progress, silent, stage
+
+
+class TrainingSet:
+    """Rows that are ranked and measured on demand, and at most once.
+
+    Parameters
+    ----------
+    features : Features
+        Training rows.
+    labels : Labels
+        Their classes and weights.
+    bins : int
+        The most bins a numeric feature may get.
+    learns_distance : bool
+        Whether the distance is learned from the classes, or is the plain one.
+    """
+
+    def __init__(
+        self, features: Features, labels: Labels, bins: int, learns_distance: bool = False
+    ) -> None:
+        self.features, self.labels = features, labels
+        self._bins, self._learns_distance = bins, learns_distance
+        self._ranking: Ranking | None = None
+        self._distance: Distance | None = None
+        self._points: Points | None = None
+
+    def ranking(self, progress: Progress = silent) -> Ranking:
+        """Return the ranks of the rows' ranges."""
+        if self._ranking is None:
+            self._ranking = rank_ranges(self.features, self.labels, self._bins, progress)
+        return self._ranking
+
+    def distance(self, progress: Progress = silent) -> Distance:
+        """Return the distance between rows."""
+        if self._distance is None:
+            if self._learns_distance:
+                ranking, progress = self.ranking(stage(progress, 0, 0.2)), stage(progress, 0.2, 1)
+                self._distance = learn_distance(self.features, self.labels, ranking, progress)
+            else:
+                self._distance = fit_plain_distance(self.features, progress=progress)
+        return self._distance
+
+    def points(self, progress: Progress = silent) -> Points:
+        """Return the rows as points."""
+        if self._points is None:
+            self._points = self.distance(progress).embed(self.features)
+        return self._points

@@ -1,0 +1,203 @@
+"""The format of saved models and fitted variables, and how older formats open.
+
+A pickle names the class of every object in it, so moving a class would break users' files.
+Internal objects are therefore saved as plain arrays in dictionaries, each marked with its *kind*.
+A pickle names only public classes and `restore`.
+
+To move a class, correct its path in `_KINDS`. To change its fields, raise `FORMAT` and convert the
+older dictionaries in `_open`.
+"""
+
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+#: Release 0.1.0 pickled its classes as they were, which counts as format 1.
+FORMAT = 2
+
+_PACKAGE = "orangecontrib.cliff"
+#: Each kind's class. The arguments of its constructor, which it keeps as attributes, are saved.
+_KINDS = {
+    "features": "core.dataset.Features",
+    "labels": "core.dataset.Labels",
+    "numbers": "core.distances.encoding.Numbers",
+    "categories": "core.distances.encoding.Categories",
+    "plain distance": "core.distances.plain.PlainDistance",
+    "fastmap by axes": "core.projection.fastmap.AxisFastMap",
+    "fastmap by pivots": "core.projection.fastmap.PivotFastMap",
+    "classifier": "core.prediction.classifier.Classifier",
+    "all columns": "tables.computed.AllColumns",
+    "one column": "tables.computed.OneColumn",
+}
+_KIND_OF = {f"{_PACKAGE}.{path}": kind for kind, path in _KINDS.items()}
+_MARK = "cliff kind"
+
+
+def pack(value: Any) -> Any:
+    """Turn an internal object, or a list of them, into plain data. Anything else stays as it is."""
+    if sp.issparse(value):
+        arrays = value.data, value.indices, value.indptr
+        return {_MARK: "sparse", "arrays": arrays, "shape": value.shape}
+    if type(value) is list:
+        return [pack(each) for each in value]
+    # An object that saves itself is left to pickle, which stores it once however often it is used.
+    if _kind_of(value) is None or "__reduce__" in vars(type(value)):
+        return value
+    return _fields(value)
+
+
+def digest(value: Any) -> str:
+    """Return a fingerprint of an internal object's values, which saving does not change."""
+    fingerprint, pending = hashlib.sha256(), [pack(value)]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, dict | list | tuple):
+            pending += part.values() if isinstance(part, dict) else part
+        elif isinstance(part, str):
+            fingerprint.update(part.encode())
+        else:
+            fingerprint.update(np.asarray(part, dtype=float).tobytes())
+    return fingerprint.hexdigest()
+
+
+def reduce(value: Any) -> tuple[Any, ...]:
+    """Implement ``__reduce__`` for an internal object that Orange's objects hold directly."""
+    return restore, (FORMAT, _fields(value))
+
+
+def restore(version: int, packed: dict[str, Any]) -> Any:
+    """Rebuild what `reduce` saved. Pickles name this function, so it must never move."""
+    _check(version)
+    return _open(packed)
+
+
+def pack_state(state: dict[str, Any]) -> dict[str, Any]:
+    """Implement ``__getstate__`` for a public class that holds internal objects."""
+    return {**{name: pack(value) for name, value in state.items()}, "_format": FORMAT}
+
+
+def unpack_state(state: dict[str, Any]) -> dict[str, Any]:
+    """Return the attributes of an object that was saved in any format."""
+    if "_format" not in state:
+        return _model_of_format_1(state)
+    _check(state["_format"])
+    return {name: _open(value) for name, value in state.items() if name != "_format"}
+
+
+def _check(version: int) -> None:
+    if version > FORMAT:
+        raise ValueError(
+            f"This file was saved by a newer Orange3-CLIFF, in format {version}, and this one "
+            f"reads formats up to {FORMAT}. Update the add-on, then open the file again."
+        )
+
+
+def _kind_of(value: Any) -> str | None:
+    return _KIND_OF.get(f"{type(value).__module__}.{type(value).__name__}")
+
+
+@cache
+def _class_of(kind: str) -> Any:
+    module, name = _KINDS[kind].rsplit(".", 1)
+    return getattr(import_module(f"{_PACKAGE}.{module}"), name)
+
+
+@cache
+def field_names(kind: str) -> tuple[str, ...]:
+    """Return the names under which a kind's fields are saved."""
+    return tuple(inspect.signature(_class_of(kind).__init__).parameters)[1:]
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    kind = _kind_of(value)
+    return {_MARK: kind, **{name: pack(getattr(value, name)) for name in field_names(kind)}}
+
+
+def _open(packed: Any) -> Any:
+    if type(packed) is list:
+        return [_open(each) for each in packed]
+    if not isinstance(packed, dict) or _MARK not in packed:
+        return packed
+    if packed[_MARK] == "sparse":
+        return sp.csr_matrix(packed["arrays"], shape=packed["shape"])
+    fields = {name: _open(value) for name, value in packed.items() if name != _MARK}
+    return _class_of(packed[_MARK])(**fields)
+
+
+# Format 1
+
+
+class _OldObject:
+    """Receives the attributes of a class that release 0.1.0 pickled."""
+
+
+def _turning_into(kind: str, fields: Callable[[dict[str, Any]], tuple[Any, ...]]) -> type:
+    """Return a stand-in for an old class that Orange's objects hold directly."""
+
+    class StandIn:
+        def __setstate__(self, state: dict[str, Any]) -> None:
+            self.__class__ = _class_of(kind)
+            _class_of(kind).__init__(self, *fields(state))
+
+    return StandIn
+
+
+def _old_distance(space: Any, weights: Any = None) -> Any:
+    full, thin = (_class_of("numbers")(**vars(each)) for each in (space.full, space.thin))
+    categories = _class_of("categories")(**vars(space.categories))
+    if weights is None:
+        weights = np.ones(len(full.columns) + len(thin.columns) + len(categories.columns))
+    return _class_of("plain distance")(full, thin, categories, weights, space.unit)
+
+
+def _old_fastmap(old: Any) -> Any:
+    shared = _old_distance(old.space), old.metric, old.pivots
+    if hasattr(old, "axes"):
+        return _class_of("fastmap by axes")(*shared, old.axes, old.zeros)
+    values = [each for each in (old.points.dense, old.points.sparse) if each is not None]
+    return _class_of("fastmap by pivots")(*shared, values, old.coordinates, old.between)
+
+
+def _model_of_format_1(state: dict[str, Any]) -> dict[str, Any]:
+    # Only Orange's models were saved in this format, so Orange is already loaded.
+    from orangecontrib.cliff.core.prediction.reach import usual_reach
+    from orangecontrib.cliff.tables.inputs import features_of
+
+    state = dict(state)
+    distance = _old_distance(state.pop("_space"), state["feature_weights"])
+    table = state["prototypes"]
+    prototypes = features_of(table)
+    labels = _class_of("labels")(table.Y.astype(np.intp), len(table.domain.class_var.values))
+    # The training rows are gone, so the distances among the prototypes stand in for theirs.
+    points = distance.embed(prototypes)
+    reach = usual_reach(points, points)
+    classifier = _class_of("classifier")(distance, prototypes, labels, state["n_neighbors"], reach)
+    return {**state, "_classifier": classifier}
+
+
+def register_old_modules() -> None:
+    """Let pickle find the classes of release 0.1.0, in modules that no longer exist."""
+    modules: dict[str, dict[str, type]] = {
+        "core.distance": {"Space": _OldObject, "Points": _OldObject},
+        "core.encoding": {"Numbers": _OldObject, "Categories": _OldObject},
+        "core.fastmap": {"AxisMapping": _OldObject, "PivotMapping": _OldObject},
+        "_components": {
+            "Placer": _turning_into(
+                "all columns", lambda old: (_old_fastmap(old["mapping"]), old["variables"])
+            ),
+            "Component": _turning_into(
+                "one column", lambda old: (old["compute_shared"], old["index"])
+            ),
+        },
+    }
+    for name, classes in modules.items():
+        module = sys.modules[f"{_PACKAGE}.{name}"] = ModuleType(f"{_PACKAGE}.{name}")
+        vars(module).update(classes)

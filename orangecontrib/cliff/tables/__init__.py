@@ -1,0 +1,1 @@
+"""Orange's Tables turned into the core's arrays, and back."""
