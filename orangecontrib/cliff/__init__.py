@@ -8,6 +8,8 @@ from orangecontrib.cliff import saved
 if TYPE_CHECKING:
     from orangecontrib.cliff.classification import CLIFFLearner, CLIFFModel
     from orangecontrib.cliff.evaluation import DetectionRate, FalseAlarmRate, pd_pf
+    from orangecontrib.cliff.explanation import Explanation
+    from orangecontrib.cliff.labels import LabelCheck, check_labels
     from orangecontrib.cliff.preprocess import CLIFF, FSS, KeepFeatures, ProjectFastMap
     from orangecontrib.cliff.projection import Embedding, FastMap, FastMapModel
     from orangecontrib.cliff.score import SBBR
@@ -22,12 +24,15 @@ __all__ = [
     "CLIFFModel",
     "DetectionRate",
     "Embedding",
+    "Explanation",
     "FalseAlarmRate",
     "FastMap",
     "FastMapModel",
     "KeepFeatures",
+    "LabelCheck",
     "ProjectFastMap",
     "Selection",
+    "check_labels",
     "pd_pf",
     "sweep",
 ]
@@ -36,6 +41,8 @@ __all__ = [
 _MODULES = (
     "classification",
     "evaluation",
+    "explanation",
+    "labels",
     "preprocess",
     "projection",
     "score",

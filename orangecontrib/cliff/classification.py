@@ -13,11 +13,13 @@ from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.prediction.classifier import Classifier, fit_classifier
+from orangecontrib.cliff.core.prediction.explanations import explain
 from orangecontrib.cliff.core.prediction.votes import Verdict
 from orangecontrib.cliff.core.selection.methods import METHODS
 from orangecontrib.cliff.core.selection.quota import Quota
 from orangecontrib.cliff.core.selection.training import TrainingSet
 from orangecontrib.cliff.core.work import Progress, silent, stage
+from orangecontrib.cliff.explanation import Explanation
 from orangecontrib.cliff.preprocess import CLIFF
 from orangecontrib.cliff.steps import run_steps
 from orangecontrib.cliff.tables.inputs import as_features, check_table, target_problem, training_of
@@ -85,6 +87,24 @@ class CLIFFModel(Model):
         """
         features = features_like(data, self.domain.attributes)
         return self._vote(features, progress_callback or silent).deciders
+
+    def explain(self, data: Table, progress_callback: Progress | None = None) -> Explanation:
+        """Compare each row with the prototype that decided it and with its nearest rival.
+
+        Parameters
+        ----------
+        data : Table
+            The rows to explain.
+        progress_callback : callable, optional
+            Takes the share done. An exception from it cancels the call.
+
+        Returns
+        -------
+        Explanation
+        """
+        features = features_like(data, self.domain.attributes)
+        found = explain(self._classifier, features, progress_callback or silent)
+        return Explanation(data, self.prototypes, found)
 
     def _vote(self, features: Features, progress: Progress) -> Verdict:
         return self._classifier.classify(features, progress)

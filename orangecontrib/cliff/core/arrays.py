@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,6 +23,16 @@ CHUNK_CELLS = 1 << 18
 def dense(matrix: Matrix) -> Floats:
     """Return a dense or sparse matrix as a C-ordered array."""
     return np.ascontiguousarray(matrix.toarray(order="C") if sp.issparse(matrix) else matrix)
+
+
+def row_sums(matrix: Matrix) -> Floats:
+    """Return the sum of each row of a dense or sparse matrix."""
+    return np.asarray(matrix.sum(axis=1), dtype=float).ravel()
+
+
+def stack_rows(blocks: Sequence[Matrix]) -> Matrix:
+    """Put arrays, or CSR matrices, one below another."""
+    return sp.vstack(blocks, format="csr") if sp.issparse(blocks[0]) else np.concatenate(blocks)
 
 
 def slices(total: int, size: int) -> list[slice]:

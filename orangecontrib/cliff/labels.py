@@ -1,0 +1,96 @@
+"""Find the rows of a table whose labels are probably wrong."""
+
+from functools import cached_property
+
+import numpy as np
+from Orange.data import ContinuousVariable, DiscreteVariable, Table
+
+from orangecontrib.cliff.core.arrays import Floats, Ints
+from orangecontrib.cliff.core.prediction.doubts import Doubts, doubt_labels
+from orangecontrib.cliff.core.work import Progress, silent
+from orangecontrib.cliff.explanation import Explanation
+from orangecontrib.cliff.tables.inputs import training_of
+from orangecontrib.cliff.tables.outputs import with_metas
+
+
+class LabelCheck:
+    """What `check_labels` found.
+
+    Attributes
+    ----------
+    data : Table
+        The rows that were checked.
+    scores : ndarray of shape (rows,)
+        How doubtful each label is, from 0 to 1. A row that took no part has 0.
+    indices : ndarray
+        The positions of the suspects in `data`, the most doubtful first.
+    suggested : ndarray
+        The likeliest class of each suspect.
+    judged : ndarray
+        The positions of the rows that took part: those with a known class and some weight.
+    explanation : Explanation
+        Why each judged row seems to be of its class. Its prototypes are the other judged rows.
+    """
+
+    def __init__(self, data: Table, judged: Ints, doubts: Doubts) -> None:
+        self.data, self.judged = data, judged
+        self.scores: Floats = np.zeros(len(data))
+        self.scores[judged] = doubts.scores
+        self.indices: Ints = judged[doubts.suspects]
+        self.suggested: Ints = doubts.why.predictions[doubts.suspects]
+        rows = data if len(judged) == len(data) else data[judged]
+        self.explanation = Explanation(rows, rows, doubts.why)
+
+    def __repr__(self) -> str:
+        return f"<LabelCheck: {len(self.indices)} suspects among {len(self.data)} rows>"
+
+    @cached_property
+    def annotated(self) -> Table:
+        """All rows, with the metas `doubt`, `suspect` and `suggested`."""
+        suggested = np.full(len(self.data), np.nan)
+        suggested[self.indices] = self.suggested
+        columns = {
+            ContinuousVariable("doubt", 3): self.scores,
+            DiscreteVariable("suspect", ("No", "Yes")): ~np.isnan(suggested),
+            DiscreteVariable("suggested", self.data.domain.class_var.values): suggested,
+        }
+        return with_metas(self.data, columns)
+
+    @cached_property
+    def suspects(self) -> Table:
+        """The suspects, the most doubtful first, with the metas of `annotated`."""
+        return self.annotated[self.indices]
+
+    @cached_property
+    def clean(self) -> Table:
+        """All other rows, as they came."""
+        return self.data[np.delete(np.arange(len(self.data)), self.indices)]
+
+
+def check_labels(data: Table, progress_callback: Progress | None = None) -> LabelCheck:
+    """Score how doubtful each row's label is, and decide which rows are suspects.
+
+    Each row is judged by the other rows alone, and there is no threshold to set.
+
+    Parameters
+    ----------
+    data : Table
+        Data with a categorical target.
+    progress_callback : callable, optional
+        Takes the share done. An exception from it cancels the call.
+
+    Returns
+    -------
+    LabelCheck
+
+    Examples
+    --------
+    >>> iris = Table("iris").copy()
+    >>> with iris.unlocked():
+    ...     iris.Y[7] = 2
+    >>> found = check_labels(iris)
+    >>> print(found.indices[0], found.suggested[0])
+    7 0
+    """
+    features, labels, rows = training_of(data)
+    return LabelCheck(data, rows, doubt_labels(features, labels, progress_callback or silent))
