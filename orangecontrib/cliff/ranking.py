@@ -31,11 +31,6 @@ class RankedFeatures:
         return best_first(self.scores)
 
     @cached_property
-    def best(self) -> tuple[Ints, Ints, Floats]:
-        """Each feature's highest rank, as `Ranking.best` gives it."""
-        return self.ranking.best()
-
-    @cached_property
     def names(self) -> RangeNames:
         """The ranges in words."""
         return RangeNames(self.ranking.ranges, self.data.domain.attributes)
@@ -43,7 +38,7 @@ class RankedFeatures:
     @cached_property
     def scores_table(self) -> Table:
         """A row a feature: its score, and its highest-ranked range with that range's class."""
-        ranges, classes, _ = self.best
+        ranges, classes, _ = self.ranking.best
         labels = {
             StringVariable("feature"): [var.name for var in self.data.domain.attributes],
             StringVariable("range"): [
@@ -55,15 +50,16 @@ class RankedFeatures:
 
     def ranks_of(self, feature: int) -> tuple[Ints, Sparse]:
         """Return a feature's occupied ranges, and their ranks as a sparse (ranges, classes)."""
-        first, end = self.ranking.ranges.offsets[feature : feature + 2]
-        occupied = first + np.flatnonzero(self.ranking.support[first:end])
-        return occupied, self.ranking.ranks[occupied]
+        only = slice(feature, feature + 1)
+        ranges = self.ranking.ranges.of(only)
+        occupied = np.flatnonzero(self.ranking.support[ranges])
+        return ranges.start + occupied, self.ranking.ranks(only)[occupied]
 
     def ranks_table(self) -> Table:
         """Return what `SBBR.ranks` describes."""
         ranking = self.ranking
-        occupied, present = np.flatnonzero(ranking.support), np.unique(ranking.counts.indices)
-        counts, ranks = ranking.counts[occupied], ranking.ranks[occupied]
+        occupied, present = np.flatnonzero(ranking.support), np.flatnonzero(ranking.counts.totals)
+        counts, ranks = ranking.counts.table()[occupied], ranking.ranks()[occupied]
         if len(occupied) * len(present) <= _MAX_PAIRS:
             place = np.repeat(np.arange(len(occupied)), len(present))
             label = np.tile(present, len(occupied))

@@ -68,9 +68,9 @@ def test_counts_of_chunks_add_up():
     features = numeric(random.integers(4, size=(20_000, 40)).astype(float))
     labels = Labels(random.integers(3, size=20_000), 3)
     ranges = fit_ranges(features, 10)
-    parts = [count(ranges, features.rows(s), labels.rows(s)) for s in np.s_[:9000, 9000:]]
+    parts = [count(ranges, features.rows(s), labels.rows(s)).table() for s in np.s_[:9000, 9000:]]
     expected = [
         np.bincount(labels.y[column == value]) for column in features.x.T for value in range(4)
     ]
     np.testing.assert_array_equal((parts[0] + parts[1]).toarray(), expected)
-    np.testing.assert_array_equal(count(ranges, features, labels).toarray(), expected)
+    np.testing.assert_array_equal(count(ranges, features, labels).table().toarray(), expected)

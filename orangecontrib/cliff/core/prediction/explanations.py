@@ -65,7 +65,7 @@ class Explanations(NamedTuple):
 
     def rows(self, index: Ints) -> Explanations:
         """Return the explanations of the given rows."""
-        return Explanations(*(field[index] for field in self))
+        return self._make(field[index] for field in self)
 
 
 def explain(

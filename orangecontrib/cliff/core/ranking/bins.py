@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy.sparse as sp
 
-from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, occurrence
+from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, Sparse, occurrence
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.ranking.cuts import find_cuts
 from orangecontrib.cliff.core.work import Progress, silent
@@ -52,6 +53,22 @@ class Ranges:
         return np.repeat(np.arange(self.width), np.diff(self.offsets))
 
     @cached_property
+    def of_zero(self) -> Ints:
+        """The range in which each feature has the value 0."""
+        return self.locate(np.zeros(self.width), np.arange(self.width))[0]
+
+    def of(self, features: slice) -> slice:
+        """Return the ranges of consecutive features."""
+        first, end, _ = features.indices(self.width)
+        return slice(int(self.offsets[first]), int(self.offsets[end]))
+
+    def sum_by_feature(self, matrix: Sparse, features: slice = slice(None)) -> Sparse:
+        """Sum the rows of a matrix that has one for each range of the given features."""
+        first, end, _ = features.indices(self.width)
+        offsets, n_ranges = self.offsets[first : end + 1] - self.offsets[first], matrix.shape[0]
+        return sp.csr_matrix((np.ones(n_ranges), np.arange(n_ranges), offsets)) @ matrix
+
+    @cached_property
     def _cuts(self) -> Floats:
         """Row i has each feature's i-th boundary, or NaN, which no value reaches."""
         opened = np.flatnonzero(~np.isnan(self.below))
@@ -78,7 +95,7 @@ class Ranges:
         known : ndarray
             False for missing values.
         """
-        # With so few boundaries, summed comparisons beat a binary search.
+        # There are so few boundaries that comparing with each is faster than a binary search.
         codes = np.zeros(values.shape, dtype=np.uint8)
         for cut in self._cuts:
             codes += (values >= cut[features]).view(np.uint8)
@@ -119,7 +136,7 @@ def fit_ranges(features: Features, bins: int, progress: Progress = silent) -> Ra
     cuts = find_cuts(features, bins, progress)
     n_bins = np.bincount(cuts.feature, minlength=features.width) + 1
     sizes = np.where(categorical, features.n_values, n_bins)
-    offsets = np.concatenate([[0], np.cumsum(sizes)])
+    offsets = np.concatenate([[0], np.cumsum(sizes)], dtype=np.intp)
     value = np.arange(offsets[-1]) - np.repeat(offsets[:-1], sizes)
     is_category = np.repeat(categorical, sizes)
     low = np.where(is_category, value, LOWEST)

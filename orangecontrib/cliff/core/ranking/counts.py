@@ -1,6 +1,8 @@
-"""Count the rows of each class in each range. Counts of chunks of rows add up."""
+"""Count the rows of each class in each range."""
 
 from __future__ import annotations
+
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,21 +12,56 @@ from orangecontrib.cliff.core.arrays import (
     Floats,
     Ints,
     Sparse,
+    dense,
     entry_rows,
 )
 from orangecontrib.cliff.core.dataset import Features, Labels
 from orangecontrib.cliff.core.ranking.bins import Ranges
 from orangecontrib.cliff.core.work import Progress, map_threads, silent
 
+#: Stands for all features, or for all classes.
+ALL = slice(None)
 
-def zero_ranges(ranges: Ranges) -> Ints:
-    """Return each feature's range for a sparse table's implicit zeros."""
-    return ranges.locate(np.zeros(ranges.width), np.arange(ranges.width))[0]
+
+@dataclass(frozen=True)
+class Counts:
+    """The rows, or their summed weights, of each class in each range.
+
+    The zeros that sparse data omits are counted only when `table` is asked for them. Nearly every
+    class has some in every feature, so all their counts together could dwarf the data.
+
+    Attributes
+    ----------
+    ranges : Ranges
+        The ranges.
+    stored : CSR matrix of shape (ranges, classes)
+        The counts of the stored values.
+    filled : CSR matrix of shape (features, classes), or None
+        The counts of the rows that store a value; None if all rows do.
+    totals : ndarray of shape (classes,)
+        The counts of all rows.
+    """
+
+    ranges: Ranges
+    stored: Sparse
+    filled: Sparse | None
+    totals: Floats
+
+    def table(self, features: slice = ALL, classes: slice = ALL) -> Sparse:
+        """Return the counts for some features' ranges and some classes, as a CSR matrix."""
+        ranges = self.ranges.of(features)
+        counts = self.stored[ranges, classes]
+        if self.filled is None:
+            return counts
+        zeros = self.totals[classes] - dense(self.filled[features, classes])
+        feature, label = np.nonzero(zeros)
+        places = self.ranges.of_zero[features][feature] - ranges.start
+        return counts + sp.csr_matrix((zeros[feature, label], (places, label)), counts.shape)
 
 
 def count(
     ranges: Ranges, features: Features, labels: Labels, progress: Progress = silent
-) -> Sparse:
+) -> Counts:
     """Count rows, or sum their weights, by range and class.
 
     Parameters
@@ -40,8 +77,7 @@ def count(
 
     Returns
     -------
-    CSR matrix of shape (ranges, classes)
-        Sparse, because an ID column has as many ranges as there are rows.
+    Counts
     """
     n_classes, storage = labels.n_classes, features.storage
 
@@ -58,16 +94,16 @@ def count(
         return cells + first, totals
 
     parts = map_threads(count_tile, storage.tiles(), progress)
-    if storage.omits_zeros:
-        parts.append(_count_zeros(ranges, features, labels))
     cells, totals = map(np.concatenate, zip(*parts, strict=True))
+    # The matrix is sparse because an ID column has as many ranges as there are rows.
     counts = sp.csr_matrix((totals, np.divmod(cells, n_classes)), shape=(len(ranges), n_classes))
     counts.eliminate_zeros()
-    return counts
+    filled = _count_filled(features, labels) if storage.omits_zeros else None
+    return Counts(ranges, counts, filled, np.bincount(labels.y, labels.weights, n_classes) * 1.0)
 
 
 def _tally(cells: Ints, weights: Floats | None, size: int) -> tuple[Ints, Floats]:
-    """Sum up repeated cells, unless there are too many possible ones for that to pay."""
+    """Sum the counts of equal cells. With very many possible cells, SciPy does that later."""
     flat = None if weights is None else weights.ravel()
     if size > 4 * CHUNK_CELLS:
         return cells, np.ones(len(cells)) if flat is None else flat
@@ -76,13 +112,9 @@ def _tally(cells: Ints, weights: Floats | None, size: int) -> tuple[Ints, Floats
     return occupied, totals[occupied].astype(float)
 
 
-def _count_zeros(ranges: Ranges, features: Features, labels: Labels) -> tuple[Ints, Floats]:
-    """Count the implicit zeros: each class's total, less its stored values."""
-    x, n_classes = features.x, labels.n_classes
-    row = entry_rows(x)
-    weights = np.ones(len(features)) if labels.weights is None else labels.weights
-    cells = x.indices.astype(np.intp) * n_classes + labels.y[row]
-    stored = np.bincount(cells, weights[row], features.width * n_classes)
-    zeros = np.bincount(labels.y, weights, n_classes) - stored.reshape(-1, n_classes)
-    feature, label = np.nonzero(zeros)
-    return zero_ranges(ranges)[feature] * n_classes + label, zeros[feature, label].astype(float)
+def _count_filled(features: Features, labels: Labels) -> Sparse:
+    """Count, for each feature and class, the rows of a sparse table that store a value."""
+    row = entry_rows(features.x)
+    weights = np.ones(len(row)) if labels.weights is None else labels.weights[row]
+    shape = features.width, labels.n_classes
+    return sp.csr_matrix((weights, (features.x.indices, labels.y[row])), shape)

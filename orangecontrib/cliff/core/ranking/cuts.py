@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, slices, spread_sample
+from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, random_sample, slices
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.work import Progress, map_threads, silent
 
@@ -66,7 +66,7 @@ def _cuts_by_buckets(values: Floats, bins: int) -> tuple[Floats, Floats] | None:
         values = values[np.isfinite(values)]
     if not len(values):
         return None
-    sample = np.sort(values[spread_sample(len(values), 4096)])
+    sample = np.sort(values[random_sample(len(values), 4096)])
     low, high = sample[[len(sample) // 400, -1 - len(sample) // 400]]
     with np.errstate(over="ignore", divide="ignore"):
         scale = _BUCKETS / (high - low)

@@ -3,20 +3,41 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
-from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, Sparse, entry_rows, run_argmax
+from orangecontrib.cliff.core.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Sparse,
+    entry_rows,
+    row_sums,
+    run_argmax,
+    slices,
+)
 from orangecontrib.cliff.core.dataset import Features, Labels
 from orangecontrib.cliff.core.ranking.bins import Ranges, fit_ranges
-from orangecontrib.cliff.core.ranking.counts import count
+from orangecontrib.cliff.core.ranking.counts import ALL, Counts, count
 from orangecontrib.cliff.core.work import Progress, silent, stage
 
 SCORES = ("max", "gain")
 #: An automatic selection keeps the best features that together hold this share of all gain.
 GAIN_KEPT = 0.99
+
+
+# The most pairs of a feature and a class whose counts are held at once.
+_PAIRS = 1 << 18
+
+
+class BestRanges(NamedTuple):
+    """Each feature's highest rank, with its range and class. A useless feature has -1, -1 and 0."""
+
+    ranges: Ints
+    classes: Ints
+    ranks: Floats
 
 
 @dataclass(frozen=True)
@@ -27,10 +48,10 @@ class Ranking:
     ----------
     ranges : Ranges
         The ranges.
-    counts : CSR matrix of shape (ranges, classes)
-        Rows, or their weights in multiples of `unit`.
-    row_counts : CSR matrix of shape (ranges, classes)
-        Rows, whatever their weights.
+    counts : Counts
+        The rows, or their weights in multiples of `unit`.
+    row_counts : Counts
+        The rows, whatever their weights.
     total : float
         N, the count of all rows.
     unit : float
@@ -38,22 +59,31 @@ class Ranking:
     """
 
     ranges: Ranges
-    counts: Sparse
-    row_counts: Sparse
+    counts: Counts
+    row_counts: Counts
     total: float
     unit: float = 1.0
+
+    def _feature_groups(self) -> list[slice]:
+        return slices(self.ranges.width, _PAIRS // len(self.counts.totals))
+
+    def class_groups(self) -> list[slice]:
+        """Split the classes into groups whose `ranks` take little memory."""
+        return slices(len(self.counts.totals), _PAIRS // self.ranges.width)
 
     @cached_property
     def support(self) -> Floats:
         """The count of each range over all classes, b + r."""
-        return _row_sums(self.counts)
+        return np.concatenate([row_sums(self.counts.table(f)) for f in self._feature_groups()])
 
-    @cached_property
-    def ranks(self) -> Sparse:
-        """The ranks b² / (N·(b + r)), as a CSR matrix of shape (ranges, classes)."""
-        ranks = self.counts.copy()
-        # A single division, so that equal fractions tie exactly.
-        ranks.data = ranks.data**2 / (self.total * self.support[entry_rows(ranks)])
+    def ranks(self, features: slice = ALL, classes: slice = ALL) -> Sparse:
+        """Return b² / (N·(b + r)) as a CSR matrix, with a row for each range of the features."""
+        ranks, support = (
+            self.counts.table(features, classes),
+            self.support[self.ranges.of(features)],
+        )
+        # There is only one division, so that equal fractions give exactly equal ranks.
+        ranks.data = ranks.data**2 / (self.total * support[entry_rows(ranks)])
         return ranks
 
     @cached_property
@@ -66,43 +96,46 @@ class Ranking:
         """Whether a feature has two or more occupied ranges."""
         return self.n_occupied > 1
 
-    def by_feature(self, matrix: Sparse) -> Sparse:
-        """Sum a (ranges, classes) matrix over each feature's ranges."""
-        n_ranges = len(self.ranges)
-        owner = sp.csr_matrix((np.ones(n_ranges), np.arange(n_ranges), self.ranges.offsets))
-        return owner @ matrix
-
-    def best(self) -> tuple[Ints, Ints, Floats]:
-        """Return each feature's highest rank as (range, class, rank).
-
-        A feature that is not informative gets (-1, -1, 0).
-        """
-        ranges = entry_rows(self.ranks)
-        cells = run_argmax(self.ranges.feature[ranges], self.ranks.data)
-        cells = cells[self.informative[self.ranges.feature[ranges[cells]]]]
-        features = self.ranges.feature[ranges[cells]]
-        best_range, best_class = np.full((2, self.ranges.width), -1)
-        rank = np.zeros(self.ranges.width)
-        best_range[features] = ranges[cells]
-        best_class[features] = self.ranks.indices[cells]
-        rank[features] = self.ranks.data[cells]
-        return best_range, best_class, rank
+    @cached_property
+    def best(self) -> BestRanges:
+        """Each feature's highest rank over all its ranges and all classes."""
+        width, informative = self.ranges.width, self.informative
+        best = BestRanges(np.full(width, -1), np.full(width, -1), np.zeros(width))
+        for group in self._feature_groups():
+            ranks = self.ranks(group)
+            ranges = self.ranges.of(group).start + entry_rows(ranks)
+            cells = run_argmax(self.ranges.feature[ranges], ranks.data)
+            cells = cells[informative[self.ranges.feature[ranges[cells]]]]
+            features = self.ranges.feature[ranges[cells]]
+            best.ranges[features] = ranges[cells]
+            best.classes[features] = ranks.indices[cells]
+            best.ranks[features] = ranks.data[cells]
+        return best
 
     def gains(self) -> Floats:
         """Return each feature's summed ranks, less what chance would give it."""
-        known = self.by_feature(self.counts)
-        n_known = _row_sums(known)
-        one_range = _row_sums(known.power(2)) / (self.total * np.maximum(n_known, 1))
-        # Degrees of freedom go by rows, so that the scale of the weights does not matter.
-        n_rows = _row_sums(self.by_feature(self.row_counts))
-        freedom = (self.n_occupied - 1) / np.maximum(n_rows - 1, 1)
-        chance = one_range + freedom * (n_known / self.total - one_range)
-        gains = _row_sums(self.by_feature(self.ranks)) - chance
+        return self._gains.copy()
+
+    @cached_property
+    def _gains(self) -> Floats:
+        gains = np.concatenate([self._gains_of(group) for group in self._feature_groups()])
         return np.where(self.informative & (gains > 1e-12), gains, 0.0)
 
+    def _gains_of(self, features: slice) -> Floats:
+        by_feature = partial(self.ranges.sum_by_feature, features=features)
+        known = by_feature(self.counts.table(features))
+        n_known = row_sums(known)
+        # This is what the ranks would sum to if a single range held all known values.
+        one_range = row_sums(known.power(2)) / (self.total * np.maximum(n_known, 1))
+        # The degrees of freedom count rows, so that scaling the weights changes nothing.
+        n_rows = row_sums(by_feature(self.row_counts.table(features)))
+        freedom = (self.n_occupied[features] - 1) / np.maximum(n_rows - 1, 1)
+        chance = one_range + freedom * (n_known / self.total - one_range)
+        return np.asarray(row_sums(by_feature(self.ranks(features))) - chance)
+
     def scores(self, score: str) -> Floats:
-        """Return one score a feature; `score` is one of `SCORES`."""
-        return self.gains() if score == "gain" else self.best()[2]
+        """Return a score for each feature; `score` is one of `SCORES`."""
+        return self.gains() if score == "gain" else self.best.ranks
 
 
 def rank_ranges(
@@ -136,7 +169,7 @@ def rank_ranges(
 
 def best_first(scores: Floats) -> Ints:
     """Order features by falling score, the earlier one first on a tie."""
-    # Rounding keeps the last digit of a sum from breaking a tie.
+    # Without rounding, the last digit of a sum could break a tie.
     return np.argsort(-scores.round(13), kind="stable")
 
 
@@ -157,7 +190,3 @@ def _whole_weights(weights: Floats) -> tuple[Floats, float]:
     """Scale weights by a power of two to whole numbers, which sum exactly in any order."""
     exponent = int(np.frexp(weights.max())[1]) + len(weights).bit_length() - 53
     return np.rint(np.ldexp(weights, -exponent)), float(np.ldexp(1.0, exponent))
-
-
-def _row_sums(matrix: Sparse) -> Floats:
-    return np.asarray(matrix.sum(axis=1), dtype=float).ravel()

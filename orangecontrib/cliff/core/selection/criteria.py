@@ -1,5 +1,6 @@
 """The thesis's CLIFF: narrow each class down by its highest-ranked ranges."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
 from itertools import pairwise
@@ -74,23 +75,31 @@ def select_by_criteria(
         One for each declared class.
     """
     quotas = quota.per_class(labels.sizes)
-    by_class = ranking.ranks.tocsc()
-    informative = ranking.informative
     result = []
-    for label, rows in enumerate(labels.members()):
-        cells = slice(*by_class.indptr[label : label + 2])
-        ranges, ranks = by_class.indices[cells], by_class.data[cells]
-        owner = ranking.ranges.feature[ranges]
-        top = run_argmax(owner, ranks)
-        top = top[informative[owner[top]]]
-        top = top[np.argsort(-ranks[top], kind="stable")]
+    classes = zip(labels.members(), _criteria_by_class(ranking), strict=True)
+    for label, (rows, (criteria, ranks)) in enumerate(classes):
         report = stage(progress, label / labels.n_classes, (label + 1) / labels.n_classes)
+        report(0)
         kept, left, stop = _narrow(
-            features, rows, ranking.ranges, ranges[top], quotas[label], quota.min_per_class, report
+            features, rows, ranking.ranges, criteria, quotas[label], quota.min_per_class, report
         )
-        applied = top[: len(left)]
-        result.append(Narrowing(kept, ranges[applied], ranks[applied], left, stop))
+        applied = np.arange(len(left))
+        result.append(Narrowing(kept, criteria[applied], ranks[applied], left, stop))
     return result
+
+
+def _criteria_by_class(ranking: Ranking) -> Iterator[tuple[Ints, Floats]]:
+    """Yield, for each class, every feature's best range and its rank, the highest first."""
+    informative = ranking.informative
+    for group in ranking.class_groups():
+        by_class = ranking.ranks(classes=group).tocsc()
+        for start, end in pairwise(by_class.indptr):
+            ranges, ranks = by_class.indices[start:end], by_class.data[start:end]
+            owner = ranking.ranges.feature[ranges]
+            top = run_argmax(owner, ranks)
+            top = top[informative[owner[top]]]
+            top = top[np.argsort(-ranks[top], kind="stable")]
+            yield ranges[top], ranks[top]
 
 
 def _narrow(

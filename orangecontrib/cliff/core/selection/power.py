@@ -4,7 +4,6 @@ import numpy as np
 
 from orangecontrib.cliff.core.arrays import Floats, Ints, dense
 from orangecontrib.cliff.core.dataset import Features, Labels
-from orangecontrib.cliff.core.ranking.counts import zero_ranges
 from orangecontrib.cliff.core.ranking.sbbr import Ranking
 from orangecontrib.cliff.core.selection.interface import (
     Kept,
@@ -16,9 +15,10 @@ from orangecontrib.cliff.core.selection.quota import Quota
 from orangecontrib.cliff.core.selection.training import TrainingSet
 from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
 
-# Stands for log 0, which rows of weight 0 can meet. Any positive rank is above it.
+# This stands for log 0. The logarithm of any positive rank is above it.
 _LOG_ZERO = -100.0
-# Logarithms on this grid sum exactly in any order, so equal rows tie, sparse or dense.
+# Logarithms are rounded to this grid, on which they sum exactly in any order. Equal rows then
+# have equal power, whether the table is sparse or dense.
 _GRID = 2.0**-30
 
 
@@ -44,15 +44,32 @@ def log_power(
     -------
     ndarray of shape (rows,)
     """
-    storage = features.storage
-    # Measured from _LOG_ZERO, so that a cell absent from the sparse matrix has rank 0.
-    logs = ranking.ranks.copy()
+    groups = ranking.class_groups()
+    if len(groups) == 1:
+        return _log_power(features, labels.y, ranking, groups[0], progress)
+    power = np.empty(len(features))
+    for done, group in enumerate(groups):
+        rows = np.flatnonzero((labels.y >= group.start) & (labels.y < group.stop))
+        report = stage(progress, done / len(groups), (done + 1) / len(groups))
+        if len(rows):
+            y = labels.y[rows] - group.start
+            power[rows] = _log_power(features.rows(rows), y, ranking, group, report)
+    return power
+
+
+def _log_power(
+    features: Features, y: Ints, ranking: Ranking, classes: slice, progress: Progress
+) -> Floats:
+    """Do `log_power` for the rows of some classes, which `y` numbers from 0."""
+    storage, by_feature = features.storage, ranking.ranges.sum_by_feature
+    logs, counts = ranking.ranks(classes=classes), ranking.row_counts.table(classes=classes)
+    # The logarithms are measured from _LOG_ZERO, so a cell that the matrix lacks means rank 0.
     logs.data = _snap(np.log(logs.data) - _LOG_ZERO)
-    n_known = dense(ranking.by_feature(ranking.row_counts))
-    summed = dense(ranking.by_feature(logs.multiply(ranking.row_counts)))
+    n_known = dense(by_feature(counts))
+    summed = dense(by_feature(logs.multiply(counts)))
     missing = np.where(n_known > 0, _snap(summed / np.maximum(n_known, 1)), -_LOG_ZERO)
     # A sparse row starts as all zeros, and each stored value replaces one of them.
-    implicit = dense(logs[zero_ranges(ranking.ranges)]) * storage.omits_zeros
+    implicit = dense(logs[ranking.ranges.of_zero]) * storage.omits_zeros
     # The dense table is several times faster to look up, where there is room for it.
     lookup = dense(logs) if np.prod(logs.shape) <= 1 << 24 else logs
 
@@ -61,7 +78,7 @@ def log_power(
         ranges, known = ranking.ranges.locate(cells.values, cells.column)
         if not ranges.size:
             return np.zeros(piece[0].stop - piece[0].start)
-        label = labels.y[cells.row]
+        label = y[cells.row]
         terms = np.asarray(lookup[ranges.ravel(), np.resize(label, ranges.size)])
         terms = terms.reshape(ranges.shape)
         if not known.all():
@@ -71,7 +88,7 @@ def log_power(
         return storage.sum_by_row(piece[0], cells, terms)
 
     pieces = storage.tiles()
-    power: Floats = (implicit.sum(axis=0) + features.width * _LOG_ZERO)[labels.y]
+    power: Floats = (implicit.sum(axis=0) + features.width * _LOG_ZERO)[y]
     for (rows, _), sums in zip(pieces, map_threads(tile_sums, pieces, progress), strict=True):
         power[rows] += sums
     return power

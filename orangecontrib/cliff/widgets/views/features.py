@@ -61,7 +61,10 @@ class FeatureModel(AbstractSortTableModel):
     def texts(self, feature: int) -> tuple[str, str, str, str]:
         """Return a feature's cells."""
         found, domain = self.ranked, self.ranked.data.domain
-        best, label = int(found.best[0][feature]), int(found.best[1][feature])
+        best, label = (
+            int(found.ranking.best.ranges[feature]),
+            int(found.ranking.best.classes[feature]),
+        )
         return (
             domain.attributes[feature].name,
             f"{found.scores[feature]:.4f}",
@@ -104,7 +107,7 @@ class FeatureModel(AbstractSortTableModel):
             return gui.attributeIconDict[found.data.domain.attributes[feature]]
         if role == BAR_ROLE and column == 1:
             share = found.scores[feature] / (found.scores[found.order[0]] or 1)
-            return Bar(share, self._colors[found.best[1][feature]])
+            return Bar(share, self._colors[found.ranking.best.classes[feature]])
         return None
 
     def setData(self, index: QModelIndex, value: Any, role: int = Qt.EditRole) -> bool:
@@ -124,7 +127,8 @@ class FeatureModel(AbstractSortTableModel):
             return np.array(names)[found.order]
         if column == 1:
             return -np.arange(len(found.order))
-        return found.best[2 if column == 2 else 1][found.order]
+        best = found.ranking.best
+        return (best.ranks if column == 2 else best.classes)[found.order]
 
 
 class FeatureView(QSplitter):
