@@ -23,7 +23,12 @@ class RankedFeatures:
 
     data: Table
     ranking: Ranking
-    scores: Floats
+    score: str
+
+    @cached_property
+    def scores(self) -> Floats:
+        """The score of each feature."""
+        return self.ranking.scores(self.score)
 
     @cached_property
     def order(self) -> Ints:
@@ -87,4 +92,4 @@ def rank_features(
     """Rank a table's ranges and score its features."""
     features, labels, _ = training_of(data)
     ranking = rank_ranges(features, labels, bins, progress or silent)
-    return RankedFeatures(data, ranking, ranking.scores(score))
+    return RankedFeatures(data, ranking, score)

@@ -112,7 +112,8 @@ class WidgetContract:
         packed = widget.settingsHandler.pack_data(widget)
         packed.pop("savedWidgetGeometry")
         assert literal_eval(repr(packed)) == packed
-        assert packed == {**self.other_settings, "controlAreaVisible": True, "__version__": 1}
+        version = self.kind.settings_version
+        assert packed == {**self.other_settings, "controlAreaVisible": True, "__version__": version}
         restored = self.create_widget(self.kind, stored_settings=packed)
         np.testing.assert_array_equal(self.feed(Table("iris"), restored).X, expected.X)
         assert not np.array_equal(self.feed(Table("iris")).X, expected.X)

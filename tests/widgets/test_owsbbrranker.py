@@ -1,4 +1,6 @@
+import pickle
 from html import escape
+from io import BytesIO
 from unittest.mock import patch
 
 import numpy as np
@@ -16,6 +18,8 @@ from tests.widgets.contract import WidgetContract
 
 
 class TestRanker(WidgetContract, base.WidgetTest):
+    #: The defaults of release 0.1.0, for which the weather figures are published.
+    quick = {"score": "max", "mode": "top"}
     kind, main = owsbbrranker.OWSBBRRanker, "Reduced Data"
     other_settings = {
         "auto_apply": False,
@@ -57,6 +61,37 @@ class TestRanker(WidgetContract, base.WidgetTest):
         widths = [item.opts["width"] for item in items if isinstance(item, pg.BarGraphItem)]
         # windy is FALSE for 2 no and 6 yes, and TRUE for 3 and 3.
         np.testing.assert_allclose(widths, np.array([[4 / 8, 9 / 6], [36 / 8, 9 / 6]]) / 14)
+
+    def test_a_new_ranker_cuts_by_gain_and_says_why(self):
+        self.widget = self.create_widget(self.kind)
+        assert repr(self.output("Preprocessor")) == "FSS(k='auto', score='gain')"
+        y = np.arange(40) % 2
+        assert self.feed(tables.table(np.column_stack([y * 0, y]), y)).X.shape == (40, 1)
+        assert "1 of 2 features, with 100.0 %" in self.widget.headline.text()
+        assert "below “x1”" in self.widget.headline.text()
+
+    def test_a_saved_ranker_keeps_the_old_defaults(self):
+        self.widget = self.create_widget(self.kind, stored_settings={"__version__": 1, "bins": 10})
+        assert repr(self.output("Preprocessor")) == "FSS()"
+
+    def test_new_rankers_inherit_neither_manual_mode_nor_old_defaults(self):
+        self.feed(tables.weather())
+        self.tick(0, Qt.Unchecked)
+        handler = self.kind.settingsHandler
+        handler._prepare_defaults(self.widget)
+        assert self.create_widget(self.kind, reset_default_settings=False).mode == "auto"
+        for version, expected in (1, None), (2, "max"):
+            handler.defaults = {}
+            handler.read_defaults_file(
+                BytesIO(pickle.dumps({"score": "max", "__version__": version}))
+            )
+            assert handler.defaults.get("score") == expected
+
+    def test_the_filter_hides_features_but_keeps_them(self):
+        self.feed(tables.weather())
+        self.widget.view.filter.setText(" M")
+        assert self.column(0) == ["humidity", "temp"]
+        assert self.tick(1, Qt.Unchecked) == ["humidity", "windy", "forecast"]
 
     def test_changing_k_does_not_rank_again(self):
         self.feed(tables.weather())

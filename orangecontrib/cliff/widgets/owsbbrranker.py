@@ -1,7 +1,8 @@
 """The SBBR Feature Ranker widget."""
 
 from functools import partial
-from typing import NamedTuple
+from html import escape
+from typing import Any, NamedTuple
 
 from Orange.data import Table
 from Orange.preprocess import Preprocess
@@ -11,19 +12,24 @@ from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import AttributeList, Input, Msg, Output
 
 from orangecontrib.cliff import FSS, SBBR, KeepFeatures
+from orangecontrib.cliff.core.ranking.sbbr import GAIN_KEPT, best_features
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.ranking import RankedFeatures, rank_features
 from orangecontrib.cliff.steps import chain
 from orangecontrib.cliff.tables.outputs import keep_columns
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import BackgroundWidget, Job, counted
-from orangecontrib.cliff.widgets.shared.controls import SCORES, Form, Option, add_to
-from orangecontrib.cliff.widgets.views.features import HEADER, FeatureView
+from orangecontrib.cliff.widgets.shared.controls import SCORES, Form, Option, add_to, note
+from orangecontrib.cliff.widgets.shared.defaults import CurrentDefaults
+from orangecontrib.cliff.widgets.views.features import FeatureView, feature_columns
 
 _MODES = {
-    "top": Option("Best ranked", "The Preprocessor output ranks anew in each fold."),
-    "manual": Option("Manual", "Tick features in the table."),
+    "auto": Option("Automatic", "Drops the features that add next to nothing."),
+    "top": Option("Best ranked", "Keeps a set number of the best features."),
+    "manual": Option("Manual", "Keeps the features that you tick in the table."),
 }
+#: What to keep: a number of the best features, "auto", or the features of these names.
+_Wanted = int | str | list[str]
 
 
 class _Found(NamedTuple):
@@ -33,16 +39,31 @@ class _Found(NamedTuple):
     reduced: Table | None
 
 
-def _columns(ranked: RankedFeatures, wanted: int | list[str]) -> list[int]:
+def _columns(ranked: RankedFeatures, wanted: _Wanted) -> list[int]:
     """Return the top features, or those of the named ones that the data has."""
-    if isinstance(wanted, int):
-        return list(ranked.order[:wanted])
+    if not isinstance(wanted, list):
+        return list(best_features(ranked.ranking, ranked.score, wanted).tolist())
     places = {var.name: place for place, var in enumerate(ranked.data.domain.attributes)}
     return [places[name] for name in wanted if name in places]
 
 
+def _describe_cut(ranked: RankedFeatures, columns: list[int], mode: str) -> str:
+    """Say how many features are kept and, if that was automatic, why."""
+    gains = ranked.ranking.gains()
+    text = f"Kept {len(columns):,} of {counted(len(gains), 'feature')}"
+    if not gains.any():
+        return f"{text}. None tells more about the class than chance does."
+    text += (
+        f", with {100 * gains[columns].sum() / gains.sum():.1f} % of what all tell about the class."
+    )
+    if mode == "auto" and len(columns) < len(gains):
+        last = ranked.data.domain.attributes[columns[-1]].name
+        text += f" The cut is below “{last}”, where that share reaches {100 * GAIN_KEPT:g} %."
+    return text
+
+
 def _rank(
-    data: Table, scorer: SBBR, wanted: int | list[str], last: _Found | None, progress: Progress
+    data: Table, scorer: SBBR, wanted: _Wanted, last: _Found | None, progress: Progress
 ) -> _Found:
     if last is not None and repr(last.scorer) == repr(scorer):
         ranked = last.ranked
@@ -73,7 +94,7 @@ class OWSBBRRanker(BackgroundWidget):
         preprocessor = Output("Preprocessor", Preprocess, dynamic=False)
 
     class Warning(BackgroundWidget.Warning):
-        none_ticked = Msg("No feature is selected. Tick some in the table, or choose Best ranked.")
+        none_ticked = Msg("No feature is selected. Tick some in the table, or choose Automatic.")
         absent = Msg("The data lacks {} of the manual selection.")
 
     class Information(BackgroundWidget.Information):
@@ -83,16 +104,26 @@ class OWSBBRRanker(BackgroundWidget):
             "If you chose it by these scores, cross-validation will be optimistic."
         )
 
-    score = Setting("max")
+    settings_version = 2
+    settingsHandler = CurrentDefaults()
+    score = Setting("gain")
     bins = Setting(10)
-    mode = Setting("top")
+    # A manual selection belongs to its data, so new rankers must not inherit the mode.
+    mode = Setting("auto", schema_only=True)
     k = Setting(4)
-    # Names, not a context setting, whose pickle would make the canvas ask before opening.
+    # A context setting would be pickled, and the canvas asks before it opens a pickle.
     manual_names = Setting([], schema_only=True)
 
     fitted_outputs = ("reduced_data", "features")
     graph_name = "view.chart.plotItem"
     preprocessor: Preprocess | None = None
+
+    @classmethod
+    def migrate_settings(cls, settings: dict[str, Any], version: int) -> None:
+        """Give an older workflow the defaults that it was saved under."""
+        if version < 2:
+            settings.setdefault("score", "max")
+            settings.setdefault("mode", "top")
 
     def setup_gui(self) -> None:
         """Create the controls and the view."""
@@ -100,19 +131,21 @@ class OWSBBRRanker(BackgroundWidget):
         form.choice("score", "Score:", SCORES, advise=True)
         form.bins()
         form = Form(self, "Features to Keep", self._selection_changed)
-        form.choice("mode", "Select:", _MODES)
+        form.choice("mode", "Select:", _MODES, advise=True)
         form.spin("k", "Number:", 1, 10**6, "How many of the best features to keep.")
-        self.view = FeatureView()
+        self.headline, self.view = note(), FeatureView()
         self.view.model.ticked.connect(self._ticked)
-        add_to(self.mainArea, self.view)
+        add_to(self.mainArea, self.headline, self.view)
 
     @Inputs.preprocessor
     def set_preprocessor(self, preprocessor: Preprocess | None) -> None:
         """Take the steps that precede ours in the Preprocessor output."""
         self.preprocessor = preprocessor
 
-    def _wanted(self) -> int | list[str]:
-        return list(self.manual_names) if self.mode == "manual" else int(self.k)
+    def _wanted(self) -> _Wanted:
+        if self.mode == "manual":
+            return list(self.manual_names)
+        return "auto" if self.mode == "auto" else int(self.k)
 
     def _ticked(self, feature: int, is_on: bool) -> None:
         ranked = self.found.ranked
@@ -128,14 +161,14 @@ class OWSBBRRanker(BackgroundWidget):
         self.settings_changed()
 
     def enable_controls(self) -> None:
-        """Grey out the number when the selection is manual."""
-        self.controls.k.setEnabled(self.mode != "manual")
+        """Grey out the number unless it is used."""
+        self.controls.k.setEnabled(self.mode == "top")
 
     def send_recipe(self) -> None:
         """Send the Scorer and the Preprocessor."""
         wanted = self._wanted()
         step: Preprocess | None
-        if isinstance(wanted, int):
+        if not isinstance(wanted, list):
             step = FSS(wanted, self.bins, self.score)
         else:
             if self.data is not None:
@@ -158,8 +191,9 @@ class OWSBBRRanker(BackgroundWidget):
         self.view.set_ranked(ranked)
         self.view.model.set_chosen(columns)
         is_manual = self.mode == "manual"
-        lacking = (wanted if isinstance(wanted, int) else len(wanted)) - len(columns)
-        lacking *= ranked is not None
+        self.headline.setText(_describe_cut(ranked, columns, self.mode) if ranked else "")
+        asked = {"auto": 0, "top": self.k, "manual": len(self.manual_names)}[self.mode]
+        lacking = max(asked - len(columns), 0) if ranked else 0
         self.Information.fewer(counted(len(columns), "feature"), shown=lacking and not is_manual)
         self.Warning.absent(counted(lacking, "feature"), shown=lacking and is_manual)
         self.Warning.none_ticked(shown=is_manual and not (columns if ranked else wanted))
@@ -180,9 +214,12 @@ class OWSBBRRanker(BackgroundWidget):
         if self.found:
             reduced = self.found.reduced
             kept = {var.name for var in reduced.domain.attributes} if reduced else set()
-            texts = map(self.view.model.texts, self.found.ranked.order)
+            columns = feature_columns(self.found.ranked)
+            texts = ([column.text(at) for column in columns] for at in self.found.ranked.order)
             rows = ((*row, "yes" if row[0] in kept else "") for row in texts)
-            self.report_rows("Features, best first", (*HEADER, "Kept"), rows)
+            header = [*(column.title for column in columns), "Kept"]
+            self.report_paragraph(escape(self.headline.text()))
+            self.report_rows("Features, best first", header, rows)
             self.report_plot()
 
 

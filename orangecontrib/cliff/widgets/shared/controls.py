@@ -24,8 +24,10 @@ class Option(NamedTuple):
 
 METHOD_OPTIONS = {name: Option(each.label, each.advice) for name, each in METHODS.items()}
 SCORES = {
-    "max": Option("Best range", "The thesis's score. Use it to find one telling range."),
-    "gain": Option("Gain", "Sums all ranges, less chance. Use it to pick features for a model."),
+    "gain": Option(
+        "Gain", "Scores all of a feature's ranges. Use it to pick features for a model."
+    ),
+    "max": Option("Best range", "Scores a feature by its most telling range, as published."),
 }
 
 

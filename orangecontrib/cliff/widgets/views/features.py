@@ -1,93 +1,78 @@
 """The ranker's table of features and its chart of one feature's ranges."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
 from AnyQt.QtCore import QModelIndex, Qt, pyqtSignal
-from AnyQt.QtGui import QColor
-from AnyQt.QtWidgets import QHeaderView, QSplitter, QTableView
+from AnyQt.QtWidgets import QLineEdit, QSplitter, QVBoxLayout, QWidget
+from Orange.data import Variable
 from Orange.widgets import gui
-from Orange.widgets.utils.itemmodels import AbstractSortTableModel
 
 from orangecontrib.cliff.core.arrays import Ints, dense
 from orangecontrib.cliff.ranking import RankedFeatures
 from orangecontrib.cliff.widgets.shared.display import (
-    BAR_ROLE,
     GREY,
     Bar,
-    BarDelegate,
     Plot,
     class_colors,
     shorten,
     swatch,
-    tooltip,
 )
+from orangecontrib.cliff.widgets.views.table import Column, ColumnModel, ColumnTable
 
-HEADER = ("Feature", "Score", "Best range", "For class")
 _MAX_RANGES = 16
 _MAX_CLASSES = 7
 
 
-class FeatureModel(AbstractSortTableModel):
-    """A row a feature, worded only when it is shown, so that 50,000 cost nothing."""
+def feature_columns(ranked: RankedFeatures) -> list[Column]:
+    """Return the columns that describe each feature."""
+    domain, best, scores = ranked.data.domain, ranked.ranking.best, ranked.scores
+    colors, top = class_colors(domain.class_var), scores.max() or 1
+    places = np.argsort(ranked.order)
+    return [
+        Column(
+            "Feature",
+            lambda feature: domain.attributes[feature].name,
+            lambda: [var.name.casefold() for var in domain.attributes],
+        ),
+        Column(
+            "Score",
+            lambda feature: f"{scores[feature]:.4f}",
+            lambda: -places,
+            lambda feature: Bar(scores[feature] / top, colors[best.classes[feature]]),
+        ),
+        Column(
+            "Best range",
+            lambda at: ranked.names.range(int(best.ranges[at])) if best.ranges[at] >= 0 else "",
+            lambda: best.ranks,
+            tip="The range of values that marks one class best.",
+        ),
+        Column(
+            "For class",
+            lambda at: domain.class_var.values[best.classes[at]] if best.classes[at] >= 0 else "",
+            lambda: best.classes,
+        ),
+    ]
+
+
+class FeatureModel(ColumnModel):
+    """A row for each feature. The kept ones are ticked, and the others are grey."""
 
     #: A feature's index, and whether the user ticked or unticked it.
     ticked = pyqtSignal(int, bool)
 
     def __init__(self) -> None:
         super().__init__()
-        self.ranked: Any = None
+        self.variables: Sequence[Variable] = ()
         self._chosen: set[int] = set()
-        self._colors: list[QColor] = []
-
-    def set_ranked(self, ranked: RankedFeatures | None) -> None:
-        """Show other features, best first."""
-        self.beginResetModel()
-        self.ranked = ranked
-        self._colors = class_colors(ranked.data.domain.class_var) if ranked else []
-        self.endResetModel()
-        self.resetSorting()
 
     def set_chosen(self, features: Ints | list[int]) -> None:
         """Tick these features."""
         self._chosen = set(np.asarray(features).tolist())
-        self.dataChanged.emit(self.index(0, 0), self.index(self.rowCount() - 1, 0))
-
-    def feature(self, row: int) -> int:
-        """Return the index of the feature shown in a row."""
-        return int(self.ranked.order[self.mapToSourceRows(row)])
-
-    def texts(self, feature: int) -> tuple[str, str, str, str]:
-        """Return a feature's cells."""
-        found, domain = self.ranked, self.ranked.data.domain
-        best, label = (
-            int(found.ranking.best.ranges[feature]),
-            int(found.ranking.best.classes[feature]),
-        )
-        return (
-            domain.attributes[feature].name,
-            f"{found.scores[feature]:.4f}",
-            found.names.range(best) if best >= 0 else "",
-            domain.class_var.values[label] if best >= 0 else "",
-        )
-
-    def rowCount(self, parent: QModelIndex | None = None) -> int:
-        """Return the number of features."""
-        is_cell = parent is not None and parent.isValid()
-        return 0 if self.ranked is None or is_cell else len(self.ranked.scores)
-
-    def columnCount(self, parent: QModelIndex | None = None) -> int:
-        """Return the number of columns."""
-        return len(HEADER)
-
-    def headerData(self, section: int, orientation: Any, role: int = Qt.DisplayRole) -> Any:
-        """Return a column's name, or a feature's place by score."""
-        if role != Qt.DisplayRole:
-            return None
-        if orientation == Qt.Horizontal:
-            return HEADER[section]
-        return int(self.mapToSourceRows(section)) + 1
+        last = self.index(self.rowCount() - 1, self.columnCount() - 1)
+        self.dataChanged.emit(self.index(0, 0), last)
 
     def flags(self, index: QModelIndex) -> Any:
         """Make the names tickable."""
@@ -95,88 +80,70 @@ class FeatureModel(AbstractSortTableModel):
         return flags | Qt.ItemIsUserCheckable if index.column() == 0 else flags
 
     def data(self, index: QModelIndex, role: int = Qt.DisplayRole) -> Any:
-        """Return a cell's text, tick, icon or bar."""
-        found, feature, column = self.ranked, self.feature(index.row()), index.column()
-        if role == Qt.DisplayRole:
-            return self.texts(feature)[column]
-        if role == Qt.ToolTipRole:
-            return tooltip(self.texts(feature)[column])
-        if role == Qt.CheckStateRole and column == 0:
+        """Add the ticks, the icons and the grey."""
+        feature, is_name = self.row_at(index.row()), index.column() == 0
+        if role == Qt.CheckStateRole and is_name:
             return Qt.Checked if feature in self._chosen else Qt.Unchecked
-        if role == Qt.DecorationRole and column == 0:
-            return gui.attributeIconDict[found.data.domain.attributes[feature]]
-        if role == BAR_ROLE and column == 1:
-            share = found.scores[feature] / (found.scores[found.order[0]] or 1)
-            return Bar(share, self._colors[found.ranking.best.classes[feature]])
-        return None
+        if role == Qt.DecorationRole and is_name:
+            return gui.attributeIconDict[self.variables[feature]]
+        if role == Qt.ForegroundRole and feature not in self._chosen:
+            return GREY
+        return super().data(index, role)
 
     def setData(self, index: QModelIndex, value: Any, role: int = Qt.EditRole) -> bool:
         """Pass a tick on to the widget."""
         if role != Qt.CheckStateRole:
             return False
-        self.ticked.emit(self.feature(index.row()), Qt.CheckState(value) == Qt.Checked)
+        self.ticked.emit(self.row_at(index.row()), Qt.CheckState(value) == Qt.Checked)
         return True
-
-    def sortColumnData(self, column: int) -> Any:
-        """Return the keys to sort by; ranges go by their rank."""
-        found = self.ranked
-        if found is None:
-            return np.zeros(0)
-        if column == 0:
-            names = [var.name.casefold() for var in found.data.domain.attributes]
-            return np.array(names)[found.order]
-        if column == 1:
-            return -np.arange(len(found.order))
-        best = found.ranking.best
-        return (best.ranks if column == 2 else best.classes)[found.order]
 
 
 class FeatureView(QSplitter):
-    """The table above the chart of its current feature."""
+    """A filter box and the table of features, above a chart of the current feature."""
 
     def __init__(self) -> None:
         super().__init__(Qt.Vertical, childrenCollapsible=False)
+        self._ranked: Any = None
+        self._columns: list[Column] = []
         self.model = FeatureModel()
-        self.table = QTableView(
-            selectionBehavior=QTableView.SelectRows,
-            selectionMode=QTableView.SingleSelection,
-            showGrid=False,
-            wordWrap=False,
+        self.filter = QLineEdit(placeholderText="Filter features...", clearButtonEnabled=True)
+        self.filter.setToolTip("Lists only the features with this in their name. All stay ticked.")
+        self.table = ColumnTable(
+            self.model,
+            selectionMode=ColumnTable.SingleSelection,
             toolTip="Click a feature to chart its ranges. Tick it to select it by hand.",
         )
-        self.table.setModel(self.model)
-        self.table.setItemDelegate(BarDelegate(self))
-        self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
-        header = self.table.horizontalHeader()
-        header.setSectionResizeMode(QHeaderView.Stretch)
-        header.setSectionResizeMode(1, QHeaderView.Interactive)
-        header.setSectionResizeMode(3, QHeaderView.Interactive)
-        header.setDefaultSectionSize(17 * self.fontMetrics().averageCharWidth())
-        header.setDefaultAlignment(Qt.AlignLeft)
-        header.setHighlightSections(False)
-        header.setSortIndicator(1, Qt.DescendingOrder)
-        self.table.setSortingEnabled(True)
         self.chart = Plot()
-        self.addWidget(self.table)
+        top = QWidget()
+        layout = QVBoxLayout(top)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.filter)
+        layout.addWidget(self.table)
+        self.addWidget(top)
         self.addWidget(self.chart)
-        self.setSizes([260, 260])
+        self.setSizes([380, 180])
+        self.filter.textChanged.connect(self._list)
         self.table.selectionModel().currentRowChanged.connect(self._draw)
 
     def set_ranked(self, ranked: RankedFeatures | None) -> None:
-        """Show an ranked, unless it is on show already."""
-        if ranked is self.model.ranked and ranked is not None:
-            return
-        self.model.set_ranked(ranked)
+        """Show other features, best first, unless they are on show already."""
+        if ranked is not self._ranked or ranked is None:
+            self._ranked, self._columns = ranked, feature_columns(ranked) if ranked else []
+            self.model.variables = ranked.data.domain.attributes if ranked else ()
+            self._list()
+
+    def _list(self) -> None:
+        text = self.filter.text().strip().casefold()
+        order = self._ranked.order if self._ranked else np.zeros(0, dtype=np.intp)
+        matches = np.array([text in var.name.casefold() for var in self.model.variables], bool)
+        self.table.show_columns(self._columns, order[matches[order]])
         self.chart.reset()
-        if ranked is not None:
-            header = self.table.horizontalHeader()
-            self.model.sort(header.sortIndicatorSection(), header.sortIndicatorOrder())
-            self.table.setCurrentIndex(self.model.index(0, 0))
+        self.table.setCurrentIndex(self.model.index(0, 0))
 
     def _draw(self, current: QModelIndex) -> None:
         if not current.isValid():
             return
-        found, feature = self.model.ranked, self.model.feature(current.row())
+        found, feature = self._ranked, self.model.row_at(current.row())
         target, name = found.data.domain.class_var, found.data.domain.attributes[feature].name
         ranges, ranks = found.ranks_of(feature)
         cut = f" ({_MAX_RANGES} of {len(ranges):,} ranges)" if len(ranges) > _MAX_RANGES else ""
