@@ -117,7 +117,6 @@ class ColumnTable(QTableView):
         header = self.horizontalHeader()
         header.setDefaultAlignment(Qt.AlignLeft | Qt.AlignVCenter)
         header.setHighlightSections(False)
-        header.setStretchLastSection(True)
         # Columns are sized by the rows on screen, since measuring all would word them all.
         header.setResizeContentsPrecision(30)
         header.setSortIndicator(-1, Qt.AscendingOrder)
@@ -127,11 +126,13 @@ class ColumnTable(QTableView):
         """Show other columns and rows, in the given order."""
         self.horizontalHeader().setSortIndicator(-1, Qt.AscendingOrder)
         self.columns_model.set_columns(columns, rows)
+        self.horizontalHeader().setStretchLastSection(False)
         character = self.fontMetrics().averageCharWidth()
         for place, column in enumerate(columns):
             self.resizeColumnToContents(place)
             width = max(self.columnWidth(place) + character, 14 * character * bool(column.bar))
             self.setColumnWidth(place, min(width, _MAX_WIDTH * character))
+        self.horizontalHeader().setStretchLastSection(True)
 
     def selected_rows(self) -> Ints:
         """Return the selected rows, in rising order."""

@@ -1,0 +1,84 @@
+"""How well flipped labels are found, beside cleanlab on a cross-validated random forest."""
+
+import argparse
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from cleanlab.filter import find_label_issues
+from cleanlab.rank import get_label_quality_scores
+from Orange.data import Table
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import average_precision_score, f1_score
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+
+from orangecontrib.cliff import check_labels
+
+from .common import SEEDS, load_folder, one_hot, print_table
+
+FLIPPED = 0.1
+#: Takes a table; returns each row's doubt and the suspects' positions.
+Checker = Callable[[Table], tuple[np.ndarray, np.ndarray]]
+
+
+def flip(data: Table, seed: int) -> Table:
+    """Shuffle the rows, and give the first tenth of them another class at random."""
+    random, classes = np.random.default_rng(seed), np.unique(data.Y)
+    noisy, count = data[random.permutation(len(data))].copy(), round(FLIPPED * len(data))
+    places = np.searchsorted(classes, noisy.Y[:count]) + random.integers(1, len(classes), count)
+    with noisy.unlocked():
+        noisy.Y[:count] = classes[places % len(classes)]
+    return noisy
+
+
+def ours(data: Table) -> tuple[np.ndarray, np.ndarray]:
+    """Check the labels with the add-on."""
+    found = check_labels(data)
+    return found.scores, found.indices
+
+
+def cleanlab(data: Table) -> tuple[np.ndarray, np.ndarray]:
+    """Check them with cleanlab's defaults, on a 100-tree forest that uses all cores."""
+    y = np.unique(data.Y, return_inverse=True)[1]
+    forest = RandomForestClassifier(100, random_state=0, n_jobs=-1)
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Some classes are smaller than the number of folds.
+        chances = cross_val_predict(
+            forest, one_hot(data, data), y, cv=folds, method="predict_proba"
+        )
+        suspects = np.flatnonzero(find_label_issues(y, chances, n_jobs=1))
+    return 1 - get_label_quality_scores(y, chances), suspects
+
+
+def measure(check: Checker, data: Table) -> np.ndarray:
+    """Return the average precision and F1 in percent, and the seconds, as means over seeds."""
+    rows = np.arange(len(data))
+    is_flipped, results = rows < round(FLIPPED * len(data)), []
+    for seed in SEEDS:
+        noisy, start = flip(data, seed), time.perf_counter()
+        doubts, suspects = check(noisy)
+        taken = time.perf_counter() - start
+        precision = average_precision_score(is_flipped, doubts)
+        results.append(
+            [100 * precision, 100 * f1_score(is_flipped, np.isin(rows, suspects)), taken]
+        )
+    return np.mean(results, axis=0)
+
+
+def main() -> None:
+    """Run the command."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="+", type=Path, help="folders of .tab files")
+    titles = [f"{who}: {what}" for who in ("Ours", "cleanlab") for what in ("AP", "F1", "seconds")]
+    for folder in parser.parse_args().folders:
+        tables = load_folder(folder)
+        figures = [[*measure(ours, data), *measure(cleanlab, data)] for data in tables.values()]
+        rows = zip([*tables, "Mean"], [*figures, np.mean(figures, axis=0)], strict=True)
+        print_table([folder.name, *titles], ([name, *row] for name, row in rows))
+
+
+if __name__ == "__main__":
+    main()
