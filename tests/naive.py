@@ -17,10 +17,14 @@ def boundaries(column, bins):
 
 
 class Ranks:
-    """The ranks of a table; `rows` are the indices of those with a known class."""
+    """The ranks of a table; `rows` are the indices of those that take part."""
 
     def __init__(self, data, bins=10):
-        self.rows = [row for row in range(len(data)) if not math.isnan(data.Y[row])]
+        self.rows = [
+            row
+            for row in range(len(data))
+            if not math.isnan(data.Y[row]) and (not data.has_weights() or data.W[row])
+        ]
         self.y = {row: int(data.Y[row]) for row in self.rows}
         self.classes = sorted(set(self.y.values()))
         self.w = {row: Fraction(data.W[row] if data.has_weights() else 1) for row in self.rows}
@@ -42,7 +46,7 @@ class Ranks:
         return [row for row in self.rows if self.y[row] == label]
 
     def occupied(self, feature):
-        return sorted({code for row, code in self.codes[feature].items() if self.w[row]})
+        return sorted(set(self.codes[feature].values()))
 
     def rank_among(self, rows, label):
         best = sum(self.w[row] for row in rows if self.y[row] == label) / self.total

@@ -145,6 +145,10 @@ def refused():
 REFUSED_BY_FASTMAP = ("no rows", "no features")
 
 
+#: Coverage needs no classes, so it takes these.
+WITHOUT_CLASSES = ("no target", "numeric target")
+
+
 def _gaps():
     x, y = arrays()
     x[::7, :3], x[3, 1], x[4, 2] = np.nan, np.inf, -np.inf

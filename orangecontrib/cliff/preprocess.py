@@ -1,20 +1,22 @@
 """Preprocessors. Given to a learner or to Test and Score, they are refitted in every fold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from Orange.data import Table
 
 from orangecontrib.cliff.core import arguments
+from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.core.ranking.sbbr import SCORES, best_features, rank_ranges
 from orangecontrib.cliff.core.selection.methods import METHODS
 from orangecontrib.cliff.core.selection.quota import Quota
+from orangecontrib.cliff.core.selection.representation import carried_weights, represent
 from orangecontrib.cliff.core.selection.training import TrainingSet
 from orangecontrib.cliff.core.work import Progress, silent, stage
 from orangecontrib.cliff.projection import FastMap
 from orangecontrib.cliff.selection import Selection
 from orangecontrib.cliff.steps import Step
-from orangecontrib.cliff.tables.inputs import features_of, training_of
-from orangecontrib.cliff.tables.outputs import keep_columns
+from orangecontrib.cliff.tables.inputs import features_of, selection_input, training_of
+from orangecontrib.cliff.tables.outputs import keep_columns, with_weights
 from orangecontrib.cliff.tables.rescaling import rescaled
 
 
@@ -78,14 +80,17 @@ class KeepFeatures(Step):
 
 
 class CLIFF(Step):
-    """Keep a few rows of each class as prototypes, in their original order.
+    """Keep a few rows as prototypes, in their original order.
+
+    Rows of unknown target and rows of weight 0 take no part.
 
     Parameters
     ----------
     method : {"criteria", "power", "coverage"}
         "criteria" is the thesis's method: a class is narrowed down by its highest-ranked ranges.
         "power" is its authors' later one: the rows whose ranges rank highest are kept.
-        "coverage" is this add-on's: the rows that best classify those around them are kept.
+        Both need classes. "coverage" is this add-on's: it keeps the rows that best predict the
+        class or numeric target of those around them or, with no target, lie nearest to them.
     keep : float
         The share of rows to keep, above 0 and at most 1. Criteria stops once a class is within
         that share, so it may end far below it, or above it if the criteria run out.
@@ -93,13 +98,27 @@ class CLIFF(Step):
         The most bins that a numeric feature is cut into, from 2 to 100. Coverage uses
         them only with `rescale`.
     min_per_class : int
-        No class goes below this many rows, or its own size if that is less.
+        No class goes below this many rows, or its own size if that is less. This takes
+        precedence over `keep` and `count`.
     balance : bool
-        Give all classes the same quota, at most the size of the smallest.
+        The same as ``shares="equal"``.
     rescale : bool
         Choose the prototypes in CLIFF kNN's distance, and return them with features whose
         ordinary Euclidean distance is that one. Use it ahead of Orange's kNN. New data converts
-        by itself, and `select` still gives the original values.
+        by itself, and `select` still gives the original values. Without classes there is
+        nothing to learn a distance from, so the plain one is used.
+    count : int or dict, optional
+        The number of rows to keep, in place of `keep`. It is exact for coverage and power, and
+        an upper aim for criteria. A dict gives a number for each class name, and leaves the
+        classes that it does not name to `keep`.
+    shares : {"needed", "data", "equal"}
+        How the classes share the prototypes. With "needed", coverage gives more to the classes
+        that are hard to tell apart, which suits a nearest neighbour; the other methods take it
+        as "data". With "data", each class has the share that it has in the data. With "equal",
+        all get the same: under `keep` at most the size of the smallest class, and under `count`
+        the larger classes make up for one that is too small.
+    weighted : bool
+        Give each prototype, as its row weight, the weight of the rows that it stands for.
 
     Examples
     --------
@@ -107,10 +126,16 @@ class CLIFF(Step):
     9
     >>> len(CLIFF(method="coverage", keep=0.1)(Table("iris")))
     15
+    >>> subset = CLIFF(method="coverage", count=20, weighted=True)(Table("housing"))
+    >>> len(subset), int(subset.W.sum())
+    (20, 506)
     """
 
     # Objects that were saved before an argument existed take its default from here.
     rescale = False
+    count: int | dict[str, int] | None = None
+    shares = "needed"
+    weighted = False
 
     def __init__(
         self,
@@ -120,6 +145,9 @@ class CLIFF(Step):
         min_per_class: int = 1,
         balance: bool = False,
         rescale: bool = False,
+        count: int | Mapping[str, int] | None = None,
+        shares: str = "needed",
+        weighted: bool = False,
     ) -> None:
         self.method = arguments.choice("method", method, METHODS)
         self.keep = arguments.keep(keep)
@@ -127,19 +155,29 @@ class CLIFF(Step):
         self.min_per_class = arguments.whole("min_per_class", min_per_class)
         self.balance = arguments.flag("balance", balance)
         self.rescale = arguments.flag("rescale", rescale)
+        self.count = arguments.count(count)
+        self.shares = arguments.shares(shares, self.balance)
+        self.weighted = arguments.flag("weighted", weighted)
 
-    @property
-    def _quota(self) -> Quota:
-        return Quota(self.keep, self.min_per_class, self.balance)
+    def _prepare(self, data: Table) -> tuple[Ints, TrainingSet, Quota]:
+        """Return the rows that take part, their training set, and the quota."""
+        features, target, rows = selection_input(data, METHODS[self.method])
+        classes = data.domain.class_var.values if data.domain.has_discrete_class else None
+        quota = Quota(self.keep, self.min_per_class, self.balance, self.count, self.shares)
+        training = TrainingSet(features, target, self.bins, self.rescale)
+        return rows, training, quota.for_classes(classes)
 
     def _apply(self, data: Table, progress: Progress) -> Table:
-        features, labels, rows = training_of(data)
-        training = TrainingSet(features, labels, self.bins, self.rescale)
-        kept = METHODS[self.method].select(training, self._quota, stage(progress, 0, 0.9))
-        prototypes = data[rows[kept.rows]]
-        if not self.rescale:
-            return prototypes
-        return rescaled(prototypes, training.distance(stage(progress, 0.9, 1)))
+        rows, training, quota = self._prepare(data)
+        kept = METHODS[self.method].select(training, quota, stage(progress, 0, 0.8)).rows
+        prototypes = data[rows[kept]]
+        if self.weighted:
+            points, target = training.points(stage(progress, 0.8, 0.85)), training.target
+            owners = represent(points, target, kept, stage(progress, 0.85, 0.95))
+            prototypes = with_weights(prototypes, carried_weights(owners, target, len(kept)))
+        if self.rescale:
+            prototypes = rescaled(prototypes, training.distance(stage(progress, 0.95, 1)))
+        return prototypes
 
     def select(self, data: Table, progress_callback: Progress | None = None) -> Selection:
         """Find the prototypes, and explain them.
@@ -147,7 +185,7 @@ class CLIFF(Step):
         Parameters
         ----------
         data : Table
-            Data with a categorical target.
+            Data with at most one target, which must be categorical for criteria and power.
         progress_callback : callable, optional
             Takes the share done. An exception from it cancels the call.
 
@@ -155,10 +193,9 @@ class CLIFF(Step):
         -------
         Selection
         """
-        features, labels, rows = training_of(data)
-        training = TrainingSet(features, labels, self.bins, self.rescale)
-        progress = progress_callback or silent
-        return Selection(data, rows, training, METHODS[self.method], self._quota, progress)
+        rows, training, quota = self._prepare(data)
+        method, progress = METHODS[self.method], progress_callback or silent
+        return Selection(data, rows, training, method, quota, progress, self.weighted)
 
 
 class ProjectFastMap(Step):

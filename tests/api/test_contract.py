@@ -55,6 +55,10 @@ def projects(subject):
     return isinstance(subject, FastMap | ProjectFastMap)
 
 
+def covers(subject):
+    return isinstance(subject, CLIFF) and subject.method == "coverage"
+
+
 def apply(model, data):
     return model(data).X if projects_model(model) else model(data, model.Probs)
 
@@ -105,6 +109,8 @@ def test_unsuitable_tables_are_refused_with_a_cure(subject, name):
     data, cure = tables.refused()[name]
     if projects(subject) and name not in tables.REFUSED_BY_FASTMAP:
         assert len(outcome(subject, data)) == len(data)
+    elif covers(subject) and name in tables.WITHOUT_CLASSES:
+        assert len(outcome(subject, data)) == 9
     else:
         with pytest.raises(ValueError, match=cure):
             subject(data)
@@ -250,6 +256,9 @@ BAD = {
     "min_per_class": [0],
     "n_components": [0],
     "n_neighbors": [0],
+    "count": [0, 0.15, "20", True, {}, {"a": 0}, {"a": 1.5}],
+    "shares": ["balanced", True],
+    "weighted": ["yes"],
     "balance": ["False"],
     "rescale": ["yes"],
     "normalize": ["no"],

@@ -1,10 +1,12 @@
 """Checks of arguments. Each returns the value as a plain Python one, or raises ValueError."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
 import numpy as np
+
+from orangecontrib.cliff.core.selection.quota import SHARES
 
 MIN_BINS, MAX_BINS = 2, 100
 
@@ -45,6 +47,29 @@ def keep(value: Any) -> float:
     raise ValueError(
         f"keep must be a share above 0 and at most 1, such as 0.15 for 15 %, not {value!r}."
     )
+
+
+def count(value: Any) -> int | dict[Any, int] | None:
+    """Check a number of rows, or a mapping from class names to numbers of rows."""
+    if value is None:
+        return None
+    try:
+        if isinstance(value, Mapping) and value:
+            return {name: whole("count", number) for name, number in value.items()}
+        return whole("count", value)
+    except ValueError:
+        raise ValueError(
+            "count must be a whole number of at least 1, or a dict that gives such a number "
+            f"for each class name, not {value!r}. For a share of the rows, use keep."
+        ) from None
+
+
+def shares(value: Any, balance: bool = False) -> str:
+    """Check how the classes share the prototypes, and that `balance` does not contradict it."""
+    checked = choice("shares", value, SHARES)
+    if balance and checked == "data":
+        raise ValueError("shares must not be 'data' with balance=True. Leave balance out.")
+    return checked
 
 
 def seed(value: Any) -> int | None:

@@ -1,13 +1,15 @@
-"""The training data as every algorithm takes it: features, and labels."""
+"""The training data as every algorithm takes it: features, and a target."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import Enum
 from functools import cached_property
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix
+from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, Matrix
 from orangecontrib.cliff.core.storage import Storage
 
 
@@ -52,6 +54,14 @@ class Features:
         return self.storage.chunks()
 
 
+class Goal(str, Enum):
+    """The kind of target, which decides what prototypes are chosen for."""
+
+    CLASSES = "classes"
+    NUMERIC = "numeric"
+    NONE = "none"
+
+
 @dataclass(frozen=True)
 class Labels:
     """The rows' classes, all of them known.
@@ -66,6 +76,7 @@ class Labels:
         Finite, non-negative row weights.
     """
 
+    goal: ClassVar[Goal] = Goal.CLASSES
     y: Ints
     n_classes: int
     weights: Floats | None = None
@@ -74,6 +85,13 @@ class Labels:
     def sizes(self) -> Ints:
         """The number of rows in each class."""
         return np.bincount(self.y, minlength=self.n_classes)
+
+    @cached_property
+    def first_rows(self) -> Ints:
+        """Each class's first row. It breaks ties, so that the classes' numbers never do."""
+        first = np.full(self.n_classes, len(self.y))
+        np.minimum.at(first, self.y, np.arange(len(self.y)))
+        return first
 
     def members(self) -> list[Ints]:
         """Return the rows of each class, in their order."""
@@ -85,3 +103,69 @@ class Labels:
         """Return the labels of the given rows."""
         weights = None if self.weights is None else self.weights[index]
         return Labels(self.y[index], self.n_classes, weights)
+
+
+@dataclass(frozen=True)
+class NumericTarget:
+    """The rows' values of a numeric target.
+
+    Attributes
+    ----------
+    y : ndarray of shape (rows,)
+        Finite values.
+    weights : ndarray of shape (rows,), optional
+        Finite, non-negative row weights.
+    """
+
+    goal: ClassVar[Goal] = Goal.NUMERIC
+    y: Floats
+    weights: Floats | None = None
+
+    def rows(self, index: Ints | slice) -> NumericTarget:
+        """Return the target of the given rows."""
+        return NumericTarget(self.y[index], None if self.weights is None else self.weights[index])
+
+
+@dataclass(frozen=True)
+class NoTarget:
+    """Takes the place of a target for rows that have none.
+
+    Attributes
+    ----------
+    n_rows : int
+        The number of rows.
+    weights : ndarray of shape (rows,), optional
+        Finite, non-negative row weights.
+    """
+
+    goal: ClassVar[Goal] = Goal.NONE
+    n_rows: int
+    weights: Floats | None = None
+
+    def rows(self, index: Ints | slice) -> NoTarget:
+        """Return the same for the given rows."""
+        weights = None if self.weights is None else self.weights[index]
+        return NoTarget(len(np.arange(self.n_rows)[index]), weights)
+
+
+Target: TypeAlias = Labels | NumericTarget | NoTarget
+
+
+def as_classes(target: Target) -> Labels:
+    """Return the target's classes. Rows that have none form a single class."""
+    if isinstance(target, Labels):
+        return target
+    n_rows = target.n_rows if isinstance(target, NoTarget) else len(target.y)
+    return Labels(np.zeros(n_rows, dtype=np.intp), 1, target.weights)
+
+
+def relative_weights(target: Target) -> Floats:
+    """Return each row's weight as a share of the largest, so that no sum of them overflows."""
+    if target.weights is None:
+        return np.ones(len(as_classes(target).y))
+    return np.asarray(target.weights / target.weights.max())
+
+
+def usable_rows(known: Bools, weights: Floats | None) -> Ints:
+    """Return the rows that take part in training: those of known target and positive weight."""
+    return np.flatnonzero(known if weights is None else known & (weights > 0))

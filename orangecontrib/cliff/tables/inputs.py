@@ -8,14 +8,23 @@ import numpy as np
 import scipy.sparse as sp
 from Orange.data import DiscreteVariable, Domain, Table, Variable
 
-from orangecontrib.cliff.core.arrays import Ints, Matrix, dense
-from orangecontrib.cliff.core.dataset import Features, Labels
+from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, Matrix, dense
+from orangecontrib.cliff.core.dataset import (
+    Features,
+    Labels,
+    NoTarget,
+    NumericTarget,
+    Target,
+    usable_rows,
+)
+from orangecontrib.cliff.core.selection.interface import Method
+from orangecontrib.cliff.core.selection.methods import METHODS
 
 MAX_CLASSES = 10_000
 
 
 class Training(NamedTuple):
-    """The rows whose class is known, and their places in the table."""
+    """The rows that take part in training, and their places in the table."""
 
     features: Features
     labels: Labels
@@ -61,29 +70,63 @@ def features_of(data: Table) -> Features:
 
 
 def training_of(data: Table) -> Training:
-    """Return the rows of a table that have a known class."""
+    """Return the rows of a table that have a known class and a weight above 0."""
     features = features_of(data)
     if problem := target_problem(data.domain):
         raise ValueError(problem)
     n_classes = len(data.domain.class_var.values)
     y = dense(data.Y).ravel()
-    rows = np.flatnonzero((y >= 0) & (y < n_classes))
-    if not len(rows):
+    rows, weights = _usable(data, (y >= 0) & (y < n_classes), "class")
+    labels = Labels(y[rows].astype(np.intp), n_classes, weights)
+    return Training(_take(features, rows), labels, rows)
+
+
+def selection_problem(domain: Domain, method: Method) -> str | None:
+    """Say why a method cannot select rows of this domain, and the cure; None if it can."""
+    if len(domain.class_vars) > 1 or domain.has_discrete_class:
+        return target_problem(domain)
+    if not method.needs_classes:
+        return None
+    others = " or ".join(each.label for each in METHODS.values() if not each.needs_classes)
+    return f"{target_problem(domain)} Or use the method {others}, which needs no classes."
+
+
+def selection_input(data: Table, method: Method) -> tuple[Features, Target, Ints]:
+    """Return the features, the target and the places of the rows that a method may select."""
+    features = features_of(data)
+    if problem := selection_problem(data.domain, method):
+        raise ValueError(problem)
+    if data.domain.has_discrete_class:
+        return training_of(data)
+    if data.domain.class_var is None:
+        rows, weights = _usable(data, np.ones(len(data), dtype=bool), "target")
+        return _take(features, rows), NoTarget(len(rows), weights), rows
+    y = np.asarray(dense(data.Y), dtype=float).ravel()
+    rows, weights = _usable(data, np.isfinite(y), "target")
+    return _take(features, rows), NumericTarget(y[rows], weights), rows
+
+
+def _usable(data: Table, known: Bools, what: str) -> tuple[Ints, Floats | None]:
+    """Return the rows that take part, and their weights."""
+    if not known.any():
         raise ValueError(
-            "No row has a known class. Fill in the target, or choose another with Select Columns."
+            f"No row has a known {what}. Fill in the target, or choose another with Select Columns."
         )
-    weights = np.asarray(data.W, dtype=float).ravel() if data.has_weights() else None
-    if len(rows) < len(data):
-        features, y = features.rows(rows), y[rows]
-        weights = None if weights is None else weights[rows]
-    if weights is not None and not (
-        np.isfinite(weights).all() and weights.min() >= 0 and weights.any()
-    ):
+    if not data.has_weights():
+        return usable_rows(known, None), None
+    weights = np.asarray(data.W, dtype=float).ravel()
+    used = weights[known]
+    if not (np.isfinite(used).all() and used.min() >= 0 and used.any()):
         raise ValueError(
             "Row weights must be known, not negative, and not all zero. "
             "Correct or remove the weight column."
         )
-    return Training(features, Labels(y.astype(np.intp), n_classes, weights), rows)
+    rows = usable_rows(known, weights)
+    return rows, weights[rows]
+
+
+def _take(features: Features, rows: Ints) -> Features:
+    return features.rows(rows) if len(rows) < len(features) else features
 
 
 def as_features(x: Matrix, variables: Sequence[Variable]) -> Features:

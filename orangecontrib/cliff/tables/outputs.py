@@ -67,6 +67,14 @@ def _append(metas: Matrix, added: Floats, domain: Domain) -> Matrix:
     return joined
 
 
+def with_weights(data: Table, weights: Floats) -> Table:
+    """Return the same rows with other weights."""
+    table = data.copy()
+    with table.unlocked_reference():
+        table.W = weights.copy()
+    return table
+
+
 def keep_columns(data: Table, columns: Ints | Sequence[int]) -> Table:
     """Return the same rows with only the given features."""
     x = data.X[:, columns] if sp.issparse(data.X) else data.X.take(columns, axis=1)

@@ -74,7 +74,7 @@ def select_by_criteria(
     list of Narrowing
         One for each declared class.
     """
-    quotas = quota.per_class(labels.sizes)
+    quotas = quota.per_class(labels.sizes, labels.first_rows)
     result = []
     classes = zip(labels.members(), _criteria_by_class(ranking), strict=True)
     for label, (rows, (criteria, ranks)) in enumerate(classes):

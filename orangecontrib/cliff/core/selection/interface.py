@@ -31,10 +31,13 @@ class Measure(NamedTuple):
 
 
 class Reasons(NamedTuple):
-    """Why each class kept no more or fewer rows, and the evidence for the rows that it kept."""
+    """Why each class kept no more or fewer rows, and the evidence for the rows that it kept.
+
+    A method with no evidence of its own is explained by the rows that each prototype stands for.
+    """
 
     stopped: list[str]
-    evidence: AppliedCriteria | Measure
+    evidence: AppliedCriteria | Measure | None
 
 
 class Kept(NamedTuple):

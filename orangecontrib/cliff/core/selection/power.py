@@ -97,7 +97,9 @@ def _log_power(
 def select_by_power(power: Floats, labels: Labels, quota: Quota) -> Ints:
     """Return each class's most powerful rows, the earlier on a tie, in their order."""
     kept = np.zeros(len(power), dtype=bool)
-    for rows, size in zip(labels.members(), quota.whole(labels.sizes), strict=True):
+    for rows, size in zip(
+        labels.members(), quota.whole(labels.sizes, labels.first_rows), strict=True
+    ):
         if size:
             own = power[rows]
             weakest = np.partition(own, -size)[-size]

@@ -1,6 +1,6 @@
 """Training rows, with what the selection methods compute from them."""
 
-from orangecontrib.cliff.core.dataset import Features, Labels
+from orangecontrib.cliff.core.dataset import Features, Labels, Target
 from orangecontrib.cliff.core.distances.interface import Distance
 from orangecontrib.cliff.core.distances.learned import learn_distance
 from orangecontrib.cliff.core.distances.plain import fit_plain_distance
@@ -16,22 +16,30 @@ class TrainingSet:
     ----------
     features : Features
         Training rows.
-    labels : Labels
-        Their classes and weights.
+    target : Labels, NumericTarget or NoTarget
+        Their target and weights.
     bins : int
         The most bins a numeric feature may get.
     learns_distance : bool
-        Whether the distance is learned from the classes, or is the plain one.
+        Whether the distance is learned from the classes, or is the plain one. Without classes
+        it is always the plain one.
     """
 
     def __init__(
-        self, features: Features, labels: Labels, bins: int, learns_distance: bool = False
+        self, features: Features, target: Target, bins: int, learns_distance: bool = False
     ) -> None:
-        self.features, self.labels = features, labels
-        self._bins, self._learns_distance = bins, learns_distance
+        self.features, self.target = features, target
+        self._bins, self._learns_distance = bins, learns_distance and isinstance(target, Labels)
         self._ranking: Ranking | None = None
         self._distance: Distance | None = None
         self._points: Points | None = None
+
+    @property
+    def labels(self) -> Labels:
+        """The target, for the methods that need classes."""
+        if not isinstance(self.target, Labels):
+            raise ValueError("This method needs classes. Use the method 'coverage' instead.")
+        return self.target
 
     def ranking(self, progress: Progress = silent) -> Ranking:
         """Return the ranks of the rows' ranges."""

@@ -1,146 +1,160 @@
-"""Coverage within one block: pick the rows that classify the others best.
+"""The search within one block for the sites that predict the others best.
 
-Each prototype votes for its class with a weight that falls steeply with distance, which makes a
-smooth stand-in for 1-NN. A row's *merit* is the share of its votes that are right. The search
-adds the prototypes that raise the summed merit most, then drops the weaker half and refills.
+Each prototype votes for its own target, with a weight that falls steeply with distance. That is
+a smooth stand-in for a nearest neighbour. A site's *merit* is the mean reward of the votes that
+it hears. The search adds the prototypes that raise the summed merit most, then drops the weaker
+half and refills.
 """
-
-from itertools import pairwise
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, occurrence, run_starts
+from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, occurrence, random_sample
+from orangecontrib.cliff.core.selection.coverage.rewards import Rewards
+from orangecontrib.cliff.core.work import Progress, stage
 
-# How much of a row's label is replaced by its neighbours' labels, against noise.
-_DOUBT = 0.4
 # Prototypes are added in about this many batches.
 _BATCHES = 6
-# Two rows whose effects are more alike than this (a cosine) do not share a batch.
+# Two sites whose effects have a larger cosine than this do not share a batch.
 _OVERLAP = 0.4
-# Weaker votes than this are silence; a row that hears nothing has no merit.
+# Where all distances are alike, all effects overlap. After this many batches that is ignored.
+_PATIENCE = 30
+# Weaker votes than this are silence, and a site that hears nothing has no merit.
 _SILENCE = 1e-12
-# Keeps float32 products out of the slow subnormal range.
+# The first prototype competes with this share of the vote of a typical nearest one.
+_RIVAL = 0.01
+# This floor keeps products in single precision out of the slow, subnormal range.
 _LOG_FLOOR = -13.5
 
 
-def cover_block(squared: Floats, y: Ints, worth: Floats, floors: Ints, size: int) -> Bools:
-    """Choose a block's prototypes.
+def closeness_of(squared: Floats) -> Floats:
+    """Turn squared distances into closeness, in place.
 
-    Parameters
-    ----------
-    squared : ndarray of shape (rows, rows)
-        Squared distances.
-    y : ndarray of shape (rows,)
-        Classes, numbered from 0 and in rising order.
-    worth : ndarray of shape (rows,)
-        How much it counts to get each row right.
-    floors : ndarray of shape (classes,)
-        The fewest prototypes of each class.
-    size : int
-        How many to choose, from the sum of `floors` to fewer than the number of rows.
-
-    Returns
-    -------
-    ndarray of shape (rows,)
-        True for prototypes.
+    Entry [j, i] becomes about 1/r if j is the r-th nearest site to i, and 0 for i itself.
     """
-    search = _Search(_closeness(squared), y, worth, floors, size)
-    search.fill()
-    search.drop(size // 2)
-    search.fill()
-    return search.chosen
-
-
-def _closeness(squared: Floats) -> Floats:
-    """Return c[j, i]: about 1/r if j is the r-th nearest row to i, and 0 for i itself."""
-    n_rows = len(squared)
-    closeness = squared.astype(np.float32)
-    np.fill_diagonal(closeness, np.inf)
-    # The r-th neighbour's distance grows as a power of r; two ranks give the exponent.
-    near, far = min(3, (n_rows - 1) // 4), min(31, (n_rows - 1) // 2)
-    sample = np.maximum(np.sort(closeness[:: max(n_rows // 64, 1)], axis=1)[:, :-1], 0)
-    # The cushion keeps duplicates, and rounding errors around 0, from being infinitely close.
+    n_sites = len(squared)
+    np.fill_diagonal(squared, np.inf)
+    # The r-th neighbour's distance grows as a power of r, and two ranks give the exponent.
+    near, far = min(3, (n_sites - 1) // 4), min(31, (n_sites - 1) // 2)
+    sample = np.maximum(np.sort(squared[random_sample(n_sites, 64)], axis=1)[:, :-1], 0)
+    # The cushion keeps nearly equal rows from being infinitely close.
     cushion = max(0.1 * float(sample[:, near].mean()), 1e-6 * float(sample.mean()), 1e-30)
     growth = float(np.log((sample[:, far] + cushion) / (sample[:, near] + cushion)).mean())
     exponent = float(np.log((far + 1) / (near + 1))) / growth if growth > 1e-3 else 1.0
 
+    closeness = np.abs(squared, out=squared)
     closeness += cushion
-    np.log(np.maximum(closeness, cushion, out=closeness), out=closeness)
+    np.log(closeness, out=closeness)
     closeness -= closeness.min(axis=0)
     closeness *= -exponent
-    np.exp(np.maximum(closeness, _LOG_FLOOR, out=closeness), out=closeness)
+    np.exp(np.clip(closeness, _LOG_FLOOR, 0, out=closeness), out=closeness)
     np.fill_diagonal(closeness, 0)
     return closeness
 
 
-class _Search:
-    """The state of the search. Matrices are indexed [voter, row]."""
+class Search:
+    """Chooses a block's prototypes. Its matrices are indexed [voter, site].
 
-    def __init__(self, closeness: Floats, y: Ints, worth: Floats, floors: Ints, size: int) -> None:
-        self.y, self.floors, self.size = y, floors, size
-        self.batch = -(-size // _BATCHES)
-        self.chosen = np.zeros(len(y), dtype=bool)
-        own = (np.arange(len(floors))[:, None] == y).astype(np.float32)
-        heard = own * worth.astype(np.float32) @ closeness
-        heard /= np.maximum(heard.sum(axis=0), 1e-30)
-        #: [class, row]: what it is worth to give the row that class.
-        self.reward = (((1 - _DOUBT) * own + _DOUBT * heard) * worth).astype(np.float32)
-        # The r-th nearest prototype's vote weighs about 1/r³, in any dimension.
-        self.votes = np.square(closeness)
-        self.votes *= closeness
+    Parameters
+    ----------
+    closeness : ndarray of shape (sites, sites)
+        From `closeness_of`. It is overwritten.
+    own_votes : ndarray of shape (sites,)
+        How loudly a prototype votes on its own site, where its nearest neighbour's vote is 1.
+    rewards : Rewards
+        What the votes are worth.
+    classes : ndarray of shape (sites,)
+        The sites' classes, numbered from 0.
+    floors : ndarray of shape (classes,)
+        The fewest prototypes of each class.
+    """
+
+    def __init__(
+        self, closeness: Floats, own_votes: Floats, rewards: Rewards, classes: Ints, floors: Ints
+    ) -> None:
+        self._rewards, self._classes, self._floors = rewards, classes, floors
+        self._chosen = np.zeros(len(classes), dtype=bool)
+        # The r-th nearest site's vote weighs about 1/r³, in any number of dimensions.
+        self._votes = np.square(closeness)
+        self._votes *= closeness
+        np.fill_diagonal(self._votes, own_votes)
         self._scratch = closeness
-        self._groups = [slice(*ends) for ends in pairwise([*run_starts(y), len(y)])]
 
-    def _poll(self) -> tuple[Ints, Floats, Floats, Floats]:
-        """Return the prototypes, their votes, the votes' rewards, and each row's total vote."""
-        prototypes = np.flatnonzero(self.chosen)
-        votes = self.votes[prototypes]
-        return prototypes, votes, self.reward[self.y[prototypes]], votes.sum(axis=0) + _SILENCE
-
-    def fill(self) -> None:
-        """Add the best rows until the block has its prototypes."""
-        while room := self.size - int(self.chosen.sum()):
-            prototypes, votes, rewards, total = self._poll()
-            merit = np.einsum("ij,ij->j", votes, rewards) / total
-            # A newcomer takes this share of each row's vote, and moves its merit by as much.
-            share, gain = self._scratch, np.empty(len(self.y), dtype=np.float32)
-            for reward, group in zip(self.reward, self._groups, strict=True):
-                np.add(self.votes[group], total, out=share[group])
-                np.divide(self.votes[group], share[group], out=share[group])
-                gain[group] = share[group] @ (reward - merit)
-
-            owed = np.maximum(
-                self.floors - np.bincount(self.y[prototypes], None, len(self.floors)), 0
+    def run(self, size: int, refills: int, progress: Progress) -> Ints:
+        """Return `size` sites, after dropping and refilling half of them `refills` times."""
+        batch = -(-size // _BATCHES)
+        for done in range(refills + 1):
+            if done:
+                self._drop(size // 2, batch)
+            self._fill(
+                size, batch, stage(progress, done / (refills + 1), (done + 1) / (refills + 1))
             )
-            free = room - int(owed.sum())
-            rows = np.flatnonzero(~self.chosen & ((free > 0) | (owed[self.y] > 0)))
-            rows = rows[np.argsort(-gain[rows], kind="stable")[: 4 * self.batch]]
-            rows = rows[_distinct(share[rows])]
-            is_owed = occurrence(self.y[rows]) < owed[self.y[rows]]
-            self.chosen[rows[is_owed | (np.cumsum(~is_owed) <= free)][: self.batch]] = True
+        return np.flatnonzero(self._chosen)
 
-    def drop(self, count: int) -> None:
+    def loudest(self, prototypes: Ints) -> Ints:
+        """Return the position in `prototypes` of each site's nearest one."""
+        owners = self._votes[prototypes].argmax(axis=0)
+        owners[prototypes] = np.arange(len(prototypes))
+        return np.asarray(owners)
+
+    def _poll(self) -> tuple[Ints, Floats, Floats, Floats, Floats]:
+        """Return the prototypes, their votes and rewards, and each site's total vote and merit."""
+        prototypes = np.flatnonzero(self._chosen)
+        votes, rewards = self._votes[prototypes], self._rewards.of(prototypes)
+        total = votes.sum(axis=0) + _SILENCE
+        return prototypes, votes, rewards, total, np.einsum("ij,ij->j", votes, rewards) / total
+
+    def _fill(self, size: int, batch: int, progress: Progress) -> None:
+        """Add the best sites until there are `size` prototypes."""
+        classes, n_batches = self._classes, 0
+        while room := size - int(self._chosen.sum()):
+            progress(1 - room / size)
+            prototypes, _, _, total, merit = self._poll()
+            if not len(prototypes):
+                # Unopposed, any site would win all votes. A faint rival makes its place matter.
+                total += _RIVAL * (size / len(classes)) ** 3
+            # A newcomer takes this share of each site's vote, and moves its merit by as much.
+            shares = np.add(self._votes, total, out=self._scratch)
+            np.divide(self._votes, shares, out=shares)
+            gains = self._rewards.gains(shares, merit)
+
+            have = np.bincount(classes[prototypes], minlength=len(self._floors))
+            owed = np.maximum(self._floors - have, 0)
+            free = room - int(owed.sum())
+            best = np.flatnonzero(~self._chosen & ((free > 0) | (owed[classes] > 0)))
+            best = best[
+                np.argsort(-gains[best], kind="stable")[: 4 * batch if len(prototypes) else 1]
+            ]
+            if (n_batches := n_batches + 1) <= _PATIENCE:
+                best = best[_distinct(shares[best])]
+            is_owed = occurrence(classes[best]) < owed[classes[best]]
+            self._chosen[best[is_owed | (np.cumsum(~is_owed) <= free)][:batch]] = True
+
+    def _drop(self, count: int, batch: int) -> None:
         """Remove the prototypes that would be missed least."""
+        n_batches = 0
         while count:
-            prototypes, votes, rewards, total = self._poll()
-            merit = np.einsum("ij,ij->j", votes, rewards) / total
-            share = votes / total
-            # A row's loudest voter may hold all but a rounding error, so poll again without it.
-            quiet = share <= 0.5
+            prototypes, votes, rewards, total, merit = self._poll()
+            shares = votes / total
+            # A site's loudest voter may hold all but a rounding error, so poll again without it.
+            quiet = shares <= 0.5
             votes *= quiet
             without = np.einsum("ij,ij->j", votes, rewards) / (votes.sum(axis=0) + _SILENCE)
-            loss = np.einsum("ij,ij->i", votes / (total - votes), rewards - merit)
-            loss += ~quiet @ (merit - without)
+            losses = np.einsum("ij,ij->i", votes / (total - votes), rewards - merit)
+            losses += ~quiet @ (merit - without)
 
-            order = np.argsort(loss, kind="stable")[: 4 * self.batch]
-            dropped = order[_distinct(share[order])][: min(count, self.batch)]
-            self.chosen[prototypes[dropped]] = False
-            count -= len(dropped)
+            worst = np.argsort(losses, kind="stable")[: 4 * batch]
+            if (n_batches := n_batches + 1) <= _PATIENCE:
+                worst = worst[_distinct(shares[worst])]
+            worst = worst[: min(count, batch)]
+            self._chosen[prototypes[worst]] = False
+            count -= len(worst)
 
 
 def _distinct(effects: Floats) -> Bools:
-    """Mark the rows of `effects` that overlap with no earlier row; the first always counts."""
-    effects = np.maximum(effects, 1e-9)  # smaller ones would multiply to subnormals
+    """Mark the rows of `effects` that overlap with no earlier row. The first always counts."""
+    # Smaller effects would multiply to subnormal numbers.
+    effects = np.maximum(effects, 1e-9)
     products = effects @ effects.T
     lengths = np.sqrt(products.diagonal())
-    return np.asarray(~np.triu(products > _OVERLAP * np.outer(lengths, lengths), 1).any(axis=0))
+    overlaps = products > _OVERLAP * np.outer(lengths, lengths)
+    return np.asarray(overlaps.argmax(axis=0) == np.arange(len(effects)))

@@ -1,40 +1,44 @@
-"""The coverage method: prototypes chosen, block by block, to classify the rows around them."""
+"""The coverage method: prototypes that are chosen to serve the rows around them."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import Floats, Ints, spread_sample
-from orangecontrib.cliff.core.dataset import Labels
-from orangecontrib.cliff.core.distances.pairwise import DistancesTo
-from orangecontrib.cliff.core.distances.points import Points
-from orangecontrib.cliff.core.selection.coverage.blocks import split_blocks
-from orangecontrib.cliff.core.selection.coverage.search import cover_block
-from orangecontrib.cliff.core.selection.interface import (
-    Kept,
-    Measure,
-    Method,
-    Reasons,
+from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, occurrence
+from orangecontrib.cliff.core.dataset import (
+    Labels,
+    NoTarget,
+    NumericTarget,
+    Target,
+    as_classes,
+    relative_weights,
 )
-from orangecontrib.cliff.core.selection.quota import Quota, apportion
+from orangecontrib.cliff.core.distances.points import Points
+from orangecontrib.cliff.core.selection.coverage.medoids import choose_medoids
+from orangecontrib.cliff.core.selection.coverage.predictors import choose_predictors
+from orangecontrib.cliff.core.selection.coverage.sites import Sites, merge_identical
+from orangecontrib.cliff.core.selection.interface import Kept, Method, Reasons
+from orangecontrib.cliff.core.selection.quota import Quota
 from orangecontrib.cliff.core.selection.training import TrainingSet
-from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
+from orangecontrib.cliff.core.work import Progress, silent, stage
 
-#: The most rows whose distances to each other are ever held at once.
-BLOCK_ROWS = 768
-# A row counts as its class's size to this power, which keeps small classes from vanishing.
+# A row counts as its class's weight to this power, which keeps small classes from vanishing.
 _SIZE_EXPONENT = -0.15
+# A numeric target is clipped at this many times the range of its middle 90 %.
+_WILD = 10
 
 
 def select_by_coverage(
-    points: Points, labels: Labels, quota: Quota, progress: Progress = silent
+    points: Points, target: Target, quota: Quota, progress: Progress = silent
 ) -> Ints:
-    """Choose ⌊keep·N⌋ prototypes, or each class's quota if classes are balanced.
+    """Choose the rows that predict the others' target best, or that lie nearest to the others.
 
     Parameters
     ----------
     points : Points
         Training rows.
-    labels : Labels
-        Their classes and weights.
+    target : Labels, NumericTarget or NoTarget
+        Their target and weights. Rows of weight 0 are as if absent.
     quota : Quota
         How many rows to keep.
     progress : callable
@@ -45,94 +49,93 @@ def select_by_coverage(
     ndarray
         The prototypes' rows, in rising order.
     """
-    blocks = split_blocks(points, np.arange(len(points)), BLOCK_ROWS, stage(progress, 0, 0.05))
-    floors, sizes = _allot(blocks, labels, quota)
-    worth = _worth(labels, quota.balance)
+    if target.weights is not None and not target.weights.all():
+        rows = np.flatnonzero(target.weights)
+        return rows[select_by_coverage(points[rows], target.rows(rows), quota, progress)]
 
-    def cover(index: int) -> Ints:
-        rows, size = blocks[index], int(sizes[index])
-        if size in (0, len(rows)):
-            return rows[:size]
-        rows = rows[np.argsort(labels.y[rows], kind="stable")]
-        classes, y = np.unique(labels.y[rows], return_inverse=True)
-        near = points[rows]
-        squared = DistancesTo(near).squared(near)
-        return rows[cover_block(squared, y, worth[rows], floors[index, classes], size)]
+    labels = as_classes(target)
+    if not isinstance(target, Labels):
+        quota = quota.for_classes(None)
+    size = quota.total(labels.sizes)
+    if quota.is_shared:
+        floors = quota.minimum(labels.sizes)
+    else:
+        floors = quota.divided(labels.sizes, labels.first_rows)
 
-    return np.sort(np.concatenate(map_threads(cover, range(len(blocks)), stage(progress, 0.05, 1))))
+    if isinstance(target, Labels):
+        # Classes are renumbered as they appear, so that their given order decides nothing.
+        order = np.argsort(labels.first_rows, kind="stable")
+        target = Labels(np.argsort(order)[labels.y], labels.n_classes, _worth(labels, quota))
+        labels, floors = target, floors[order]
+    elif isinstance(target, NumericTarget):
+        target = replace(target, y=_tamed(target.y))
+
+    sites, owners = merge_identical(points, target, stage(progress, 0, 0.02))
+    site_floors = np.minimum(floors, np.bincount(sites.classes, minlength=len(floors)))
+    n_sites = min(size - int((floors - site_floors).sum()), len(sites))
+    progress = stage(progress, 0.02, 1)
+    chosen: Ints
+    if n_sites == len(sites):
+        chosen = sites.rows
+    elif isinstance(target, NoTarget):
+        chosen = choose_medoids(points, sites, n_sites, progress)
+    else:
+        chosen = choose_predictors(points, sites, site_floors, n_sites, progress)
+
+    kept = np.zeros(len(points), dtype=bool)
+    kept[chosen] = True
+    if len(chosen) < size:
+        _add_copies(kept, _copy_order(target, sites, owners, quota), labels, floors, size)
+    return np.flatnonzero(kept)
 
 
-def _allot(blocks: list[Ints], labels: Labels, quota: Quota) -> tuple[Ints, Ints]:
-    """Return each block's fewest prototypes of each class, and its number of prototypes."""
-    counts = np.array([np.bincount(labels.y[rows], None, labels.n_classes) for rows in blocks])
-    owed = quota.whole(labels.sizes) if quota.balance else quota.minimum(labels.sizes)
-    floors = np.column_stack([apportion(*pair) for pair in zip(owed, counts.T, strict=True)])
-    free = 0 if quota.balance else max(quota.total(labels.sizes) - int(owed.sum()), 0)
-    return floors, floors.sum(axis=1) + apportion(free, (counts - floors).sum(axis=1))
+def _worth(labels: Labels, quota: Quota) -> Floats:
+    """Return how much it counts to get each row right."""
+    weights = relative_weights(labels)
+    class_weights = np.maximum(np.bincount(labels.y, weights)[labels.y], 1e-300)
+    return np.asarray(weights * class_weights ** (-1.0 if quota.is_equal else _SIZE_EXPONENT))
 
 
-def _worth(labels: Labels, balance: bool) -> Floats:
-    """Return how much each row counts, at most 1."""
-    exponent = -1.0 if balance else _SIZE_EXPONENT
-    worth = (np.maximum(labels.sizes, 1) ** exponent)[labels.y]
-    if labels.weights is not None:
-        worth *= labels.weights / labels.weights.max()
-    return np.asarray(worth / worth.max())
+def _tamed(y: Floats) -> Floats:
+    """Scale a numeric target so that no square overflows, and keep wild values from ruling."""
+    y = y / (abs(y).max() or 1)
+    low, high = np.quantile(y, [0.05, 0.95], method="nearest")
+    if high > low:
+        y = np.clip(y, low - _WILD * (high - low), high + _WILD * (high - low))
+    return np.asarray(y / (abs(y).max() or 1))
 
 
-def stands_for(points: Points, labels: Labels, kept: Ints, progress: Progress = silent) -> Ints:
-    """Count the rows of its class that each prototype is nearest to, itself included.
+def _copy_order(target: Target, sites: Sites, owners: Ints, quota: Quota) -> Ints:
+    """Return the order in which rows fill a quota that the distinct rows leave room in.
 
-    A class of over `BLOCK_ROWS` rows is searched block by block, to stay linear.
-
-    Parameters
-    ----------
-    points : Points
-        Training rows.
-    labels : Labels
-        Their classes.
-    kept : ndarray
-        The prototypes' rows; every class that has rows has one.
-    progress : callable
-        Progress callback.
-
-    Returns
-    -------
-    ndarray of shape (prototypes,)
-        A class's counts add up to its size.
+    Each site gives copies in proportion to its rows. If the classes share the quota, rows that
+    their own site outvotes come last, since they could only mislead a nearest neighbour.
     """
-    is_kept = np.zeros(len(points), dtype=bool)
-    is_kept[kept] = True
-    jobs = []
-    for done, rows in enumerate(labels.members()):
-        report = stage(progress, done / labels.n_classes / 2, (done + 1) / labels.n_classes / 2)
-        own = rows[is_kept[rows]]
-        fallback = own[spread_sample(len(own), BLOCK_ROWS)]
-        for block in split_blocks(points, rows, BLOCK_ROWS, report):
-            inside = is_kept[block]
-            if not inside.all():
-                jobs.append((block[~inside], block[inside] if inside.any() else fallback))
+    labels = as_classes(target)
+    order = np.arange(len(owners))
+    if sites.values is not None and isinstance(target, NumericTarget):
+        order = np.argsort(abs(target.y - sites.values[owners]), kind="stable")
+    cells = (owners.astype(np.int64) * labels.n_classes + labels.y)[order]
+    _, cells, counts = np.unique(cells, return_inverse=True, return_counts=True)
+    turn = (occurrence(cells) + 0.5) / counts[cells]
+    outvoted = (labels.y != sites.classes[owners])[order] & quota.is_shared
+    return np.asarray(order[np.lexsort((turn, outvoted))])
 
-    def nearest(job: tuple[Ints, Ints]) -> Ints:
-        rows, prototypes = job
-        squared = DistancesTo(points[prototypes]).squared(points[rows])
-        return np.asarray(prototypes[squared.argmin(axis=1)])
 
-    owners = np.concatenate([kept, *map_threads(nearest, jobs, stage(progress, 0.5, 1))])
-    return np.bincount(owners, minlength=len(points))[kept]
+def _add_copies(kept: Bools, order: Ints, labels: Labels, floors: Ints, size: int) -> None:
+    """Keep more rows in the given order, until each class has its floor and all have `size`."""
+    order = order[~kept[order]]
+    owed = floors - np.bincount(labels.y[kept], minlength=len(floors))
+    kept[order[occurrence(labels.y[order]) < owed[labels.y[order]]]] = True
+    kept[order[~kept[order]][: size - kept.sum()]] = True
 
 
 def _select(training: TrainingSet, quota: Quota, progress: Progress) -> Kept:
-    labels, points = training.labels, training.points(stage(progress, 0, 0.05))
-    rows = select_by_coverage(points, labels, quota, stage(progress, 0.05, 1))
-
-    def explain(progress: Progress) -> Reasons:
-        counts = np.full(len(points), np.nan)
-        counts[rows] = stands_for(points, labels, rows, progress)
-        stopped = "the quota is filled" if quota.balance else "the shared quota is filled"
-        return Reasons([stopped] * labels.n_classes, Measure("stands for", counts, 0))
-
-    return Kept(rows, explain)
+    target, points = training.target, training.points(stage(progress, 0, 0.05))
+    rows = select_by_coverage(points, target, quota, stage(progress, 0.05, 1))
+    is_shared = quota.is_shared and isinstance(target, Labels)
+    stopped = "the shared quota is filled" if is_shared else "the quota is filled"
+    return Kept(rows, lambda _progress: Reasons([stopped] * as_classes(target).n_classes, None))
 
 
 COVERAGE = Method(
@@ -142,5 +145,5 @@ COVERAGE = Method(
     select=_select,
     needs_bins=False,
     needs_distance=True,
-    needs_classes=True,
+    needs_classes=False,
 )
