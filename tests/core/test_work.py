@@ -3,7 +3,7 @@ import threading
 import pytest
 from threadpoolctl import threadpool_info
 
-from orangecontrib.cliff.core.work import map_threads
+from orangecontrib.cliff.core.work import limit_threads, map_threads
 
 
 def test_results_keep_their_order_and_progress_stays_in_this_thread():
@@ -32,3 +32,23 @@ def test_cancelling_skips_the_rest_and_restores_blas():
         map_threads(work, range(5000), cancel)
     assert len(started) < 5000
     assert threadpool_info() == before
+
+
+def test_a_limit_holds_for_our_threads_and_for_blas_until_it_ends(monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 8)
+
+    def threads_used():
+        def nested(_):
+            threading.Event().wait(0.005)
+            return map_threads(lambda _: threading.get_ident(), range(3))
+
+        return {each for inner in map_threads(nested, range(12)) for each in inner}
+
+    with limit_threads(1):
+        assert threads_used() == {threading.get_ident()}
+        assert {
+            each["num_threads"] for each in threadpool_info() if "blas" in each["user_api"]
+        } == {1}
+    with limit_threads(2):
+        assert len(threads_used()) <= 2
+    assert threading.get_ident() not in threads_used()

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeAlias, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -17,6 +18,7 @@ _Result = TypeVar("_Result")
 
 # Each thread holds scratch arrays, so more threads would break the bounds on memory.
 _MAX_THREADS = 4
+_allowed = ContextVar("allowed", default=_MAX_THREADS)
 
 
 def silent(_share: float) -> None:
@@ -26,6 +28,23 @@ def silent(_share: float) -> None:
 def stage(progress: Progress, start: float, end: float) -> Progress:
     """Return a callback for the part of the work between two shares."""
     return lambda share: progress(start + share * (end - start))
+
+
+@contextmanager
+def limit_threads(limit: int | None) -> Iterator[None]:
+    """Let the work that this thread starts use at most `limit` threads, BLAS's included.
+
+    None sets no limit.
+    """
+    if limit is None:
+        yield
+        return
+    token = _allowed.set(min(limit, _allowed.get()))
+    try:
+        with _blas.single_threaded():
+            yield
+    finally:
+        _allowed.reset(token)
 
 
 def map_threads(
@@ -55,11 +74,12 @@ def map_threads(
             progress(len(done) / len(items))
         return done
 
-    threads = min(os.cpu_count() or 1, _MAX_THREADS, len(items))
+    threads = min(os.cpu_count() or 1, _allowed.get(), len(items))
     if threads < 2:
         return collect(map(function, items))
     with _blas.single_threaded():
-        pool = ThreadPoolExecutor(threads)
+        # The pool's threads start none of their own, or the limit would multiply.
+        pool = ThreadPoolExecutor(threads, initializer=_allowed.set, initargs=(1,))
         try:
             return collect(pool.map(function, items))
         finally:
