@@ -146,3 +146,21 @@ def test_a_matrix_of_columns_or_of_nothing_gets_names():
 def test_bad_matrices_are_refused(values, cause):
     with pytest.raises(ValueError, match=cause):
         FastMap().embed(DistMatrix(values))
+
+
+@pytest.mark.parametrize("source", ["table", "matrix"])
+def test_distance_kept_is_right_when_rows_alternate(source):
+    x = np.random.default_rng(0).normal(size=(4000 if source == "table" else 640, 10))
+    x[1::2, 0] += 30
+    data = tables.table(x, np.arange(len(x)) % 2) if source == "table" else DistMatrix(cdist(x, x))
+    found = FastMap(n_components=1, normalize=False).embed(data)
+    true = pdist(found.transformed.X[:640]).sum() / pdist(x[:640]).sum()
+    assert found.distance_kept[0] == pytest.approx(true, abs=0.02)
+
+
+def test_cosine_tells_parallel_rows_from_identical_ones():
+    line = tables.table(np.arange(1.0, 21)[:, None] * [1, 2], np.arange(20) % 2)
+    with pytest.raises(ValueError, match=r"point the same way.*Euclidean"):
+        FastMap(metric="cosine")(line)
+    with pytest.raises(ValueError, match="identical"):
+        FastMap(metric="cosine")(line[[3] * 5])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix, spread_sample
+from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix, random_sample
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.distances.plain import PlainDistance, fit_plain_distance
 from orangecontrib.cliff.core.distances.points import Points
@@ -66,7 +66,7 @@ class FittedFastMap(ABC):
 
     def distance_kept(self, features: Features, progress: Progress = silent) -> Floats:
         """Return `distance_kept` for a sample of the given rows."""
-        points = self.distance.embed(features.rows(spread_sample(len(features), _SAMPLE_ROWS)))
+        points = self.distance.embed(features.rows(random_sample(len(features), _SAMPLE_ROWS)))
         measure = METRICS[self.metric]
         return distance_kept(
             lambda row: measure(self.distance, points, points[row : row + 1]),
@@ -151,6 +151,11 @@ def fit_fastmap(
     -------
     FittedFastMap
         It has no components if all rows are identical.
+
+    Raises
+    ------
+    ValueError
+        If the rows differ, but only in ways that the cosine distance ignores.
     """
     distance = fit_plain_distance(features, normalize, stage(progress, 0, 0.1))
     chunks = map_threads(
@@ -176,6 +181,12 @@ def fit_fastmap(
 
     residuals = MetricResiduals(distances_to, len(features))
     pivots = find_pivots(residuals, len(features), n_components, seed, progress)
+    blind = metric == "cosine" and not len(pivots)
+    if blind and len(find_pivots(EuclideanResiduals(chunks), len(features), 1, seed)):
+        raise ValueError(
+            "All rows point the same way, and the cosine distance ignores their lengths, "
+            "so there is no distance to keep. Use the Euclidean or Manhattan metric."
+        )
     rows = pivots.ravel()
     values = [part.values for part in distance.embed(features.rows(rows)).parts]
     between = np.array(residuals.between)
@@ -214,7 +225,7 @@ def distance_kept(
 ) -> Floats:
     """Estimate the share of distance that the first 1, 2, ... components keep.
 
-    It is 1 - Σ|d - d'| / Σd over the pairs between all rows and 32 evenly spaced ones, where
+    It is 1 - Σ|d - d'| / Σd over the pairs between all rows and 32 random ones, where
     d' is the distance between coordinates. A Euclidean d' never exceeds d, so there it is Σd'/Σd.
 
     Parameters
@@ -233,7 +244,7 @@ def distance_kept(
     unit = float(abs(coordinates).max(initial=0)) or 1.0
     coordinates = coordinates / unit
     total, lost = 0.0, np.zeros(coordinates.shape[1])
-    for done, row in enumerate(spread_sample(len(coordinates), _ANCHORS)):
+    for done, row in enumerate(random_sample(len(coordinates), _ANCHORS)):
         progress(done / _ANCHORS)
         true = distances_to(row) / unit
         mapped = np.sqrt(np.cumsum((coordinates - coordinates[row]) ** 2, axis=1))
