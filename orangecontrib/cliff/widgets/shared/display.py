@@ -5,7 +5,8 @@ from html import escape
 from typing import Any, NamedTuple
 
 import pyqtgraph as pg
-from AnyQt.QtCore import QModelIndex, QRectF, QSize, Qt
+from AnyQt.QtCore import QEvent, QModelIndex, QRectF, QSize, Qt
+from AnyQt.QtCore import pyqtSignal as Signal
 from AnyQt.QtGui import QColor, QPainter, QPalette
 from AnyQt.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
 from Orange.data import DiscreteVariable
@@ -18,10 +19,14 @@ GREY = QColor(150, 150, 150)
 
 
 class Bar(NamedTuple):
-    """A bar behind a cell's text: its share of the cell's width, and its colour."""
+    """A bar behind a cell's text: its share of the cell's width, and its colour.
+
+    A two-way bar starts in the middle of the cell, and a negative share takes it to the left.
+    """
 
     share: float
     color: QColor
+    two_way: bool = False
 
 
 class BarDelegate(QStyledItemDelegate):
@@ -37,7 +42,19 @@ class BarDelegate(QStyledItemDelegate):
             QStyle.PE_PanelItemViewItem, option, painter, option.widget
         )
         area = QRectF(option.rect).adjusted(3, 2, -3, -2)
-        if bar.share > 0:
+        text_area, side = area.adjusted(3, 0, 0, 0), Qt.AlignLeft
+        if bar.two_way:
+            middle, half = area.center().x(), area.width() / 2
+            painter.fillRect(
+                QRectF(middle, area.y(), half * bar.share, area.height()).normalized(), bar.color
+            )
+            painter.fillRect(QRectF(middle, option.rect.y(), 1, option.rect.height()), GREY)
+            # The text takes the half that the bar leaves free.
+            if bar.share > 0:
+                text_area, side = area.adjusted(0, 0, -half - 5, 0), Qt.AlignRight
+            else:
+                text_area = area.adjusted(half + 6, 0, 0, 0)
+        elif bar.share > 0:
             width = max(area.width() * min(bar.share, 1), 2)
             color = QColor(*bar.color.getRgb()[:3], 130)
             painter.fillRect(QRectF(area.x(), area.y(), width, area.height()), color)
@@ -46,7 +63,7 @@ class BarDelegate(QStyledItemDelegate):
         painter.setPen(
             option.palette.color(QPalette.HighlightedText if is_selected else QPalette.Text)
         )
-        painter.drawText(area.adjusted(3, 0, 0, 0), Qt.AlignVCenter, index.data())
+        painter.drawText(text_area, side | Qt.AlignVCenter, index.data())
         painter.restore()
 
     def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex) -> QSize:
@@ -57,13 +74,17 @@ class BarDelegate(QStyledItemDelegate):
 class Plot(PlotWidget):
     """A fixed plot with its legend beside it, where it hides nothing."""
 
+    #: Emitted when `ink` may have changed, so that what was drawn with it can be drawn again.
+    theme_changed = Signal()
+    # Qt reports a palette before the constructor has finished.
+    _legend: Any = None
+
     def __init__(self) -> None:
         super().__init__(enableMenu=False)
         item = self.getPlotItem()
         item.setMouseEnabled(False, False)
         item.hideButtons()
         item.setContentsMargins(4, 10, 8, 4)
-        self._legend: Any = None
         for side in ("left", "bottom"):
             item.getAxis(side).enableAutoSIPrefix(False)
 
@@ -71,6 +92,14 @@ class Plot(PlotWidget):
     def ink(self) -> QColor:
         """The colour of text in the current theme."""
         return self.palette().color(QPalette.Text)
+
+    def changeEvent(self, event: QEvent) -> None:
+        """Follow a change of theme."""
+        super().changeEvent(event)
+        if event.type() == QEvent.PaletteChange:
+            for _, label in self._legend.items if self._legend is not None else ():
+                label.setText(label.text, color=self.ink)
+            self.theme_changed.emit()
 
     def reset(self, bottom: str = "", left: str = "") -> None:
         """Remove everything, and name the axes."""
