@@ -142,10 +142,14 @@ class _OldObject:
 def _turning_into(kind: str, fields: Callable[[dict[str, Any]], tuple[Any, ...]]) -> type:
     """Return a stand-in for an old class that Orange's objects hold directly."""
 
+    def set_state(instance: Any, state: dict[str, Any]) -> None:
+        instance.__class__ = _class_of(kind)
+        _class_of(kind).__init__(instance, *fields(state))
+
     class StandIn:
-        def __setstate__(self, state: dict[str, Any]) -> None:
-            self.__class__ = _class_of(kind)
-            _class_of(kind).__init__(self, *fields(state))
+        def __new__(cls) -> Any:
+            # Pickle creates an object before it reads the state, so it must change class later.
+            return object.__new__(type("Opening", (_class_of(kind),), {"__setstate__": set_state}))
 
     return StandIn
 
