@@ -147,7 +147,7 @@ class CLIFFLearner(Learner):
         self,
         method: str = "coverage",
         keep: float = 0.15,
-        n_neighbors: int = 1,
+        n_neighbors: int | str = 1,
         weigh_features: bool = True,
         preprocessors: Preprocess | Iterable[Preprocess] | None = None,
         bins: int = 10,
@@ -158,7 +158,7 @@ class CLIFFLearner(Learner):
         checked = CLIFF(method, keep, bins, min_per_class, balance)
         self.method, self.keep, self.bins = checked.method, checked.keep, checked.bins
         self.min_per_class, self.balance = checked.min_per_class, checked.balance
-        self.n_neighbors = arguments.whole("n_neighbors", n_neighbors)
+        self.n_neighbors = arguments.whole_or_auto("n_neighbors", n_neighbors)
         self.weigh_features = arguments.flag("weigh_features", weigh_features)
         self.name = "CLIFF kNN"
 

@@ -1,18 +1,103 @@
-"""The distance that CLIFF kNN and `rescale` fit to the classes."""
+"""The distance that CLIFF kNN and `rescale` learn from the classes.
+
+Numbers are put on a robust scale, and each feature gets a weight. A few *mixes*, which are
+weighted sums of the features, are added as further coordinates.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import scipy.sparse as sp
 
+from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix, Sparse, dense
 from orangecontrib.cliff.core.dataset import Features, Labels
-from orangecontrib.cliff.core.distances.interface import Distance
-from orangecontrib.cliff.core.distances.plain import fit_plain_distance
+from orangecontrib.cliff.core.distances.components import Sample, fit_components
+from orangecontrib.cliff.core.distances.interface import Axes
+from orangecontrib.cliff.core.distances.pairwise import DistancesTo
+from orangecontrib.cliff.core.distances.plain import PlainDistance
+from orangecontrib.cliff.core.distances.points import Points
+from orangecontrib.cliff.core.distances.scaling import fit_robust_distance
 from orangecontrib.cliff.core.ranking.sbbr import Ranking
-from orangecontrib.cliff.core.work import Progress, silent
+from orangecontrib.cliff.core.work import Progress, silent, stage
+
+# These bound the work, however large the table is.
+_SAMPLE_ROWS = 4000
+_ANCHORS = 800
+_FITTED_COLUMNS = 300
+# With more columns than this, the sample shrinks to keep the time the same.
+_CHEAP_COLUMNS = 75
+# A feature without gain starts with this share of the best one's squared weight.
+_FLOOR = 0.05
+# The total variance of the coordinates at the start. A small one keeps the fit smooth.
+_START_VARIANCE = 0.7
+
+
+@dataclass(frozen=True)
+class LearnedDistance:
+    """The learned distance. `Distance` describes its methods.
+
+    Attributes
+    ----------
+    separate : PlainDistance
+        The weighted features, each measured on its own.
+    mixing : CSR matrix of shape (values, mixes)
+        Turns the values of the points of `separate`, side by side, into the mixes.
+    feature_weights : ndarray
+        How far a typical change in each feature moves a row, relative to the farthest.
+    """
+
+    separate: PlainDistance
+    mixing: Sparse
+    feature_weights: Floats
+
+    @cached_property
+    def _dense_mixing(self) -> Floats:
+        return dense(self.mixing)
+
+    def _mixes(self, points: Points) -> Floats:
+        return _times(points, self._dense_mixing)
+
+    def embed(self, features: Features) -> Points:
+        """Return rows as points."""
+        points = self.separate.embed(features)
+        return Points(points.parts + Points.at(self._mixes(points)).parts)
+
+    @property
+    def axes(self) -> Axes:
+        """What the columns of `coordinates` stand for."""
+        mixes = np.full(self.mixing.shape[1], -1)
+        return Axes(*(np.concatenate([each, mixes]) for each in self.separate.axes))
+
+    def coordinates(self, features: Features) -> Matrix:
+        """Return the weighted features, followed by the mixes."""
+        separate = self.separate.coordinates(features)
+        mixes = self._mixes(self.separate.embed(features))
+        if sp.issparse(separate):
+            return sp.hstack([separate, sp.csr_matrix(mixes)], format="csr")
+        return np.hstack([separate, mixes])
+
+    def parts(self, a: Features, b: Features) -> Matrix:
+        """Return each feature's part in the squared distances between paired rows.
+
+        A feature's part in a mix is what it adds to the mix's difference, times that
+        difference. It is negative if the feature makes up for differences in others.
+        """
+        used = np.flatnonzero(np.diff(self.mixing.indptr))
+        pairs = zip(self.separate.embed(a).parts, self.separate.embed(b).parts, strict=True)
+        gaps = [sp.csr_matrix(one.values - other.values) for one, other in pairs]
+        steps, mixing = dense(sp.hstack(gaps, format="csr")[:, used]), self._dense_mixing[used]
+        to_feature = sp.identity(a.width, format="csr")[self.separate.value_features[used]]
+        mixed = sp.csr_matrix(steps * (steps @ mixing @ mixing.T)) @ to_feature
+        return self.separate.parts(a, b) + a.storage.stored_alike(mixed)
 
 
 def learn_distance(
     features: Features, labels: Labels, ranking: Ranking, progress: Progress = silent
-) -> Distance:
-    """Multiply each feature's differences by the root of its gain, unless all gains are 0.
+) -> LearnedDistance:
+    """Learn a distance under which rows are near rows of their own class.
 
     Parameters
     ----------
@@ -21,13 +106,94 @@ def learn_distance(
     labels : Labels
         Their classes and weights.
     ranking : Ranking
-        The ranks of their ranges.
+        The ranks of their ranges, which give the weights to start from.
     progress : callable
         Progress callback.
 
     Returns
     -------
-    Distance
+    LearnedDistance
     """
-    plain, gains = fit_plain_distance(features, progress=progress), ranking.gains()
-    return plain.weighted(np.sqrt(gains / gains.max())) if gains.any() else plain
+    robust = fit_robust_distance(features, stage(progress, 0, 0.15))
+    gains = ranking.gains()
+    # Rounding removes the last digits, which depend on the order of the classes.
+    weights = np.sqrt((gains / (gains.max() or 1)).round(6) + _FLOOR)
+    vectors, axes = robust.written_out
+    n_columns = np.bincount(axes.feature, minlength=features.width) * (vectors.nnz > 0)
+    weights[n_columns == 0] = 0
+    fitted = _best_that_fit(weights, n_columns)
+    is_fitted = np.isin(axes.feature, fitted)
+    to_columns, owner = vectors[:, is_fitted], np.searchsorted(fitted, axes.feature[is_fitted])
+
+    shrink = min(np.sqrt(_CHEAP_COLUMNS / max(len(owner), 1)), 1)
+    rows, y, row_weights = _draw(labels, int(shrink * _SAMPLE_ROWS))
+    drawn, n_anchors = features.rows(rows), min(int(shrink * _ANCHORS), len(rows))
+    columns = _times(robust.embed(drawn), to_columns)
+    columns -= columns.mean(axis=0)
+    variance = columns.var(axis=0) @ weights[fitted][owner] ** 2
+    if not y.any() or variance < 1e-12:
+        no_mixes = sp.csr_matrix((vectors.shape[0], 0))
+        return LearnedDistance(robust.weighted(weights), no_mixes, _relative(weights))
+
+    weights *= np.sqrt(_START_VARIANCE / variance)
+    start, rest = weights[fitted], None
+    weights[fitted] = 0
+    if weights.any():
+        rest = _squared_to_anchors(robust.weighted(weights).embed(drawn), n_anchors)
+        # Thousands of weak features must not drown the fitted ones from the start.
+        excess = max(float(rest.mean()) / (2 * _START_VARIANCE), 1)
+        rest /= excess
+        weights /= np.sqrt(excess)
+    sample = Sample(columns, owner, y, row_weights, n_anchors, rest)
+    found = fit_components(sample, start, stage(progress, 0.2, 1))
+
+    weights *= found.factor
+    weights[fitted] = found.weights
+    counts = weights**2
+    counts[fitted] += _mixed_variance(columns, owner, found.mixing)
+    mixing = to_columns @ sp.csr_matrix(found.mixing)
+    return LearnedDistance(robust.weighted(weights), mixing, _relative(np.sqrt(counts)))
+
+
+def _best_that_fit(weights: Floats, n_columns: Ints) -> Ints:
+    """Return the heaviest features whose columns can be fitted one by one, in rising order."""
+    order = np.argsort(-weights, kind="stable")
+    order = order[(n_columns[order] > 0) & (n_columns[order] <= _FITTED_COLUMNS // 3)]
+    return np.sort(order[np.cumsum(n_columns[order]) <= _FITTED_COLUMNS])
+
+
+def _draw(labels: Labels, size: int) -> tuple[Ints, Ints, Floats]:
+    """Return some rows in random order, their classes, and their weights with a mean of 1."""
+    weights = np.ones(len(labels.y)) if labels.weights is None else labels.weights
+    weights = weights / weights.max()
+    rows = np.flatnonzero(weights > 1e-12)
+    rows = np.random.default_rng(0).choice(rows, min(size, len(rows)), replace=False)
+    # The classes are numbered as they appear, so the order of their names cannot matter.
+    _, firsts, y = np.unique(labels.y[rows], return_index=True, return_inverse=True)
+    return rows, firsts.argsort().argsort()[y], weights[rows] / weights[rows].mean()
+
+
+def _times(points: Points, matrix: Matrix) -> Floats:
+    """Multiply the values of all parts, side by side, by a matrix."""
+    product, start = np.zeros((len(points), matrix.shape[1])), 0
+    for part in points.parts:
+        end = start + part.values.shape[1]
+        if end > start:
+            product += dense(part.values @ matrix[start:end])
+        start = end
+    return product
+
+
+def _squared_to_anchors(points: Points, n_anchors: int) -> Floats:
+    return DistancesTo(points[:n_anchors]).squared(points).astype(np.float32)
+
+
+def _mixed_variance(columns: Floats, owner: Ints, mixing: Floats) -> Floats:
+    """Return the variance that each feature alone gives the mixes, relative to its own."""
+    covariance = (columns.T @ columns) * (owner[:, None] == owner)
+    mixed = np.bincount(owner, (covariance @ mixing * mixing).sum(axis=1))
+    return np.asarray(mixed.clip(0) / np.maximum(np.bincount(owner, covariance.diagonal()), 1e-12))
+
+
+def _relative(weights: Floats) -> Floats:
+    return np.asarray(weights / (weights.max() or 1))

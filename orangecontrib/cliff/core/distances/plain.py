@@ -105,14 +105,19 @@ class PlainDistance:
         sparse = (SparsePart(values, self._basis) for values in others)
         return Points((DensePart(full, self.full.scale), *sparse))
 
+    @property
+    def value_features(self) -> Ints:
+        """The feature behind each column of the parts' values, side by side."""
+        by_token = self.categories.columns[self.categories.owner]
+        return np.concatenate([self.full.columns, self.thin.columns, by_token])
+
     @cached_property
-    def _written_out(self) -> tuple[Sparse, Axes]:
+    def written_out(self) -> tuple[Sparse, Axes]:
         """The map from the parts' values to coordinates, and what those stand for."""
-        full, thin, categories = self.full, self.thin, self.categories
+        full, categories = self.full, self.categories
         others = self._moved_to_first_values(categories.written_out())
         vectors = sp.block_diag([sp.diags(full.scale, shape=full.scale.shape * 2), others], "csc")
-        owner = categories.owner
-        feature = np.concatenate([full.columns, thin.columns, categories.columns[owner]])
+        owner, feature = categories.owner, self.value_features
         value = np.full(len(feature), -1)
         value[len(feature) - len(owner) :] = np.arange(len(owner)) - categories.offsets[owner]
         vectors.eliminate_zeros()
@@ -123,24 +128,23 @@ class PlainDistance:
     @property
     def axes(self) -> Axes:
         """What the columns of `coordinates` stand for."""
-        return self._written_out[1]
+        return self.written_out[1]
 
     def coordinates(self, features: Features) -> Matrix:
         """Return scaled numbers and a column for each category."""
         blocks = [sp.csr_matrix(part.values) for part in self.embed(features).parts]
-        columns = sp.hstack(blocks, format="csr") @ self._written_out[0]
+        columns = sp.hstack(blocks, format="csr") @ self.written_out[0]
         if len(self.categories.frequency) > _MAX_DENSE_TOKENS:
             return columns
         return features.storage.stored_alike(columns)
 
     def parts(self, a: Features, b: Features) -> Matrix:
         """Return each feature's part in the squared distances between paired rows."""
-        full, thin, categories = self.full, self.thin, self.categories
+        full, categories = self.full, self.categories
         pairs = zip(self.embed(a).parts, self.embed(b).parts, strict=True)
         numbers, *others = (one.values - other.values for one, other in pairs)
         gaps = [sp.csr_matrix(numbers * full.scale), *(gap @ self._basis.vectors for gap in others)]
-        by_token = categories.columns[categories.owner]
-        feature = np.concatenate([full.columns, thin.columns, by_token, categories.columns])
+        feature = np.concatenate([self.value_features, categories.columns])
         signs = np.concatenate([np.ones(len(full.columns)), self._basis.signs])
         to_feature = sp.csr_matrix(
             (signs, feature, np.arange(len(feature) + 1)), shape=(len(feature), a.width)
@@ -172,20 +176,22 @@ def fit_plain_distance(
     columns = np.flatnonzero(numeric & is_thin)
     rows = features if len(columns) else features.rows(slice(0, 1))
     thin = Numbers.fit(columns, summarize_sparse(rows.storage.sparse_columns(columns)))
+    categories = count_categories(features, stage(progress, 0.5, 1))
+    distance = PlainDistance(full, thin, categories, np.ones(features.width))
+    return distance if normalize else _in_own_units(distance)
 
-    layout = Categories.unfitted(np.flatnonzero(~numeric), features.n_values[~numeric])
+
+def count_categories(features: Features, progress: Progress = silent) -> Categories:
+    """Fit the categorical columns."""
+    columns = np.flatnonzero(features.n_values)
+    layout = Categories.unfitted(columns, features.n_values[columns])
 
     def count(rows: slice) -> Ints:
-        return np.bincount(
-            layout.tokens(features.rows(rows).storage).indices, None, len(layout.frequency)
-        )
+        tokens = layout.tokens(features.rows(rows).storage)
+        return np.bincount(tokens.indices, None, len(layout.frequency))
 
-    chunks = features.chunks() if len(layout.columns) else [slice(0, 1)]
-    counts = np.sum(map_threads(count, chunks, stage(progress, 0.5, 1)), axis=0)
-    distance = PlainDistance(
-        full, thin, layout.fitted(counts, len(features)), np.ones(features.width)
-    )
-    return distance if normalize else _in_own_units(distance)
+    chunks = features.chunks() if len(columns) else [slice(0, 1)]
+    return layout.fitted(np.sum(map_threads(count, chunks, progress), axis=0), len(features))
 
 
 def _in_own_units(distance: PlainDistance) -> PlainDistance:

@@ -1,20 +1,23 @@
-"""A nearest-neighbour vote among prototypes."""
+"""The vote among prototypes."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, run_starts, slices
+from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Bools, Floats, Ints, run_starts, slices
 from orangecontrib.cliff.core.dataset import Features, Labels
 from orangecontrib.cliff.core.distances.interface import Distance
 from orangecontrib.cliff.core.distances.pairwise import DistancesTo
 from orangecontrib.cliff.core.distances.points import Points
+from orangecontrib.cliff.core.prediction.ballots import Ballots
 from orangecontrib.cliff.core.work import Progress, map_threads, silent
 
 # Squared distances within this share of the squared lengths involved are equal.
 _TIE = 1e-13
-# A class's closeness is its nearest prototype's squared distance to this power.
-_FALL = -2
+# Votes or probabilities that differ by less than this are equal.
+_EVEN = 1e-9
+# No class that has a prototype is ever ruled out.
+_LEAST_PROBABILITY = 1e-4
 
 
 class Verdict(NamedTuple):
@@ -30,15 +33,15 @@ def vote(
     prototypes: Points,
     labels: Labels,
     features: Features,
-    n_neighbors: int = 1,
+    n_neighbors: int | str = 1,
     progress: Progress = silent,
+    ballots: Ballots | None = None,
 ) -> Verdict:
-    """Classify rows by the majority of their nearest prototypes.
+    """Classify rows by the prototypes.
 
-    A tie in votes goes to the nearer class, and a tie in distance to the earlier prototype.
-    For probabilities, all classes share one vote by how close their nearest prototypes are, and
-    every further neighbour of a class adds a whole vote. So they are graded even with one
-    neighbour, and the likeliest class is always the predicted one.
+    With "auto", the class is the likeliest by the ballots. With a number, it is the majority
+    among that many nearest prototypes, and those that tie for the last place share it. A tie
+    between classes goes to the nearer one, then to the likelier, then to the earlier prototype.
 
     Parameters
     ----------
@@ -47,25 +50,29 @@ def vote(
     prototypes : Points
         The voters.
     labels : Labels
-        Their classes.
+        Their classes and weights.
     features : Features
         The rows to classify.
-    n_neighbors : int
+    n_neighbors : int or "auto"
         How many prototypes vote; all of them, if there are fewer.
     progress : callable
         Progress callback.
+    ballots : Ballots, optional
+        They give the probabilities, and "auto" needs them. Without them, the probabilities are
+        the shares of the votes.
 
     Returns
     -------
     Verdict
-        The decider is the nearest prototype of the predicted class.
+        The predicted class is the likeliest, and the decider is its nearest prototype.
     """
-    k = min(n_neighbors, len(prototypes))
+    # Sorted by class, the prototypes of each class are one run of columns.
     order = np.concatenate(labels.members())
     starts = run_starts(labels.y[order])
-    present = labels.y[order[starts]]
-    targets = DistancesTo(prototypes[order])
-    cushion = _cushion(prototypes)
+    present, ends = labels.y[order[starts]], np.append(starts[1:], len(order))
+    targets, voters = DistancesTo(prototypes[order]), labels.rows(order)
+    if ballots is not None:
+        ballots = Ballots(ballots.shares[order], ballots.sharpness)
 
     def classify(rows: slice) -> Verdict:
         points = distance.embed(features.rows(rows))
@@ -73,43 +80,53 @@ def vote(
         by_class = np.minimum.reduceat(squared, starts, axis=1)
         least = by_class.min(axis=1, keepdims=True)
         slack = _TIE * (points.norms()[:, None] + abs(least))
-        neighbors = _nearest(squared, order, k, least, slack)
-        voted, each = labels.y[neighbors], np.arange(len(points))
+        tallies = [] if ballots is None else [ballots.count(squared)]
+        if not isinstance(n_neighbors, str):
+            tallies.insert(0, _count_nearest(squared, voters, n_neighbors, least, slack))
 
-        scores = np.zeros((len(points), labels.n_classes))
-        np.add.at(scores, (each[:, None], voted), 1)
-        place = scores[each[:, None], voted].argmax(axis=1)
-        classes, deciders = voted[each, place], neighbors[each, place]
+        leads = _highest(tallies[0][:, present], np.ones(by_class.shape, dtype=bool), _EVEN)
+        leads = _highest(-by_class, leads, slack)
+        leads = _highest(tallies[-1][:, present], leads, _EVEN)
+        deciders = np.full(len(points), len(order))
+        for run in np.flatnonzero(leads.any(axis=0)):
+            led, columns = np.flatnonzero(leads[:, run]), slice(starts[run], ends[run])
+            is_nearest = squared[led, columns] <= by_class[led, run, None] + slack[led]
+            deciders[led] = np.minimum(deciders[led], order[columns][is_nearest.argmax(axis=1)])
 
-        scores = np.maximum(scores - 1, 0)
-        lag = np.where(by_class > least + slack, by_class - least, 0)
-        closeness = (1 + lag / (np.maximum(least, 0) + cushion)) ** _FALL
-        scores[:, present] += closeness / closeness.sum(axis=1, keepdims=True)
-        scores[each, classes] += 1e-9  # stays the likeliest after a tie
-        return Verdict(classes, scores / scores.sum(axis=1, keepdims=True), deciders)
+        classes = labels.y[deciders]
+        return Verdict(classes, _led_by(tallies[-1], classes, present), deciders)
 
-    chunks = slices(len(features), max(4 * CHUNK_CELLS // max(len(order), features.width), 16))
+    chunks = slices(len(features), max(2 * CHUNK_CELLS // max(len(order), features.width), 16))
     parts = map_threads(classify, chunks, progress)
     return Verdict(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _cushion(prototypes: Points) -> float:
-    """Return a small squared distance, so that a row on a prototype is not infinitely sure."""
-    centre = prototypes.combine(np.full(len(prototypes), 1 / len(prototypes)))
-    variance = prototypes.norms().mean() - centre**2 @ prototypes.signs
-    return max(0.05 * float(variance), 1e-12)
+def _highest(scores: Floats, among: Bools, slack: Floats | float) -> Bools:
+    """Narrow each row's candidates down to those with the highest score."""
+    best = scores.max(axis=1, keepdims=True, where=among, initial=-np.inf)
+    return np.asarray(among & (scores >= best - slack))
 
 
-def _nearest(squared: Floats, names: Ints, k: int, least: Floats, slack: Floats) -> Ints:
-    """Return the names of each row's k nearest columns, nearest first, the lower on a tie."""
-    # Among the columns tied for the last place, a lower name has the greater claim.
-    claims = (len(names) - names).astype(np.int32)
-    if k == 1:
-        return np.asarray(names[((squared <= least + slack) * claims).argmax(axis=1)][:, None])
-    reach = np.partition(squared, k - 1, axis=1)[:, k - 1 : k]
+def _count_nearest(squared: Floats, voters: Labels, k: int, least: Floats, slack: Floats) -> Floats:
+    """Return each class's share of the k nearest prototypes."""
+    (n_rows, n_voters), n_classes = squared.shape, voters.n_classes
+    k = min(k, n_voters)
+    reach = least if k == 1 else np.partition(squared, k - 1, axis=1)[:, k - 1 : k]
     slack = slack + _TIE * abs(reach)
-    claims = np.where(squared < reach - slack, len(names) + 1, (squared <= reach + slack) * claims)
-    columns = np.argpartition(claims, -k, axis=1)[:, -k:]
-    columns = np.take_along_axis(columns, np.take_along_axis(squared, columns, 1).argsort(), 1)
-    steps = np.diff(np.take_along_axis(squared, columns, 1), prepend=least) > slack
-    return np.take_along_axis(names[columns], np.lexsort((names[columns], steps.cumsum(1))), 1)
+    row, voter = np.divmod(np.flatnonzero(squared <= reach + slack), n_voters)
+    is_tied = squared[row, voter] >= (reach - slack)[row, 0]
+    claims = is_tied * (
+        1.0 if voters.weights is None else np.maximum(voters.weights[voter], 1e-300)
+    )
+    places_left = k - np.bincount(row, ~is_tied, n_rows)
+    votes = np.where(is_tied, claims / np.bincount(row, claims, n_rows)[row] * places_left[row], 1)
+    counts = np.bincount(row * n_classes + voters.y[voter], votes, n_rows * n_classes)
+    return counts.reshape(n_rows, n_classes) / k
+
+
+def _led_by(shares: Floats, classes: Ints, present: Ints) -> Floats:
+    """Return probabilities in which the given classes are raised just enough to be likeliest."""
+    each = np.arange(len(shares))
+    shares[:, present] += _LEAST_PROBABILITY / len(present)
+    shares[each, classes] = shares.max(axis=1) + _EVEN
+    return np.asarray(shares / shares.sum(axis=1, keepdims=True))

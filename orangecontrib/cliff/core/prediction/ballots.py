@@ -1,0 +1,198 @@
+"""How the prototypes vote by distance, fitted to the training rows.
+
+A prototype's say in a row falls as exp(-sharpness · distance²). It spends its say on a *ballot*:
+the shares of the classes among the training rows that it stands for. That is mostly its own
+class, but a rare class is heard too, even where it has no prototype.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from orangecontrib.cliff.core.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Matrix,
+    Sparse,
+    dense,
+    random_sample,
+)
+from orangecontrib.cliff.core.dataset import Labels
+from orangecontrib.cliff.core.distances.pairwise import DistancesTo
+from orangecontrib.cliff.core.distances.points import Points
+from orangecontrib.cliff.core.selection.coverage.blocks import split_blocks
+from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
+
+# Rows are counted by the prototypes of their own block, which keeps the time linear.
+_BLOCK_ROWS = 2048
+_ROWS_PER_PROTOTYPE = 20
+# The sharpness is chosen on this many blocks.
+_TRIAL_BLOCKS = 2
+_ROUNDS = 2
+# A prototype counts as this many rows of its own class, besides those that it stands for.
+_OWN_ROWS = 1.0
+# While the sharpness is chosen, this share of the labels is taken to be random.
+_DOUBT = 0.02
+_SMALLEST_SHARE = 1e-4
+_DENSE_CELLS = 1 << 21
+# Keeps products out of the slow subnormal range.
+_LOG_FLOOR = -40.0
+
+
+@dataclass(frozen=True)
+class Ballots:
+    """The fitted vote.
+
+    Attributes
+    ----------
+    shares : CSR matrix of shape (prototypes, classes)
+        Each prototype's ballot, which adds up to 1.
+    sharpness : float
+        How fast a prototype's say falls with the squared distance.
+    """
+
+    shares: Sparse
+    sharpness: float
+
+    @cached_property
+    def _shares(self) -> Matrix:
+        return dense(self.shares) if np.prod(self.shares.shape) < _DENSE_CELLS else self.shares
+
+    def count(self, squared: Floats) -> Floats:
+        """Turn squared distances of shape (rows, prototypes) into class probabilities."""
+        lags = squared - squared.min(axis=1, keepdims=True)
+        votes = np.asarray(_say(lags, self.sharpness, out=lags) @ self._shares)
+        return np.asarray(votes / votes.sum(axis=1, keepdims=True))
+
+
+def fit_ballots(points: Points, labels: Labels, kept: Ints, progress: Progress = silent) -> Ballots:
+    """Fit the ballots, and the sharpness with which they best predict the training rows.
+
+    Parameters
+    ----------
+    points : Points
+        Training rows.
+    labels : Labels
+        Their classes and weights.
+    kept : ndarray
+        The prototypes' rows.
+    progress : callable
+        Progress callback.
+
+    Returns
+    -------
+    Ballots
+        A class that has no prototype gets no share.
+    """
+    weights = np.ones(len(points)) if labels.weights is None else labels.weights
+    weights = weights / weights.max()
+    weights = weights / weights.mean() * np.isin(labels.y, labels.y[kept])
+    place = np.full(len(points), -1)
+    place[kept] = np.arange(len(kept))
+    sample = random_sample(len(points), max(_BLOCK_ROWS, _ROWS_PER_PROTOTYPE * len(kept)))
+    size = _BLOCK_ROWS if len(kept) > _BLOCK_ROWS // 8 else len(points)
+    blocks = split_blocks(points, np.union1d(sample, kept), size, stage(progress, 0, 0.1))
+    blocks = [rows for rows in blocks if (place[rows] >= 0).any()]
+
+    def measure(rows: Ints) -> _Block:
+        return _measure(points[rows], labels.y[rows], weights[rows], place[rows] >= 0)
+
+    trials = [measure(blocks[index]) for index in random_sample(len(blocks), _TRIAL_BLOCKS)]
+    sharpness = _best_sharpness(trials, stage(progress, 0.1, 0.3))
+
+    def fill(rows: Ints) -> tuple[Floats, Ints, Ints]:
+        block = trials[0] if len(blocks) == 1 else measure(rows)
+        shares = _tally(block, sharpness)[0]
+        classes, voters = np.nonzero(shares > _SMALLEST_SHARE * shares.max(axis=0))
+        return shares[classes, voters], place[rows[block.voters[voters]]], block.classes[classes]
+
+    filled = map_threads(fill, blocks, stage(progress, 0.3, 1))
+    values, voters, classes = map(np.concatenate, zip(*filled, strict=True))
+    values = values / np.bincount(voters, values)[voters]
+    shares = sp.csr_matrix((values, (voters, classes)), shape=(len(kept), labels.n_classes))
+    return Ballots(shares, sharpness)
+
+
+class _Block(NamedTuple):
+    """Nearby rows, with the prototypes among them as `voters`.
+
+    `lags` holds each row's squared distance to each voter, less that to its nearest. `y` numbers
+    the block's `classes`, and `members` holds the rows' weights, with a row for each class.
+    """
+
+    lags: Floats
+    voters: Ints
+    classes: Ints
+    y: Ints
+    weights: Floats
+    members: Sparse
+
+
+def _measure(points: Points, y: Ints, weights: Floats, is_voter: Bools) -> _Block:
+    voters = np.flatnonzero(is_voter)
+    lags = DistancesTo(points[voters]).squared(points)
+    if len(voters) > 1:
+        # A prototype is judged by the others, as a new row would be.
+        lags[voters, np.arange(len(voters))] = np.inf
+    lags -= lags.min(axis=1, keepdims=True)
+    # The classes are numbered as they appear, so the order of their names cannot matter.
+    classes, firsts, y = np.unique(y, return_index=True, return_inverse=True)
+    order = firsts.argsort()
+    y, weights = order.argsort()[y], weights.astype(np.float32)
+    members = sp.csr_matrix((weights, (y, np.arange(len(y)))))
+    return _Block(lags.astype(np.float32), voters, classes[order], y, weights, members)
+
+
+def _say(lags: Floats, sharpness: float, out: Floats | None = None) -> Floats:
+    say: Floats = np.multiply(lags, -sharpness, out=out)
+    return np.asarray(np.exp(np.maximum(say, _LOG_FLOOR, out=say), out=say))
+
+
+def _tally(block: _Block, sharpness: float) -> tuple[Floats, Floats, Floats]:
+    """Share the rows out among the voters, by expectation-maximisation.
+
+    Returns the counts of shape (classes, voters), each voter's say in each row, and the part of
+    each row that each voter counted. A row goes to the voters that are near and explain its class.
+    """
+    say = _say(block.lags, sharpness)
+    own = (np.arange(len(block.classes))[:, None] == block.y[block.voters]).astype(np.float32)
+    counts = own + 0.25 / len(own)
+    for _ in range(_ROUNDS):
+        parts = (counts / counts.sum(axis=0) + _SMALLEST_SHARE)[block.y]
+        parts *= say
+        parts /= parts.sum(axis=1, keepdims=True)
+        counts = block.members @ parts + _OWN_ROWS * own
+    return counts, say, parts
+
+
+def _loss(block: _Block, sharpness: float) -> float:
+    """Return the log loss of the rows, each predicted by ballots that leave it out."""
+    counts, say, parts = _tally(block, sharpness)
+    parts *= block.weights[:, None]
+    shares = (counts[block.y] - parts).clip(0) / (counts.sum(axis=0) - parts).clip(_OWN_ROWS)
+    right = np.einsum("ij,ij->i", say, shares) / say.sum(axis=1)
+    return -float(block.weights @ np.log((1 - _DOUBT) * right + _DOUBT / len(counts)))
+
+
+def _best_sharpness(blocks: list[_Block], progress: Progress) -> float:
+    """Try sharpnesses from blunt to sharp, until the loss has clearly begun to rise."""
+    lags = blocks[0].lags
+    usual = float(np.mean(lags, where=np.isfinite(lags), dtype=float))
+    if usual < 1e-12:
+        return 1.0
+    tried, losses = 2.0 ** np.arange(1, 15) / usual, []
+    for done, sharpness in enumerate(tried.tolist()):
+        progress(done / len(tried))
+        losses.append(sum(_loss(block, sharpness) for block in blocks))
+        best = int(np.argmin(losses))
+        if done > best + 1:
+            break
+    if not 0 < best < len(losses) - 1:
+        return float(tried[best])
+    # The lowest point of the parabola through the best loss and its two neighbours.
+    before, lowest, after = losses[best - 1 : best + 2]
+    return float(tried[best] * 2 ** ((before - after) / (before - 2 * lowest + after) / 2))
