@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from Orange.base import Learner, Model
 from Orange.data import Domain, Table
 from Orange.preprocess import Preprocess
@@ -34,10 +35,10 @@ class CLIFFModel(Model):
     ----------
     prototypes : Table
         The rows kept, with the features that the learner's preprocessors left.
-    n_neighbors : int
+    n_neighbors : int or "auto"
         How many prototypes vote: as many as asked for, or all if there are fewer.
     feature_weights : ndarray
-        The factor on each feature's differences, at most 1.
+        How much each feature counts in the distance, from 0 to 1.
     """
 
     def __init__(self, prototypes: Table, classifier: Classifier) -> None:
@@ -58,6 +59,30 @@ class CLIFFModel(Model):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(saved.unpack_state(state))
+
+    def __call__(self, data: Any, ret: int = Model.Value) -> Any:
+        """Predict a Table, an Instance, a list or an array.
+
+        An array as wide as the training data is read in that data's column order, and goes
+        through the learner's preprocessors. Any other must hold the model's own features.
+        """
+        original = self.original_domain.attributes
+        is_array = isinstance(data, np.ndarray) or sp.issparse(data)
+        if (
+            not is_array
+            or original == self.domain.attributes
+            or data.shape[-1:] != (len(original),)
+        ):
+            return super().__call__(data, ret)
+        x = as_features(data[None] if data.ndim == 1 else data, original).x
+        found = super().__call__(Table.from_numpy(Domain(original), x), ret)
+        if data.ndim > 1:
+            return found
+        return tuple(each[0] for each in found) if ret == Model.ValueProbs else found[0]
+
+    def predict_proba(self, data: Any) -> Floats:
+        """Return the class probabilities of whatever the model can be called with."""
+        return np.asarray(self(data, Model.Probs))
 
     def data_to_model_domain(self, data: Table, progress_callback: Any = None) -> Table:
         """Convert data to the model's domain, keeping it sparse if it is."""
@@ -120,11 +145,12 @@ class CLIFFLearner(Learner):
     ----------
     method, keep
         See `CLIFF`.
-    n_neighbors : int
-        How many prototypes vote. Coverage chooses them for a single neighbour.
+    n_neighbors : int or "auto"
+        How many of the nearest prototypes vote. With "auto" all of them do, and nearer ones
+        have more say, which is usually the most accurate.
     weigh_features : bool
-        Multiply each feature's differences by the root of its SBBR gain, for both selecting and
-        predicting. Turn it off if features matter only in combination, as in XOR.
+        Learn the distance from the training rows, for both selecting and predicting.
+        Otherwise the plain distance is used, in which all features count equally.
     preprocessors : Preprocess or sequence of Preprocess, optional
         Applied to the training data first.
     bins, min_per_class, balance
@@ -141,7 +167,9 @@ class CLIFFLearner(Learner):
     """
 
     __returns__ = CLIFFModel
-    supports_weights = True
+    # Row weights are heeded. But only AdaBoost reads this flag, and it can boost nothing but
+    # scikit-learn's estimators, so the flag makes it refuse this learner rather than fail later.
+    supports_weights = False
 
     def __init__(
         self,
@@ -196,8 +224,9 @@ class CLIFFLearner(Learner):
     def _fit(self, data: Table, progress: Progress) -> CLIFFModel:
         features, labels, rows = training_of(data)
         training = TrainingSet(features, labels, self.bins, self.weigh_features)
-        training.points(stage(progress, 0, 0.1))
+        training.points(stage(progress, 0, 0.3))
         quota = Quota(self.keep, self.min_per_class, self.balance)
-        kept = METHODS[self.method].select(training, quota, stage(progress, 0.1, 0.95)).rows
-        classifier = fit_classifier(training, kept, self.n_neighbors, stage(progress, 0.95, 1))
+        kept = METHODS[self.method].select(training, quota, stage(progress, 0.3, 0.8)).rows
+        progress = stage(progress, 0.8, 1)
+        classifier = fit_classifier(training, kept, self.n_neighbors, progress, self.balance)
         return CLIFFModel(data[rows[kept]], classifier)
