@@ -1,6 +1,6 @@
 """CLIFF kNN: prototype selection and a nearest-neighbour vote in one learner."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -75,6 +75,9 @@ class CLIFFModel(Model):
         ):
             return super().__call__(data, ret)
         x = as_features(data[None] if data.ndim == 1 else data, original).x
+        if not sp.issparse(x):
+            # Orange refuses infinities, which count as missing here.
+            x = np.where(np.isfinite(x), x, np.nan)
         found = super().__call__(Table.from_numpy(Domain(original), x), ret)
         if data.ndim > 1:
             return found
@@ -153,8 +156,8 @@ class CLIFFLearner(Learner):
         Otherwise the plain distance is used, in which all features count equally.
     preprocessors : Preprocess or sequence of Preprocess, optional
         Applied to the training data first.
-    bins, min_per_class, balance
-        See `CLIFF`.
+    bins, min_per_class, balance, count, shares
+        See `CLIFF`. With equal shares, the probabilities take all classes to be equally common.
 
     Examples
     --------
@@ -171,6 +174,10 @@ class CLIFFLearner(Learner):
     # scikit-learn's estimators, so the flag makes it refuse this learner rather than fail later.
     supports_weights = False
 
+    # Objects that were saved before an argument existed take its default from here.
+    count: int | dict[str, int] | None = None
+    shares = "needed"
+
     def __init__(
         self,
         method: str = "coverage",
@@ -181,11 +188,14 @@ class CLIFFLearner(Learner):
         bins: int = 10,
         min_per_class: int = 1,
         balance: bool = False,
+        count: int | Mapping[str, int] | None = None,
+        shares: str = "needed",
     ) -> None:
         super().__init__(arguments.steps(preprocessors))
-        checked = CLIFF(method, keep, bins, min_per_class, balance)
+        checked = CLIFF(method, keep, bins, min_per_class, balance, count=count, shares=shares)
         self.method, self.keep, self.bins = checked.method, checked.keep, checked.bins
         self.min_per_class, self.balance = checked.min_per_class, checked.balance
+        self.count, self.shares = checked.count, checked.shares
         self.n_neighbors = arguments.whole_or_auto("n_neighbors", n_neighbors)
         self.weigh_features = arguments.flag("weigh_features", weigh_features)
         self.name = "CLIFF kNN"
@@ -223,10 +233,11 @@ class CLIFFLearner(Learner):
 
     def _fit(self, data: Table, progress: Progress) -> CLIFFModel:
         features, labels, rows = training_of(data)
+        quota = Quota(self.keep, self.min_per_class, self.balance, self.count, self.shares)
+        quota = quota.for_classes(data.domain.class_var.values)
         training = TrainingSet(features, labels, self.bins, self.weigh_features)
         training.points(stage(progress, 0, 0.3))
-        quota = Quota(self.keep, self.min_per_class, self.balance)
         kept = METHODS[self.method].select(training, quota, stage(progress, 0.3, 0.8)).rows
         progress = stage(progress, 0.8, 1)
-        classifier = fit_classifier(training, kept, self.n_neighbors, progress, self.balance)
+        classifier = fit_classifier(training, kept, self.n_neighbors, progress, quota.is_equal)
         return CLIFFModel(data[rows[kept]], classifier)

@@ -6,6 +6,7 @@ Dividing by the range would let one value of 999999 squeeze all others into a po
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -99,11 +100,11 @@ def _fit_ranked(features: Features, columns: Ints, progress: Progress) -> Ranked
     sample = random_sample(len(features), _SAMPLE_ROWS)
     storage = (features if len(sample) == len(features) else features.rows(sample)).storage
 
-    def fit(group: slice) -> dict[str, Floats]:
+    def fit(group: slice) -> dict[str, Any]:
         return vars(_fit_curves(columns[group], storage.dense_columns(columns[group])))
 
     groups = map_threads(fit, slices(len(columns), CHUNK_CELLS // len(sample)), progress)
-    return RankedNumbers(*(np.concatenate([each[name] for each in groups]) for name in groups[0]))
+    return RankedNumbers(**{key: np.concatenate([one[key] for one in groups]) for key in groups[0]})
 
 
 def _fit_curves(columns: Ints, values: Floats) -> RankedNumbers:

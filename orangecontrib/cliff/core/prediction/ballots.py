@@ -32,7 +32,7 @@ _BLOCK_ROWS = 2048
 _ROWS_PER_PROTOTYPE = 20
 # The sharpness is chosen on this many blocks.
 _TRIAL_BLOCKS = 2
-_ROUNDS = 2
+_ROUNDS = 4
 # A prototype counts as this many rows of its own class, besides those that it stands for.
 _OWN_ROWS = 1.0
 # While the sharpness is chosen, this share of the labels is taken to be random.
