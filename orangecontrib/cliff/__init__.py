@@ -7,6 +7,7 @@ from orangecontrib.cliff import saved
 
 if TYPE_CHECKING:
     from orangecontrib.cliff.classification import CLIFFLearner, CLIFFModel
+    from orangecontrib.cliff.core.spelling import NewDataWarning, TrainingDataWarning
     from orangecontrib.cliff.evaluation import DetectionRate, FalseAlarmRate, pd_pf
     from orangecontrib.cliff.explanation import Explanation
     from orangecontrib.cliff.labels import LabelCheck, check_labels
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from orangecontrib.cliff.projection import Embedding, FastMap, FastMapModel
     from orangecontrib.cliff.score import SBBR
     from orangecontrib.cliff.selection import Selection
+    from orangecontrib.cliff.tables.matching import match_data, mismatch
     from orangecontrib.cliff.tuning import sweep
 
 __all__ = [
@@ -30,9 +32,13 @@ __all__ = [
     "FastMapModel",
     "KeepFeatures",
     "LabelCheck",
+    "NewDataWarning",
     "ProjectFastMap",
     "Selection",
+    "TrainingDataWarning",
     "check_labels",
+    "match_data",
+    "mismatch",
     "pd_pf",
     "sweep",
 ]
@@ -40,6 +46,7 @@ __all__ = [
 # These modules import Orange, which is slow and needs Qt, so they wait until a name is used.
 _MODULES = (
     "classification",
+    "core.spelling",
     "evaluation",
     "explanation",
     "labels",
@@ -47,6 +54,7 @@ _MODULES = (
     "projection",
     "score",
     "selection",
+    "tables.matching",
     "tuning",
 )
 

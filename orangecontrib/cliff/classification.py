@@ -24,8 +24,9 @@ from orangecontrib.cliff.explanation import Explanation
 from orangecontrib.cliff.preprocess import CLIFF
 from orangecontrib.cliff.steps import run_steps
 from orangecontrib.cliff.tables.inputs import as_features, check_table, target_problem, training_of
-from orangecontrib.cliff.tables.matching import features_like
-from orangecontrib.cliff.tables.outputs import in_domain
+from orangecontrib.cliff.tables.matching import features_like, table_to_predict
+from orangecontrib.cliff.tables.notices import warn_about
+from orangecontrib.cliff.tables.targets import Backmappers, backmappers
 
 
 class CLIFFModel(Model):
@@ -91,7 +92,11 @@ class CLIFFModel(Model):
         """Convert data to the model's domain, keeping it sparse if it is."""
         if data.domain is self.domain:
             return data
-        return in_domain(data, self.domain, features_like(data, self.domain.attributes).x)
+        return table_to_predict(data, self)
+
+    def get_backmappers(self, data: Table) -> Backmappers:
+        """Return what codes the predictions as the data's own target is coded."""
+        return backmappers(data, self.domain.class_var)
 
     def predict(self, X: Matrix) -> tuple[Floats, Floats]:
         """Return the classes and probabilities of an array with the model's features."""
@@ -113,7 +118,7 @@ class CLIFFModel(Model):
         ndarray of shape (rows,)
             Indices into `prototypes`.
         """
-        features = features_like(data, self.domain.attributes)
+        features = features_like(data, self.domain.attributes, self.original_domain)
         return self._vote(features, progress_callback or silent).deciders
 
     def explain(self, data: Table, progress_callback: Progress | None = None) -> Explanation:
@@ -130,7 +135,7 @@ class CLIFFModel(Model):
         -------
         Explanation
         """
-        features = features_like(data, self.domain.attributes)
+        features = features_like(data, self.domain.attributes, self.original_domain)
         found = explain(self._classifier, features, progress_callback or silent)
         return Explanation(data, self.prototypes, found)
 
@@ -220,6 +225,7 @@ class CLIFFLearner(Learner):
         """
         # The base class cannot cancel a fit, and casts unknown classes to integers.
         check_table(data)
+        warn_about(data)
         progress = progress_callback or silent
         start = 0.3 if self.preprocessors else 0.0
         prepared = run_steps(self.active_preprocessors, data, stage(progress, 0, start))

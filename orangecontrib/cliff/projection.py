@@ -26,13 +26,13 @@ from orangecontrib.cliff.core.projection.fastmap import (
 from orangecontrib.cliff.core.projection.metrics import METRICS
 from orangecontrib.cliff.core.work import Progress, silent, stage
 from orangecontrib.cliff.steps import run_steps
-from orangecontrib.cliff.tables.computed import AllColumns
+from orangecontrib.cliff.tables.computed import AllColumns, complete_features
 from orangecontrib.cliff.tables.inputs import as_features, check_spread, features_of
-from orangecontrib.cliff.tables.matching import features_like
+from orangecontrib.cliff.tables.matching import Match
 from orangecontrib.cliff.tables.matrices import distances_of, items_of
+from orangecontrib.cliff.tables.notices import warn_about
 from orangecontrib.cliff.tables.outputs import (
     count_variable,
-    in_domain,
     unique_names,
     with_features,
     with_metas,
@@ -60,7 +60,7 @@ class FastMapModel(Projection):
     def __init__(self, fitted: FittedFastMap, data: Table) -> None:
         super().__init__(None)
         # The base class compares and hashes by this attribute.
-        self.proj = AllColumns(fitted, data.domain.attributes)
+        self.proj = AllColumns(fitted, data.domain.attributes, complete_features(data))
         self.pre_domain = data.domain
         self.n_components = len(fitted.pivots)
         components = self.proj.as_variables(_component_names(data.domain, self.n_components))
@@ -87,9 +87,9 @@ class FastMapModel(Projection):
         Table
             The same as ``data.transform(model.domain)``, computed in threads.
         """
-        features = features_like(data, self.pre_domain.attributes)
-        coordinates = self.proj.fitted.coordinates(features, progress_callback or silent)
-        return in_domain(data, self.domain, coordinates)
+        match = Match.for_model(data, self).warned()
+        coordinates = self.proj.fitted.coordinates(match.features, progress_callback or silent)
+        return match.table(self.domain, coordinates)
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,6 +187,7 @@ class FastMap(Projector):
 
     def _fit(self, data: Table, progress: Progress) -> FastMapModel:
         features = features_of(data)
+        warn_about(data)
         fitted = fit_fastmap(
             features, self.n_components, self.normalize, self.metric, self.random_state, progress
         )

@@ -37,8 +37,6 @@ class SBBR(Scorer):
     supports_sparse_data = True
     preprocessors = ()
     friendly_name = "SBBR"
-    # Rank reads this if it finds that the target does not suit a scorer.
-    learner_adequacy_err_msg = "it needs a categorical target; see Select Columns or Discretize."
 
     def __init__(self, bins: int = 10, score: str = "max") -> None:
         self.bins = arguments.bins(bins)
@@ -77,7 +75,10 @@ class SBBR(Scorer):
     def score_data(
         self, data: Table, feature: Variable | str | int | None = None
     ) -> Floats | float:
-        """Score the features in the shape that the Rank widget expects, (1, features)."""
+        """Score the features in the shape that the Rank widget expects, (1, features).
+
+        Rank shows no scorer's errors. It leaves the column empty if the target is unsuitable.
+        """
         return np.atleast_2d(self(data)) if feature is None else self(data, feature)
 
     def ranks(self, data: Table, progress_callback: Progress | None = None) -> Table:

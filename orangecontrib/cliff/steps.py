@@ -7,6 +7,9 @@ from Orange.data import Table
 from Orange.preprocess import Preprocess, PreprocessorList
 
 from orangecontrib.cliff.core.work import Progress, silent, stage
+from orangecontrib.cliff.tables.inputs import check_table
+from orangecontrib.cliff.tables.mismatches import quietly
+from orangecontrib.cliff.tables.notices import warn_about
 
 
 class Step(Preprocess, ABC):
@@ -27,7 +30,10 @@ class Step(Preprocess, ABC):
         Table
             Of the same type as `data`, with its row ids, weights and metas.
         """
-        return self._apply(data, progress_callback or silent)
+        check_table(data)
+        warn_about(data)
+        with quietly():
+            return self._apply(data, progress_callback or silent)
 
     @abstractmethod
     def _apply(self, data: Table, progress: Progress) -> Table: ...
@@ -44,7 +50,9 @@ def run_steps(preprocessors: Iterable[Preprocess], data: Table, progress: Progre
     steps = _flatten(preprocessors)
     for done, step in enumerate(steps):
         report = stage(progress, done / len(steps), (done + 1) / len(steps))
-        data = step(data, report) if isinstance(step, Step) else step(data)
+        # The notices on training data are for the caller to give, once for all steps.
+        with quietly():
+            data = step(data, report) if isinstance(step, Step) else step(data)
         report(1)
     return data
 

@@ -20,6 +20,14 @@ _INVISIBLE = dict.fromkeys([0xFEFF, 0x200B, 0xAD])
 _MAX_CANDIDATES = 2000
 
 
+class NewDataWarning(UserWarning):
+    """New data has columns or values that a model cannot match, and counts as missing."""
+
+
+class TrainingDataWarning(UserWarning):
+    """Training data has categories, numbers or dates that were probably misread."""
+
+
 def fold(text: str) -> str:
     """Return what is left of a text without its case, spare spaces and Unicode form."""
     if not text.isascii():

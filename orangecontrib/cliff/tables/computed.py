@@ -3,17 +3,30 @@
 FastMap's components and the rescaled features are of this kind.
 """
 
+import threading
 from collections.abc import Sequence
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
+import numpy as np
+import Orange.data.table
 import scipy.sparse as sp
 from Orange.data import ContinuousVariable, Instance, Table, Variable
 from Orange.data.util import SharedComputeValue
 
 from orangecontrib.cliff import saved
-from orangecontrib.cliff.core.arrays import Floats, Matrix, dense
+from orangecontrib.cliff.core.arrays import Bools, Floats, Matrix, dense
 from orangecontrib.cliff.core.dataset import Features
-from orangecontrib.cliff.tables.matching import features_like
+from orangecontrib.cliff.core.spelling import NewDataWarning
+from orangecontrib.cliff.tables.inputs import as_features
+from orangecontrib.cliff.tables.matching import has_features
+from orangecontrib.cliff.tables.mismatches import Mismatches, warn
+from orangecontrib.cliff.tables.pairing import Pairing
+
+# Orange converts a table this many rows at a time.
+_PART_ROWS = 5000
+# Fewer rows than this may all lack a value by chance.
+_ROWS_TO_JUDGE = 10
+_warned = threading.local()
 
 
 class Fitted(Protocol):
@@ -23,10 +36,7 @@ class Fitted(Protocol):
         """Return the new columns."""
 
 
-_Fitted = TypeVar("_Fitted", bound=Fitted)
-
-
-class AllColumns(Generic[_Fitted]):
+class AllColumns:
     """Computes all the new columns at once. Two are equal if they were fitted alike.
 
     Parameters
@@ -35,19 +45,54 @@ class AllColumns(Generic[_Fitted]):
         What computes the columns.
     variables : tuple of Variable
         The features that it was fitted on.
+    complete : ndarray of bool, optional
+        Which of them had a value in every training row; see `complete_features`.
     """
 
-    def __init__(self, fitted: _Fitted, variables: tuple[Variable, ...]) -> None:
-        self.fitted, self.variables = fitted, variables
+    def __init__(
+        self, fitted: Fitted, variables: tuple[Variable, ...], complete: Bools | None = None
+    ) -> None:
+        # A base class such as Generic would keep `saved` from turning old objects into this one.
+        self.fitted: Any = fitted
+        self.variables, self.complete = variables, complete
         # Orange hashes variables all the time, so the arrays are digested only once.
         self._digest = saved.digest(fitted)
 
     def __call__(self, data: Table | Instance) -> Matrix:
-        """Return the columns, stored so that taking out a single one is quick."""
+        """Return the columns, stored so that taking out a single one is quick.
+
+        An unrelated table gets no columns at all, and `OneColumn` then gives missing values.
+        Concatenate and other widgets count on that.
+        """
         if isinstance(data, Instance):
             data = Table.from_list(data.domain, [data])
-        columns = self.fitted.coordinates(features_like(data, self.variables))
+        if has_features(data, self.variables):
+            x, found = data.X, Mismatches()
+        else:
+            pairing = Pairing(data, self.variables)
+            if not pairing.shares_columns:
+                _warn_once(Mismatches(transformed=pairing.mismatches.transformed))
+                return np.empty((len(data), 0))
+            x, found = pairing.values(), pairing.mismatches
+            if len(data) == _PART_ROWS and found.warning():
+                # The one warning must also speak for the parts that follow.
+                found.unknown = pairing.declared_unknown
+        found.emptied = self._emptied(data, x)
+        _warn_once(found)
+        columns = self.fitted.coordinates(as_features(x, self.variables))
         return columns.tocsc() if sp.issparse(columns) else columns
+
+    def _emptied(self, data: Table, x: Matrix) -> list[str]:
+        """Name the features that one of Orange's models has probably failed to match.
+
+        Such a model first converts new data to the training domain, by exact spelling. All that
+        can be seen here is the training data's own variable with no values.
+        """
+        if self.complete is None or len(data) < _ROWS_TO_JUDGE:
+            return []
+        is_empty = self.complete & (_count_missing(x) == len(data))
+        empty = [self.variables[column] for column in np.flatnonzero(is_empty)]
+        return [var.name for var in empty if var in data.domain and data.domain[var] is var]
 
     def as_variables(self, names: Sequence[str], sparse: bool = False) -> list[Variable]:
         """Return a variable for each column."""
@@ -72,19 +117,22 @@ class AllColumns(Generic[_Fitted]):
 class OneColumn(SharedComputeValue):
     """Picks one column out of what `AllColumns` computed."""
 
-    def __init__(self, columns: AllColumns[Any], index: int) -> None:
+    def __init__(self, columns: AllColumns, index: int) -> None:
         super().__init__(columns)
         self.index = index
 
     @property
-    def columns(self) -> AllColumns[Any]:
+    def columns(self) -> AllColumns:
         """What computes this column, with all the others."""
-        columns: AllColumns[Any] = self.compute_shared
+        columns: AllColumns = self.compute_shared
         return columns
 
     def compute(self, data: Table | Instance, shared_data: Matrix) -> Floats:
         """Return the column, or its value for a single instance."""
-        column = dense(shared_data[:, self.index]).ravel()
+        if shared_data.shape[1]:
+            column = dense(shared_data[:, self.index]).ravel()
+        else:
+            column = np.full(shared_data.shape[0], np.nan)
         return column[0] if isinstance(data, Instance) else column
 
     def __eq__(self, other: object) -> bool:
@@ -95,3 +143,27 @@ class OneColumn(SharedComputeValue):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return saved.reduce(self)
+
+
+def complete_features(data: Table) -> Bools:
+    """Tell which features have a value in every row."""
+    is_complete: Bools = _count_missing(data.X) == 0
+    return is_complete
+
+
+def _count_missing(x: Matrix) -> Any:
+    if not sp.issparse(x):
+        return np.isnan(x).sum(axis=0)
+    x = x.tocsr()
+    return np.bincount(x.indices[np.isnan(x.data)], minlength=x.shape[1])
+
+
+def _warn_once(found: Mismatches) -> None:
+    """Warn once for all the parts of a table that Orange is converting."""
+    # Nothing public tells one conversion from the next, but each has a cache of its own.
+    state = getattr(Orange.data.table, "_thread_local", None)
+    cache = getattr(state, "domain_cache", None)
+    if cache is not None and getattr(_warned, "cache", None) is cache:
+        return
+    if warn(found.warning(), NewDataWarning):
+        _warned.cache = cache

@@ -1,64 +1,166 @@
-"""Find a model's features in new data."""
+"""Match new data to what a model was fitted on. All models and fitted variables come here."""
 
 from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
-import scipy.sparse as sp
 from Orange.data import Domain, Table, Variable
-from Orange.data.table import DomainTransformationError
 
-from orangecontrib.cliff.core.arrays import dense, slices
+from orangecontrib.cliff.core.arrays import Floats, Matrix
 from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.spelling import NewDataWarning
 from orangecontrib.cliff.tables.inputs import as_features, check_table
+from orangecontrib.cliff.tables.lineage import is_literal
+from orangecontrib.cliff.tables.mismatches import ForeignDataError, Mismatches, quietly, warn
+from orangecontrib.cliff.tables.outputs import in_domain
+from orangecontrib.cliff.tables.pairing import Pairing
+from orangecontrib.cliff.tables.reading import Columns, is_readable, is_same
+from orangecontrib.cliff.tables.targets import lost_classes, target_like
 
-_CONVERTED_CELLS = 1 << 24
+__all__ = ["Match", "features_like", "match_data", "mismatch", "quietly", "table_to_predict"]
 
 
-class ForeignDataError(DomainTransformationError, ValueError):
-    """New data has none of a model's features. Orange's widgets know the first base class."""
+class Match:
+    """New data as a model reads it. Data that shares no column with the model is refused.
 
+    Parameters
+    ----------
+    data : Table
+        The new data.
+    variables : sequence of Variable
+        The model's features.
+    targets : sequence of Variable
+        The model's targets, which new data need not have.
+    training : Domain, optional
+        The training data's domain, if it had more columns than these.
 
-def features_like(data: Table, variables: Sequence[Variable]) -> Features:
-    """Return new data's values of a model's features.
-
-    `Table.transform` alone will not do: it makes sparse data dense unless the variables are
-    flagged, and Orange takes domains to be equal even if their categories are in another order.
+    Attributes
+    ----------
+    features : Features
+        The data's values of the model's features, sparse if the data is.
+    mismatches : Mismatches
+        What counts as missing.
     """
-    check_table(data)
-    source = data.domain.attributes
-    if len(source) == len(variables) and all(map(_interchangeable, source, variables)):
-        return as_features(data.X, variables)
 
-    places = {var.name: place for place, var in enumerate(source)}
-    is_direct = np.array(
-        [
-            var.name in places and _interchangeable(source[places[var.name]], var)
-            for var in variables
-        ]
-    )
-    direct, others = np.flatnonzero(is_direct), np.flatnonzero(~is_direct)
-    parts = [data.X[:, [places[variables[column].name] for column in direct]]]
-    if not len(others):
-        return as_features(parts[0], variables)
+    def __init__(
+        self,
+        data: Table,
+        variables: Sequence[Variable],
+        targets: Sequence[Variable] = (),
+        training: Domain | None = None,
+    ) -> None:
+        check_table(data)
+        self._data = data
+        self._y: Floats | None = None
+        if has_features(data, variables):
+            x, self.mismatches = data.X, Mismatches()
+        else:
+            pairing = Pairing(data, variables, training)
+            if len(data) and not pairing.shares_columns:
+                raise ForeignDataError(pairing.mismatches.refusal())
+            x, self.mismatches = pairing.values(), pairing.mismatches
+        self.features = as_features(x, variables)
+        if len(targets) == 1:
+            self._read_target(targets[0])
 
-    converted = [variables[column] for column in others]
-    is_sparse = sp.issparse(data.X)
-    at_once = not is_sparse or all(var.sparse for var in converted)
-    found = len(direct) > 0 or not len(data) or any(var in data.domain for var in converted)
-    for group in slices(
-        len(others), len(others) if at_once else _CONVERTED_CELLS // (len(data) + 1)
-    ):
-        part = Table.from_table(Domain(converted[group]), data).X
-        found = found or sp.issparse(part) or not np.isnan(part).all()
-        parts.append(sp.csr_matrix(part) if is_sparse else dense(part))
-    if not found:
-        raise ForeignDataError(
-            "The data has none of the features that the model was fitted on. "
-            "Give its columns the same names and types with Edit Domain."
-        )
-    x = sp.hstack(parts, format="csr") if is_sparse else np.hstack(parts)
-    return as_features(x[:, np.argsort(np.concatenate([direct, others]))], variables)
+    @classmethod
+    def for_model(cls, data: Table, model: Any) -> "Match":
+        """Match data to a classifier, ours or Orange's, or to a fitted projection."""
+        domain = model.pre_domain if hasattr(model, "pre_domain") else model.domain
+        training = getattr(model, "original_domain", domain)
+        return cls(data, domain.attributes, domain.class_vars, training)
+
+    def warned(self) -> "Match":
+        """Give the one warning of a call, if anything did not match, and return this match."""
+        warn(self.mismatches.warning(), NewDataWarning)
+        return self
+
+    def table(self, domain: Domain, x: Matrix) -> Table:
+        """Return the rows in a model's domain, with the given features and the matched target."""
+        with quietly():
+            if self._y is None:
+                return in_domain(self._data, domain, x)
+            table = in_domain(self._data, Domain([], None, domain.metas), x)
+        with table.unlocked_reference():
+            table.domain, table.Y = domain, self._y.copy()
+        return table
+
+    def _read_target(self, target: Variable) -> None:
+        new = target_like(self._data, target)
+        # A target that was computed in another way is left to Orange.
+        if new is None or is_same(new, target) or not is_readable(new, target):
+            return
+        if new == target or (is_literal(new) and is_literal(target)):
+            self._y, unknown, _ = Columns(self._data).read(new, target)
+            if unknown:
+                self.mismatches.unknown.append((target, unknown))
 
 
-def _interchangeable(a: Variable, b: Variable) -> bool:
-    return a is b or (a == b and getattr(a, "values", None) == getattr(b, "values", None))
+def has_features(data: Table, variables: Sequence[Variable]) -> bool:
+    """Tell whether the data's features are exactly these variables."""
+    own = data.domain.attributes
+    return own is variables or (len(own) == len(variables) and all(map(is_same, own, variables)))
+
+
+def features_like(
+    data: Table, variables: Sequence[Variable], training: Domain | None = None
+) -> Features:
+    """Return new data's values of a model's features, and warn of what does not match."""
+    return Match(data, variables, (), training).warned().features
+
+
+def table_to_predict(data: Table, model: Any) -> Table:
+    """Implement `Model.data_to_model_domain`, keeping sparse data sparse."""
+    match, target = Match.for_model(data, model), model.domain.class_var
+    if lost := lost_classes(data, target, model.used_vals[0]):
+        match.mismatches.lost_classes.append((target, lost))
+    return match.warned().table(model.domain, match.features.x)
+
+
+def mismatch(data: Table, model: Any) -> str:
+    """Say what a model would count as missing in new data, without raising a warning.
+
+    Parameters
+    ----------
+    data : Table
+        The new data.
+    model : Model or FastMapModel
+        A fitted model, ours or Orange's.
+
+    Returns
+    -------
+    str
+        The text of the `NewDataWarning` or of the refusal; "" if the data matches.
+    """
+    try:
+        return Match.for_model(data, model).mismatches.warning()
+    except ForeignDataError as error:
+        return str(error)
+
+
+def match_data(data: Table, model: Any) -> Table:
+    """Prepare new data for one of Orange's own models, which match only exact spellings.
+
+    CLIFF kNN and FastMap do this by themselves.
+
+    Parameters
+    ----------
+    data : Table
+        The new data.
+    model : Model
+        A fitted model.
+
+    Returns
+    -------
+    Table
+        The same rows in the training data's domain, so predictions are the model's own classes.
+
+    Warns
+    -----
+    NewDataWarning
+        If a column or value that the model uses has no single reading.
+    """
+    Match.for_model(data, model).warned()
+    domain = model.original_domain
+    # The columns that the model does not use may be absent without a warning.
+    match = Match(data, domain.attributes, domain.class_vars, domain)
+    return match.table(domain, match.features.x.copy())

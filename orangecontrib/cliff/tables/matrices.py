@@ -6,7 +6,7 @@ import numpy as np
 from Orange.data import Domain, StringVariable, Table, Variable
 from Orange.misc import DistMatrix
 
-from orangecontrib.cliff.core.arrays import Floats, spread_sample
+from orangecontrib.cliff.core.arrays import Floats, random_sample
 
 
 def distances_of(matrix: DistMatrix) -> Floats:
@@ -22,7 +22,7 @@ def distances_of(matrix: DistMatrix) -> Floats:
     rounding = 1e-6 * values.max()
     if values.min() < -rounding:
         raise ValueError(f"Some distances are negative. {cure}.")
-    some = spread_sample(len(values), 64)
+    some = random_sample(len(values), 64)
     if abs(values[some] - values[:, some].T).max() > rounding:
         raise ValueError(f"The distance matrix is not symmetric. {cure}.")
     if values.diagonal().max() > rounding:
@@ -32,10 +32,13 @@ def distances_of(matrix: DistMatrix) -> Floats:
 
 def items_of(matrix: DistMatrix) -> Table:
     """Return what a matrix's rows stand for: a table's rows, or else a table of names."""
-    items, size = matrix.row_items, len(matrix)
-    if isinstance(items, Table) and matrix.axis == 1 and len(items) == size:
-        return items
+    items = matrix.col_items if matrix.row_items is None else matrix.row_items
+    size = len(matrix)
     if isinstance(items, Table):
+        # Distances between columns come with their table, but a file's labels are always rows.
+        are_columns = matrix.axis == 0 and len(items.domain.attributes) == size
+        if len(items) == size and not are_columns:
+            return items
         items = items.domain.attributes
     if not isinstance(items, Sequence | np.ndarray) or len(items) != size:
         items = range(1, size + 1)

@@ -5,7 +5,7 @@ from Orange.data import Table, Variable
 from Orange.data.util import get_unique_names_duplicates
 
 from orangecontrib.cliff.core.distances.interface import Distance
-from orangecontrib.cliff.tables.computed import AllColumns
+from orangecontrib.cliff.tables.computed import AllColumns, complete_features
 from orangecontrib.cliff.tables.inputs import features_of
 from orangecontrib.cliff.tables.outputs import with_features
 
@@ -23,7 +23,8 @@ def rescaled(data: Table, distance: Distance) -> Table:
     taken = [var.name for var in domain.class_vars + domain.metas]
     if len({*taken, *names}) < len(taken) + len(names):
         names = get_unique_names_duplicates(taken + names)[len(taken) :]
-    variables = AllColumns(distance, domain.attributes).as_variables(names, sp.issparse(x))
+    columns = AllColumns(distance, domain.attributes, complete_features(data))
+    variables = columns.as_variables(names, sp.issparse(x))
     return with_features(data, variables, x)
 
 

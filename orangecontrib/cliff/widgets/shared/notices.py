@@ -1,0 +1,70 @@
+"""Messages about the user's data, and a way to keep the user's text in them from being HTML."""
+
+from functools import cache
+from html import escape
+from typing import Any
+
+from Orange.data import Table
+from Orange.widgets.widget import Msg, OWWidget
+
+from orangecontrib.cliff.tables.notices import Notices, notices_of
+
+
+class DataNotices:
+    """Adds messages about misread data to a widget, and keeps all its messages plain text."""
+
+    def __init__(self, widget: OWWidget) -> None:
+        # Split classes spoil every result, while a split category only costs a little.
+        widget.Warning.add_message("alike_classes")
+        widget.Information.add_message("alike_categories")
+        widget.Information.add_message("misread")
+        keep_messages_plain(widget)
+        self._messages = (
+            widget.Warning.alike_classes,
+            widget.Information.alike_categories,
+            widget.Information.misread,
+        )
+        self._data: Table | None = None
+        self._notices = Notices()
+
+    def show(self, data: Table | None) -> None:
+        """Show the notices for a table, or clear them."""
+        if data is not self._data:
+            self._data, self._notices = data, Notices() if data is None else notices_of(data)
+        for message, text in zip(self._messages, self._notices, strict=True):
+            message(text, shown=bool(text))
+
+
+def keep_messages_plain(widget: OWWidget) -> None:
+    """Make all of a widget's messages show their text as typed, wherever they appear.
+
+    The widget's status bar shows ``str(message)`` as plain text, but the tooltip of its node on
+    the canvas takes ``message.formatted`` for HTML. Orange keeps one string for both, so escaping
+    it would spoil the status bar, and not escaping it loses a class such as "<=50K" in the tooltip.
+    """
+    for group in widget.message_groups:
+        for message in vars(group).values():
+            if isinstance(message, Msg) and not isinstance(message, _TwoForms):
+                message.__class__ = _with_two_forms(message.__class__)
+
+
+class _TwoForms:
+    """Gives a message's text as it is to `str`, and as HTML to readers of `formatted`."""
+
+    def __str__(self) -> str:
+        return str(vars(self)["formatted"])
+
+    @property
+    def formatted(self) -> str:
+        # Qt guesses whether a tooltip is HTML, and the tag leaves it no doubt.
+        return "<span>{}</span>".format(escape(str(self), quote=False).replace("\n", "<br/>"))
+
+    @formatted.setter
+    def formatted(self, text: str) -> None:
+        vars(self)["formatted"] = text
+
+
+@cache
+def _with_two_forms(bound: Any) -> type:
+    # Orange binds only messages of its own exact class, so the subclass has to come afterwards.
+    return type(bound.__name__, (_TwoForms, bound), {})
