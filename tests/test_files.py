@@ -5,7 +5,15 @@ import openpyxl
 import pytest
 from Orange.data import Domain, Table
 
-from orangecontrib.cliff import CLIFF, FSS, SBBR, CLIFFLearner, ProjectFastMap, sweep
+from orangecontrib.cliff import (
+    CLIFF,
+    FSS,
+    SBBR,
+    CLIFFLearner,
+    NewDataWarning,
+    ProjectFastMap,
+    sweep,
+)
 
 HEADER = ["größe", "day", "colour", "label"]
 ROWS = [[n / 4, f"2024-01-{n + 1:02}", "rgb"[n % 3], "ab"[n >= 12]] for n in range(24)]
@@ -62,7 +70,7 @@ ODD = {
 
 
 @pytest.mark.parametrize("form", ODD)
-@pytest.mark.filterwarnings("ignore:Array contains infinity")
+@pytest.mark.filterwarnings("ignore:Array contains infinity", "ignore:Numbers or dates")
 def test_whatever_comes_out_works_or_gets_a_cure(form, tmp_path):
     (path := tmp_path / "data.csv").write_text(ODD[form], encoding="utf-8")
     data = Table(str(path))
@@ -73,3 +81,17 @@ def test_whatever_comes_out_works_or_gets_a_cure(form, tmp_path):
             assert len(step(data))
         except ValueError as error:
             assert any(cure in str(error) for cure in ("Select ", "Edit Domain", "more rows"))
+
+
+def test_next_months_file_gets_the_same_predictions(tmp_path):
+    (old := tmp_path / "old.csv").write_bytes(SAME["plain"])
+    train = with_target(Table(str(old)))
+    model = CLIFFLearner(keep=0.5)(train)
+    # One note in a column makes text of it, and the row itself has no label.
+    rows = [[label.upper(), colour.upper(), day, size] for size, day, colour, label in ROWS]
+    rows = [["label", "Colour", "DAY", "Größe"], *rows, ["", "r", "2024-01-01", "see note"]]
+    (new := tmp_path / "new.csv").write_text(text(rows, ";"), encoding="utf-8-sig")
+    test = with_target(Table(str(new)))
+    with pytest.warns(NewDataWarning, match="Not numbers in 'größe'.*: 'see note'.\n"):
+        found = model(test, model.Probs)
+    np.testing.assert_allclose(found[:24], model(train, model.Probs))

@@ -24,9 +24,9 @@ from orangecontrib.cliff.explanation import Explanation
 from orangecontrib.cliff.preprocess import CLIFF
 from orangecontrib.cliff.steps import run_steps
 from orangecontrib.cliff.tables.inputs import as_features, check_table, target_problem, training_of
-from orangecontrib.cliff.tables.matching import features_like, table_to_predict
+from orangecontrib.cliff.tables.matching import backmappers_of, features_like, table_to_predict
 from orangecontrib.cliff.tables.notices import warn_about
-from orangecontrib.cliff.tables.targets import Backmappers, backmappers
+from orangecontrib.cliff.tables.targets import Backmappers
 
 
 class CLIFFModel(Model):
@@ -96,7 +96,7 @@ class CLIFFModel(Model):
 
     def get_backmappers(self, data: Table) -> Backmappers:
         """Return what codes the predictions as the data's own target is coded."""
-        return backmappers(data, self.domain.class_var)
+        return backmappers_of(data, self)
 
     def predict(self, X: Matrix) -> tuple[Floats, Floats]:
         """Return the classes and probabilities of an array with the model's features."""

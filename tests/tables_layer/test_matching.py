@@ -220,6 +220,19 @@ def test_an_unrelated_table_is_refused_behind_any_step(steps):
             fit(table())(new)
 
 
+def test_an_unrelated_table_is_refused_for_its_features_before_its_target():
+    with pytest.raises(ValueError, match="none of the features"):
+        CLIFFLearner()(table())(Table("zoo"))
+
+
+def test_zeros_and_ones_that_were_read_as_categories():
+    for values, expected in (("0", "1"), Y), (("1", "0"), 1 - Y):
+        new = table(True, count=(DiscreteVariable("count", values), Y))
+        np.testing.assert_array_equal(
+            features_like(new, [COLUMNS["count"]]).x.toarray().T[0], expected
+        )
+
+
 def test_a_variable_that_hides_its_inputs_is_tried():
     def double(data):
         return 2 * data.transform(Domain([COLUMNS["count"]])).X[:, 0]
@@ -228,6 +241,7 @@ def test_a_variable_that_hides_its_inputs_is_tried():
     np.testing.assert_array_equal(features_like(table(), variables).x[:, 0], 2 * X[:, 3])
     with pytest.raises(ValueError, match="none of the features"):
         features_like(Table("zoo"), variables)
+    assert "'double'" in said(features_like, table(count=None), [*variables, COLUMNS["code"]])[1]
 
 
 @pytest.mark.parametrize("step", [ProjectFastMap(), CLIFF(rescale=True)])

@@ -121,8 +121,10 @@ def lookalikes(values: Sequence[str]) -> list[list[int]]:
     >>> lookalikes(["yes", "no", "Yes."])
     [[0, 2]]
     """
-    groups = _grouped(values, range(len(values)), lambda text: fold(text).removesuffix(".").strip())
-    return [group for group in groups.values() if len(group) > 1]
+    keys = [fold(text).removesuffix(".").rstrip() for text in values]
+    if len(set(keys)) == len(keys):
+        return []
+    return [group for group in _grouped(keys, range(len(keys)), str).values() if len(group) > 1]
 
 
 def _number(text: str) -> Decimal | None:

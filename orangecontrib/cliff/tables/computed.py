@@ -20,12 +20,11 @@ from orangecontrib.cliff.core.spelling import NewDataWarning
 from orangecontrib.cliff.tables.inputs import as_features
 from orangecontrib.cliff.tables.matching import has_features
 from orangecontrib.cliff.tables.mismatches import Mismatches, warn
-from orangecontrib.cliff.tables.pairing import Pairing
+from orangecontrib.cliff.tables.pairing import ROWS_TO_JUDGE, Pairing
+from orangecontrib.cliff.tables.reading import count_missing
 
 # Orange converts a table this many rows at a time.
 _PART_ROWS = 5000
-# Fewer rows than this may all lack a value by chance.
-_ROWS_TO_JUDGE = 10
 _warned = threading.local()
 
 
@@ -88,9 +87,9 @@ class AllColumns:
         Such a model first converts new data to the training domain, by exact spelling. All that
         can be seen here is the training data's own variable with no values.
         """
-        if self.complete is None or len(data) < _ROWS_TO_JUDGE:
+        if self.complete is None or len(data) < ROWS_TO_JUDGE:
             return []
-        is_empty = self.complete & (_count_missing(x) == len(data))
+        is_empty = self.complete & (count_missing(x) == len(data))
         empty = [self.variables[column] for column in np.flatnonzero(is_empty)]
         return [var.name for var in empty if var in data.domain and data.domain[var] is var]
 
@@ -147,15 +146,8 @@ class OneColumn(SharedComputeValue):
 
 def complete_features(data: Table) -> Bools:
     """Tell which features have a value in every row."""
-    is_complete: Bools = _count_missing(data.X) == 0
+    is_complete: Bools = count_missing(data.X) == 0
     return is_complete
-
-
-def _count_missing(x: Matrix) -> Any:
-    if not sp.issparse(x):
-        return np.isnan(x).sum(axis=0)
-    x = x.tocsr()
-    return np.bincount(x.indices[np.isnan(x.data)], minlength=x.shape[1])
 
 
 def _warn_once(found: Mismatches) -> None:

@@ -14,9 +14,7 @@ from orangecontrib.cliff.tables.mismatches import ForeignDataError, Mismatches, 
 from orangecontrib.cliff.tables.outputs import in_domain
 from orangecontrib.cliff.tables.pairing import Pairing
 from orangecontrib.cliff.tables.reading import Columns, is_readable, is_same
-from orangecontrib.cliff.tables.targets import lost_classes, target_like
-
-__all__ = ["Match", "features_like", "match_data", "mismatch", "quietly", "table_to_predict"]
+from orangecontrib.cliff.tables.targets import Backmappers, backmappers, lost_classes, target_like
 
 
 class Match:
@@ -114,6 +112,15 @@ def table_to_predict(data: Table, model: Any) -> Table:
     if lost := lost_classes(data, target, model.used_vals[0]):
         match.mismatches.lost_classes.append((target, lost))
     return match.warned().table(model.domain, match.features.x)
+
+
+def backmappers_of(data: Table, model: Any) -> Backmappers:
+    """Implement `Model.get_backmappers`, which Orange calls before it looks at the features."""
+    target = model.domain.class_var
+    if data.domain.class_vars and target_like(data, target) is None:
+        # An unrelated table is refused as such, since renaming its target would not help.
+        Match.for_model(data[:1], model)
+    return backmappers(data, target)
 
 
 def mismatch(data: Table, model: Any) -> str:

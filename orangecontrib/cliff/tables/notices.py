@@ -101,8 +101,8 @@ def _misread_notice(data: Table) -> str:
     return (
         f"Numbers or dates in {count} were read as text or categories: {listed(names)}.\n"
         "Text is not used, and categories have no order.\n"
-        "Set the type with Edit Domain, set the number format in CSV File Import, "
-        "or mend the cells."
+        "For dates, set the type with Edit Domain.\n"
+        "For numbers, set their format in CSV File Import, or mend the cells."
     )
 
 

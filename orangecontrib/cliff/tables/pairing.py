@@ -10,8 +10,16 @@ from orangecontrib.cliff.core.arrays import Matrix, dense, random_sample, slices
 from orangecontrib.cliff.core.spelling import match_names
 from orangecontrib.cliff.tables.lineage import ancestry, inputs_of, is_literal
 from orangecontrib.cliff.tables.mismatches import Mismatches, quietly
-from orangecontrib.cliff.tables.reading import Columns, is_coded_alike, is_readable, is_same
+from orangecontrib.cliff.tables.reading import (
+    Columns,
+    can_copy,
+    count_missing,
+    is_readable,
+    is_same,
+)
 
+#: Fewer rows than this may all lack a value by chance.
+ROWS_TO_JUDGE = 10
 _DENSE_CELLS = 1 << 24
 
 
@@ -85,28 +93,31 @@ class Pairing:
         return not any(each.name in self._named for each in ancestry(inputs_of(var)))
 
     def _pair(self, lineage: list[Variable]) -> None:
-        lacking, hidden = [], []
+        lacking, hidden = [], {}
         for var in lineage:
             if self._is_read(var):
                 is_present = self._is_present(var)
                 self._sources[id(var)] = (self._new if is_present else self._named)[var.name]
             elif var.compute_value is None:
                 lacking.append(var.name)
-            elif not inputs_of(var):
-                hidden.append(var)
-        self.shares_columns = bool(self._sources) or self._can_compute(hidden)
+            elif var.is_primitive() and not inputs_of(var):
+                hidden[var.name] = var
+        failed = self._uncomputable(hidden)
+        self.shares_columns = bool(self._sources) or len(failed) < len(hidden)
+        if len(self._data) >= ROWS_TO_JUDGE:
+            lacking += failed
         if lacking:
             self._explain(list(dict.fromkeys(lacking)), lineage)
 
-    def _can_compute(self, hidden: list[Variable]) -> bool:
+    def _uncomputable(self, hidden: dict[str, Variable]) -> list[str]:
         """Try variables that do not tell their inputs, such as a bag of words, on some rows."""
-        data = self._data
-        variables = list({var.name: var for var in hidden if var.is_primitive()}.values())
-        if not variables:
-            return False
+        if not hidden:
+            return []
+        rows = self._data[random_sample(len(self._data), 200)]
         with quietly(), np.errstate(invalid="ignore"):
-            x = Table.from_table(Domain(variables), data[random_sample(len(data), 200)]).X
-        return bool(sp.issparse(x) or not np.isnan(x).all())
+            x = Table.from_table(Domain(list(hidden.values())), rows).X
+        counts = count_missing(x)
+        return [name for name, count in zip(hidden, counts, strict=True) if count == len(rows)]
 
     def _explain(self, lacking: list[str], lineage: list[Variable]) -> None:
         used = set(map(id, self._sources.values()))
@@ -161,7 +172,7 @@ class Pairing:
         read: list[int] = []
         for at, var in enumerate(variables):
             source = self._sources.get(id(var))
-            if id(source) in places and is_coded_alike(source, var):
+            if id(source) in places and can_copy(source, var):
                 copied.append(at)
                 sources.append(places[id(source)])
             else:

@@ -8,7 +8,7 @@ import pandas as pd
 import scipy.sparse as sp
 from Orange.data import Table, TimeVariable, Variable
 
-from orangecontrib.cliff.core.arrays import Floats, Ints, dense
+from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix
 from orangecontrib.cliff.core.spelling import as_numbers, match_numbers, match_values
 
 
@@ -51,7 +51,18 @@ class Columns:
             return data.get_column(place)
         if self._by_column is None:
             self._by_column = data.X.tocsc()
-        return dense(self._by_column[:, place]).ravel()
+        # SciPy's own indexing is slow for tens of thousands of single columns.
+        x = self._by_column
+        cells = slice(x.indptr[place], x.indptr[place + 1])
+        return np.bincount(x.indices[cells], x.data[cells], len(data)).astype(float)
+
+
+def count_missing(x: Matrix) -> Ints:
+    """Return the number of missing values in each column."""
+    if not sp.issparse(x):
+        return np.asarray(np.isnan(x).sum(axis=0))
+    x = x.tocsr()
+    return np.bincount(x.indices[np.isnan(x.data)], minlength=x.shape[1])
 
 
 def is_same(new: Variable, known: Variable) -> bool:
@@ -65,6 +76,14 @@ def is_coded_alike(new: Variable, known: Variable) -> bool:
     if new.is_discrete and known.is_discrete:
         return bool(new.values == known.values)
     return bool(new.is_continuous and known.is_continuous and new.is_time == known.is_time)
+
+
+def can_copy(new: Variable, known: Variable) -> bool:
+    """Tell whether a column's numbers are already those of a known variable."""
+    if new.is_discrete and known.is_continuous and not known.is_time:
+        # Orange's reader makes categories of every column of zeros and ones.
+        return new.values in (("0",), ("0", "1"))
+    return is_coded_alike(new, known)
 
 
 def is_readable(new: Variable, known: Variable) -> bool:

@@ -15,7 +15,7 @@ Backmappers = tuple[list[Callable[[Any], Any]] | None, list[int]]
 
 
 def backmappers(data: Table, target: Variable) -> Backmappers:
-    """Implement `Model.get_backmappers`: predictions are coded as the data's own target is."""
+    """Return what codes predictions as the data's own target is coded, and its size."""
     new = target_like(data, target)
     if new is None and data.domain.class_vars:
         names = listed([var.name for var in data.domain.class_vars])
