@@ -32,6 +32,7 @@ STEPS = [
     CLIFF(),
     CLIFF("power", 0.3),
     CLIFF("coverage", balance=True),
+    CLIFF("coverage", count=9, shares="data"),
     FSS("auto", score="gain"),
     ProjectFastMap(3, False),
 ]

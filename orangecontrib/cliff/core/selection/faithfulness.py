@@ -51,7 +51,7 @@ class Faithfulness(NamedTuple):
     higher_is_better: bool
 
     def __str__(self) -> str:
-        style = ".1%" if self.measure == _MEASURES[Goal.CLASSES] else ".3f"
+        style = ".1%" if self.measure == _MEASURES[Goal.CLASSES] else "#.3g"
         subset, random = (f"{each:{style}}".replace("%", " %") for each in self[1:3])
         return f"{self.measure}: {subset}, against {random} for a random sample."
 

@@ -9,7 +9,7 @@ from orangecontrib.cliff.core.selection.coverage.blocks import split_blocks
 from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
 
 #: A row is compared with about this many kept rows at most, which keeps the time linear.
-CANDIDATES = 2048
+CANDIDATES = 1024
 
 
 def nearest_among(

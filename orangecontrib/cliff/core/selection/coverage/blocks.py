@@ -109,6 +109,8 @@ def squared_within(points: Points, rows: Ints, progress: Progress) -> Floats:
     """Return the squared distances between the given rows, in single precision."""
     block = points[rows]
     distances = DistancesTo(block)
+    if points.stored_per_row < _WIDE:
+        return distances.squared(block).astype(np.float32)
     squared = np.empty((len(rows), len(rows)), dtype=np.float32)
     for chunk in slices(len(rows), 8 * CHUNK_CELLS // points.stored_per_row):
         progress(chunk.start / len(rows))

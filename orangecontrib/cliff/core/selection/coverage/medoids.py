@@ -67,9 +67,9 @@ class _Medoids:
         np.fill_diagonal(distances, 0)
         self._weights = weights.astype(np.float32)
         self._chosen = np.zeros(len(rows), dtype=bool)
-        #: Each site's nearest prototype, and its distance.
+        # Each site has its nearest prototype and its distance, at first beyond all others.
         self.owners = np.zeros(len(rows), dtype=np.intp)
-        self._reach = np.full(len(rows), distances.max())
+        self._reach = np.full(len(rows), 1.01 * distances.max(), dtype=np.float32)
         self._gains = self._weights.astype(float) @ self._reach - self._weights @ distances
 
     def start_from(self, prototypes: Ints) -> None:
@@ -102,7 +102,9 @@ class _Medoids:
         best = int(np.where(self._chosen, -np.inf, self._gains).argmax())
         gain = float(self._gains[best])
         self._chosen[best] = True
-        self._move(np.flatnonzero(self._distances[best] < self._reach), best)
+        is_closer = self._distances[best] < self._reach
+        is_closer[best] = True
+        self._move(is_closer.nonzero()[0], best)
         return best, gain
 
     def _reassign(self, sites: Ints) -> None:

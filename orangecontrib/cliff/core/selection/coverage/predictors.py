@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import Floats, Ints, dense, random_sample
+from orangecontrib.cliff.core.arrays import Floats, Ints, random_sample
 from orangecontrib.cliff.core.distances.pairwise import DistancesTo
 from orangecontrib.cliff.core.distances.points import Points
 from orangecontrib.cliff.core.selection.coverage.blocks import blocks_of, map_blocks, squared_within
@@ -21,7 +21,7 @@ _FEW = 32
 # A shortlist is then made first, with one of this many sites.
 _SHORTLIST = 8
 # This share of the prototypes goes to the blocks by their size, and the rest by their need.
-_BY_SIZE = 1 / 3
+_BY_SIZE = 0.5
 # A prototype's vote on its own row, and how often half the prototypes are dropped and refilled.
 _CLASS_OWN_VOTE, _CLASS_REFILLS = 0.05, 1
 _NUMERIC_OWN_VOTE, _NUMERIC_REFILLS = 0.3, 4
@@ -78,7 +78,7 @@ def _cover(
         block = block[np.argsort(sites.classes[block], kind="stable")]
         present, classes = np.unique(sites.classes[block], return_inverse=True)
         closeness = closeness_of(squared_within(points, sites.rows[block], stage(report, 0, 0.5)))
-        sums = dense(sites.sums[block][:, present].T)
+        sums = sites.sums_of(block, present)
         rewards: Rewards
         if sites.values is None:
             rewards = ClassRewards(classes, sums, closeness, repeats[block])

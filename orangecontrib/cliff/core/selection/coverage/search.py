@@ -98,7 +98,7 @@ class Search:
 
     def _poll(self) -> tuple[Ints, Floats, Floats, Floats, Floats]:
         """Return the prototypes, their votes and rewards, and each site's total vote and merit."""
-        prototypes = np.flatnonzero(self._chosen)
+        prototypes = self._chosen.nonzero()[0]
         votes, rewards = self._votes[prototypes], self._rewards.of(prototypes)
         total = votes.sum(axis=0) + _SILENCE
         return prototypes, votes, rewards, total, np.einsum("ij,ij->j", votes, rewards) / total
@@ -120,14 +120,16 @@ class Search:
             have = np.bincount(classes[prototypes], minlength=len(self._floors))
             owed = np.maximum(self._floors - have, 0)
             free = room - int(owed.sum())
-            best = np.flatnonzero(~self._chosen & ((free > 0) | (owed[classes] > 0)))
+            best = (~self._chosen if free > 0 else ~self._chosen & (owed[classes] > 0)).nonzero()[0]
             best = best[
                 np.argsort(-gains[best], kind="stable")[: 4 * batch if len(prototypes) else 1]
             ]
             if (n_batches := n_batches + 1) <= _PATIENCE:
                 best = best[_distinct(shares[best])]
-            is_owed = occurrence(classes[best]) < owed[classes[best]]
-            self._chosen[best[is_owed | (np.cumsum(~is_owed) <= free)][:batch]] = True
+            if free < min(room, batch):
+                is_owed = occurrence(classes[best]) < owed[classes[best]]
+                best = best[is_owed | (np.cumsum(~is_owed) <= free)]
+            self._chosen[best[: min(room, batch)]] = True
 
     def _drop(self, count: int, batch: int) -> None:
         """Remove the prototypes that would be missed least."""
@@ -153,8 +155,8 @@ class Search:
 def _distinct(effects: Floats) -> Bools:
     """Mark the rows of `effects` that overlap with no earlier row. The first always counts."""
     # Smaller effects would multiply to subnormal numbers.
-    effects = np.maximum(effects, 1e-9)
+    effects = effects.clip(1e-9, 1)
     products = effects @ effects.T
     lengths = np.sqrt(products.diagonal())
-    overlaps = products > _OVERLAP * np.outer(lengths, lengths)
+    overlaps = products > _OVERLAP * lengths * lengths[:, None]
     return np.asarray(overlaps.argmax(axis=0) == np.arange(len(effects)))

@@ -11,7 +11,15 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, Sparse, run_argmax, slices
+from orangecontrib.cliff.core.arrays import (
+    CHUNK_CELLS,
+    Floats,
+    Ints,
+    Sparse,
+    dense,
+    run_argmax,
+    slices,
+)
 from orangecontrib.cliff.core.dataset import NumericTarget, Target, as_classes, relative_weights
 from orangecontrib.cliff.core.distances.points import Points
 from orangecontrib.cliff.core.work import Progress, map_threads, silent
@@ -61,6 +69,13 @@ class Sites:
             shape=(n_rows, labels.n_classes),
         )
         return cls(np.arange(n_rows), labels.y, values, np.ones(n_rows), weights, sums)
+
+    def sums_of(self, block: Ints, columns: Ints) -> Floats:
+        """Return some sites' `sums` as an array of shape (columns, sites)."""
+        sums = self.sums[block]
+        if len(columns) < sums.shape[1]:
+            sums = sums[:, columns]
+        return dense(sums.toarray().T)
 
     def pooled(self, kept: Ints, owners: Ints) -> Sites:
         """Merge all sites into the kept ones. `owners` gives each site's position in `kept`."""
