@@ -51,7 +51,6 @@ class OWCLIFFkNN(SelectingWidget):
     weigh_features = Setting(True)
 
     fitted_outputs = ("prototypes",)
-    honest_output = "Learner"
     want_main_area = False
     resizing_enabled = False
     preprocessor: Preprocess | None = None

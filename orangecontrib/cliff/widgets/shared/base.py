@@ -14,9 +14,7 @@ from Orange.widgets.widget import Input, Msg, OWWidget
 
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.tables.notices import count_misread, count_unknown
-
-from .watcher import WiringWatcher
-from .wiring import Fault
+from orangecontrib.cliff.widgets.wiring import WiringWarnings, WiringWatcher
 
 #: Work for the background. It must not touch the widget, so it gets its arguments by `partial`.
 Job = Callable[[Progress], Any]
@@ -45,6 +43,8 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
     ----------
     found : object or None
         What the last job returned; None if there is no data or it was refused.
+    wiring : WiringWatcher
+        Warns of misleading links, and knows what is linked before and after the widget.
     """
 
     settings_version = 1
@@ -52,8 +52,6 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
 
     #: The outputs that were fitted to the data's classes, so that scoring on them is wrong.
     fitted_outputs: tuple[str, ...] = ()
-    #: The name of the output that is refitted in each fold instead.
-    honest_output = "Preprocessor"
 
     class Inputs:
         data = Input("Data", Table)
@@ -62,16 +60,8 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
         refused = Msg("{}")
         out_of_memory = Msg("Not enough memory. Use fewer rows, as from Data Sampler.")
 
-    class Warning(OWWidget.Warning):
-        leak = Msg(
-            "The scores in Test and Score will be misleading: use the {0} output instead.\n"
-            "This widget has seen the classes of the rows that are tested there.\n"
-            "Give Test and Score the original data and the {0}, which is refitted in each fold."
-        )
-        no_effect = Msg(
-            "This widget has no effect on Test and Score: use the {0} output instead.\n"
-            "Test and Score trains on its own data, and refits only learners and preprocessors."
-        )
+    class Warning(WiringWarnings):
+        pass
 
     class Information(OWWidget.Information):
         unknown_classes = Msg("{} with an unknown class took no part.")
@@ -85,7 +75,8 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
         ConcurrentWidgetMixin.__init__(self)
         self.data: Table | None = None
         self.found: Any = None
-        self._wiring = WiringWatcher(self, self.fitted_outputs, self._show_faults)
+        self.wiring = WiringWatcher(self)
+        self.wiring.changed.connect(self.wiring_changed)
         self.setup_gui()
         gui.rubber(self.controlArea)
         gui.auto_apply(self.buttonsArea, self)
@@ -102,6 +93,9 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
 
     def enable_controls(self) -> None:
         """Grey out the controls that the other settings make idle."""
+
+    def wiring_changed(self) -> None:
+        """Update what depends on `wiring.knn_neighbors` or `wiring.is_input_selected`."""
 
     def send_recipe(self) -> None:
         """Send the outputs that need no data."""
@@ -145,6 +139,7 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
         self.cancel()
         self.Error.refused.clear()
         self.Error.out_of_memory.clear()
+        self.wiring.recheck()
         self.send_recipe()
         job = self.job()
         if job is None:
@@ -180,10 +175,6 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
         count = 0 if self.data is None else count_misread(self.data)
         self.Information.misread(counted(count, "column"), shown=count > 0)
 
-    def _show_faults(self, faults: set[Fault]) -> None:
-        self.Warning.leak(self.honest_output, shown=Fault.LEAK in faults)
-        self.Warning.no_effect(self.honest_output, shown=Fault.NO_EFFECT in faults)
-
     def report_rows(self, title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         """Add the top of a table to the report. Orange would take its text for HTML."""
         shown = [row for _, row in zip(range(_REPORT_ROWS - 1), rows, strict=False)]
@@ -197,7 +188,7 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
 
     def onDeleteWidget(self) -> None:
         """Stop the job and the wiring check."""
-        self._wiring.stop()
+        self.wiring.stop()
         self.shutdown()
         super().onDeleteWidget()
 

@@ -1,57 +1,13 @@
 """The warnings about misleading wirings, in real workflows."""
 
 import pytest
-from orangecanvas.scheme import SchemeLink
 
-from orangecontrib.cliff.tutorials.headless import running, settle, widget_registry
+from orangecontrib.cliff.tutorials.headless import running
+from tests.widgets.wiring.canvas import warnings, widget, wire
 
-NAMES = {
-    "cliff": "CLIFF Selector",
-    "fss": "SBBR Feature Ranker",
-    "learner": "CLIFF kNN",
-    "sweep": "Reduction Sweep",
-    "map": "FastMap",
-    "file": "Create Instance",  # any source will do, and this one sends nothing
-    "score": "Test and Score",
-    "knn": "kNN",
-    "tree": "Tree",
-    "rows": "Select Rows",
-    "other rows": "Select Rows",
-    "split": "Data Sampler",
-    "columns": "Select Columns",
-    "apply": "Apply Domain",
-    "plot": "Scatter Plot",
-}
 BY_FEATURES = "file.Data > columns.Data, fss.Features > columns.Features"
 SCORED = "file.Data > score.Data"
 SPLIT = "file.Data > split.Data, split.Remaining Data > score.Test Data"
-
-
-def wire(workflow, links):
-    """Add links like "a.Output > b.Input, ...", and nodes for them."""
-    descriptions = {each.name: each for each in widget_registry().widgets()}
-    for link in links.split(", "):
-        ends = []
-        for end in link.split(" > "):
-            name, channel = end.split(".")
-            if name not in [node.title for node in workflow.nodes]:
-                workflow.new_node(descriptions[NAMES[name]], title=name)
-            ends += next(node for node in workflow.nodes if node.title == name), channel
-        workflow.add_link(SchemeLink(*ends))
-    settle(workflow)
-
-
-def warnings(workflow):
-    settle(workflow)
-    found = []
-    for node in workflow.nodes:
-        group = workflow.widget_for_node(node).Warning
-        for fault in ("leak", "no_effect"):
-            if hasattr(group, fault) and getattr(group, fault).is_shown():
-                cure = "Learner" if node.title == "learner" else "Preprocessor"
-                assert f"use the {cure} output" in str(getattr(group, fault))
-                found.append(f"{node.title} {fault}")
-    return sorted(found)
 
 
 CASES = {
@@ -121,6 +77,13 @@ CASES = {
     ): [],
     "cliff.Prototypes > plot.Data Subset, plot.Selected Data > score.Data": [],
     "map.Transformed Data > score.Data": [],
+    "map.Transformed Data > knn.Data, knn.Learner > score.Learner": ["map no_effect"],
+    "cliff.Prototypes > tree.Data, tree.Model > predict.Predictors": [],
+    (
+        "cliff.Prototypes > tree.Data, cliff.Preprocessor > tree.Preprocessor, "
+        "tree.Model > predict.Predictors"
+    ): ["cliff wrong_model"],
+    "cliff.Preprocessor > logistic.Preprocessor, logistic.Learner > score.Learner": [],
 }
 
 
@@ -143,3 +106,28 @@ def test_follows_the_links_as_they_change():
         assert warnings(workflow) == ["cliff leak"]
         workflow.remove_node(workflow.nodes[-1])
         assert warnings(workflow) == []
+
+
+@pytest.mark.parametrize(
+    ("links", "name", "cure"),
+    [
+        ("cliff.Prototypes > score.Data", "cliff", "use the Preprocessor output"),
+        ("learner.Prototypes > score.Data", "learner", "use the Learner output"),
+        ("cleaner.Clean Data > score.Data", "cleaner", "test on rows that this widget has not"),
+    ],
+)
+def test_the_warning_names_a_cure_that_the_widget_has(links, name, cure):
+    with running() as workflow:
+        wire(workflow, links)
+        assert warnings(workflow) == [f"{name} leak"]
+        assert cure in str(widget(workflow, name).Warning.leak)
+        assert cure in widget(workflow, name).wiring.bar.label.text()
+
+
+def test_prototypes_lose_their_distance_in_a_knn_only_if_rescaled():
+    with running() as workflow:
+        wire(workflow, "cliff.Prototypes > knn.Data, knn.Model > predict.Predictors")
+        for rescale, expected in (True, ["cliff wrong_model"]), (False, []):
+            widget(workflow, "cliff").rescale = rescale
+            widget(workflow, "cliff").settings_changed()
+            assert warnings(workflow) == expected
