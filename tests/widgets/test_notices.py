@@ -1,13 +1,49 @@
 """What our widgets say about the data, and how Orange's own widgets take our outputs."""
 
+import warnings
+
 import numpy as np
 import pytest
-from Orange.data import Table
+from AnyQt.QtGui import QTextDocument
+from Orange.data import DiscreteVariable, Domain, Table
 from Orange.widgets.data.owconcatenate import OWConcatenate
 from Orange.widgets.data.owrank import OWRank
 from Orange.widgets.tests.base import WidgetTest
+from orangewidget.workflow.widgetsscheme import user_message_from_state
 
-from orangecontrib.cliff import SBBR, ProjectFastMap
+from orangecontrib.cliff import SBBR, ProjectFastMap, TrainingDataWarning
+from orangecontrib.cliff.widgets.owcliffknn import OWCLIFFkNN
+
+
+class TestNotices(WidgetTest):
+    def setUp(self):
+        self.widget = self.create_widget(OWCLIFFkNN)
+
+    def feed(self, classes):
+        iris = Table("iris")
+        domain = Domain(iris.domain.attributes, DiscreteVariable("<b>&amp;", classes))
+        self.send_signal(self.widget.Inputs.data, Table.from_numpy(domain, iris.X, iris.Y))
+        self.wait_until_finished()
+
+    def test_lookalike_classes_get_a_message_and_no_python_warning(self):
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", TrainingDataWarning)
+            self.feed(("a", "A", "b"))
+        assert not self.widget.Error.active
+        assert "'a' and 'A'" in str(self.widget.Warning.alike_classes)
+        self.feed(("a", "b", "c"))
+        assert not self.widget.Warning.active
+
+    def test_users_text_stays_text_in_the_status_bar_and_on_the_canvas(self):
+        self.feed(("<=50K", "<=50K.", ">50K"))
+        typed = "Some classes of '<b>&amp;' look alike, such as '<=50K' and '<=50K.'."
+        assert [each.text for each in self.widget.message_bar.messages()] == [typed]
+        tooltip, shown = user_message_from_state(self.widget.Warning).contents, QTextDocument()
+        shown.setHtml(tooltip)
+        assert shown.toPlainText().splitlines()[0] == typed
+        self.widget.Information.unknown_classes("2 rows")
+        shown.setHtml(self.widget.message_bar.message.text)
+        assert shown.toPlainText() == f"{typed} (1 message)"
 
 
 class TestInOrangesWidgets(WidgetTest):

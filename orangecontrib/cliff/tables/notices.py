@@ -54,11 +54,6 @@ def count_unknown(data: Table) -> int:
     return int((~np.isfinite(dense(data.Y))).sum())
 
 
-def count_misread(data: Table) -> int:
-    """Return the number of text metas that hold mostly numbers or dates."""
-    return len(_misread_texts(data))
-
-
 def notices_of(data: Table) -> Notices:
     """Look at the categories and at a sample of the text, so the rows' number hardly matters."""
     domain = data.domain

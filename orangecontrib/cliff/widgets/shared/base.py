@@ -13,7 +13,9 @@ from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, OWWidget
 
 from orangecontrib.cliff.core.work import Progress
-from orangecontrib.cliff.tables.notices import count_misread, count_unknown
+from orangecontrib.cliff.tables.mismatches import quietly
+from orangecontrib.cliff.tables.notices import count_unknown
+from orangecontrib.cliff.widgets.shared.notices import DataNotices
 from orangecontrib.cliff.widgets.wiring import WiringWarnings, WiringWatcher
 
 #: Work for the background. It must not touch the widget, so it gets its arguments by `partial`.
@@ -33,7 +35,9 @@ def _run(job: Job, state: TaskState) -> Any:
         state.set_progress_value(100 * share)
 
     progress(0)
-    return job(progress)
+    # Widgets show as messages what a script gets as warnings.
+    with quietly():
+        return job(progress)
 
 
 class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ignore[call-arg]
@@ -65,16 +69,13 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
 
     class Information(OWWidget.Information):
         unknown_classes = Msg("{} with an unknown class took no part.")
-        misread = Msg(
-            "Numbers or dates in {} were read as text, and are not used.\n"
-            "To use them, mend the cells or set the column's type in CSV File Import."
-        )
 
     def __init__(self) -> None:
         OWWidget.__init__(self)
         ConcurrentWidgetMixin.__init__(self)
         self.data: Table | None = None
         self.found: Any = None
+        self._notices = DataNotices(self)
         self.wiring = WiringWatcher(self)
         self.wiring.changed.connect(self.wiring_changed)
         self.setup_gui()
@@ -172,8 +173,7 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
         # Only what is fitted to the classes leaves rows out.
         count = count_unknown(self.data) if found and self.fitted_outputs else 0
         self.Information.unknown_classes(counted(count, "row"), shown=count > 0)
-        count = 0 if self.data is None else count_misread(self.data)
-        self.Information.misread(counted(count, "column"), shown=count > 0)
+        self._notices.show(self.data)
 
     def report_rows(self, title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         """Add the top of a table to the report. Orange would take its text for HTML."""
