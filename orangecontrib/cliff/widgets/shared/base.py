@@ -1,4 +1,4 @@
-"""The base of all five widgets: settings and inputs in, background work, outputs out."""
+"""The base of all widgets: settings and inputs in, background work, outputs out."""
 
 from collections.abc import Callable, Iterable, Sequence
 from html import escape
@@ -10,7 +10,7 @@ from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
 from Orange.widgets.utils.sql import check_sql_input
-from Orange.widgets.widget import Input, Msg, OWWidget
+from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.tables.mismatches import quietly
@@ -40,8 +40,11 @@ def _run(job: Job, state: TaskState) -> Any:
         return job(progress)
 
 
-class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ignore[call-arg]
-    """A widget that sends its recipe at once, and computes the rest in the background.
+class BackgroundMixin(ConcurrentWidgetMixin):
+    """Makes a widget send its recipe at once, and compute the rest in the background.
+
+    It goes before Orange's class among the bases, and is initialized after it. The widget has
+    `data` and `enable_controls`.
 
     Attributes
     ----------
@@ -57,9 +60,6 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
     #: The outputs that were fitted to the data's classes, so that scoring on them is wrong.
     fitted_outputs: tuple[str, ...] = ()
 
-    class Inputs:
-        data = Input("Data", Table)
-
     class Error(OWWidget.Error):
         refused = Msg("{}")
         out_of_memory = Msg("Not enough memory. Use fewer rows, as from Data Sampler.")
@@ -71,29 +71,12 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
         unknown_classes = Msg("{} with an unknown class took no part.")
 
     def __init__(self) -> None:
-        OWWidget.__init__(self)
         ConcurrentWidgetMixin.__init__(self)
-        self.data: Table | None = None
         self.found: Any = None
+        self._sent: dict[str, Any] = {}
         self._notices = DataNotices(self)
         self.wiring = WiringWatcher(self)
         self.wiring.changed.connect(self.wiring_changed)
-        self.setup_gui()
-        gui.rubber(self.controlArea)
-        gui.auto_apply(self.buttonsArea, self)
-        self.enable_controls()
-        self.show_found()
-        self.send_recipe()
-        if self.want_main_area:
-            # Left to itself, Qt would open it at two thirds of a small screen.
-            self.resize(self.sizeHint())
-
-    def setup_gui(self) -> None:
-        """Create the controls and the view."""
-        raise NotImplementedError
-
-    def enable_controls(self) -> None:
-        """Grey out the controls that the other settings make idle."""
 
     def wiring_changed(self) -> None:
         """Update what depends on `wiring.knn_neighbors` or `wiring.is_input_selected`."""
@@ -113,21 +96,21 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
         """Send the outputs that come from `found`, or clear them."""
         raise NotImplementedError
 
-    @Inputs.data
-    @check_sql_input
-    def set_data(self, data: Table | None) -> None:
-        """Take the data."""
-        self.data = data
-        self.forget()
+    def send_changed(self, output: Output, value: Any) -> None:
+        """Send a value unless it is the one sent last, so that a click recomputes no workflow."""
+        if output.name not in self._sent or self._sent[output.name] is not value:
+            self._sent[output.name] = value
+            output.send(value)
+
+    def count_left_out(self) -> int:
+        """Count the rows that took no part because their class is unknown."""
+        # Only what is fitted to the classes leaves rows out.
+        return count_unknown(self.data) if self.fitted_outputs else 0
 
     def forget(self) -> None:
         """Stop working on the old input, and stop showing it."""
         self.cancel()
         self._show(None)
-
-    def handleNewSignals(self) -> None:
-        """Apply new inputs, even if Apply Automatically is off."""
-        self.commit.now()
 
     def settings_changed(self) -> None:
         """Apply the settings, now or when Apply is pressed."""
@@ -170,8 +153,7 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
     def _show(self, found: Any) -> None:
         self.found = found
         self.show_found()
-        # Only what is fitted to the classes leaves rows out.
-        count = count_unknown(self.data) if found and self.fitted_outputs else 0
+        count = self.count_left_out() if found else 0
         self.Information.unknown_classes(counted(count, "row"), shown=count > 0)
         self._notices.show(self.data)
 
@@ -181,16 +163,55 @@ class BackgroundWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type
         cells = [[escape(cell) for cell in row] for row in [header, *shown]]
         self.report_table(title, cells, header_rows=1)
 
-    def sizeHint(self) -> QSize:
-        """Leave room for the view."""
-        hint = super().sizeHint()
-        return hint.expandedTo(QSize(940, 560)) if self.want_main_area else hint
-
     def onDeleteWidget(self) -> None:
         """Stop the job and the wiring check."""
         self.wiring.stop()
         self.shutdown()
         super().onDeleteWidget()
+
+
+class BackgroundWidget(BackgroundMixin, OWWidget, openclass=True):  # type: ignore[call-arg]
+    """A widget with a Data input, controls and a view, which works in the background."""
+
+    class Inputs:
+        data = Input("Data", Table)
+
+    def __init__(self) -> None:
+        OWWidget.__init__(self)
+        BackgroundMixin.__init__(self)
+        self.data: Table | None = None
+        self.setup_gui()
+        gui.rubber(self.controlArea)
+        gui.auto_apply(self.buttonsArea, self)
+        self.enable_controls()
+        self.show_found()
+        self.send_recipe()
+        if self.want_main_area:
+            # Left to itself, Qt would open it at two thirds of a small screen.
+            self.resize(self.sizeHint())
+
+    def setup_gui(self) -> None:
+        """Create the controls and the view."""
+        raise NotImplementedError
+
+    def enable_controls(self) -> None:
+        """Grey out the controls that the other settings make idle."""
+
+    @Inputs.data
+    @check_sql_input
+    def set_data(self, data: Table | None) -> None:
+        """Take the data."""
+        self.data = data
+        self.forget()
+
+    def handleNewSignals(self) -> None:
+        """Apply new inputs, even if Apply Automatically is off."""
+        self.commit.now()
+
+    def sizeHint(self) -> QSize:
+        """Leave room for the view."""
+        hint = super().sizeHint()
+        return hint.expandedTo(QSize(940, 560)) if self.want_main_area else hint
 
 
 def counted(count: int, noun: str) -> str:
