@@ -71,3 +71,9 @@ def test_rows_like_the_training_rows_are_seldom_unusual():
     x[:, 1] += 60
     assert model.explain(tables.table(x, y, [3])).unusual.mean() > 0.9
     assert model.explain(tables.mixed()[:0]).contributions.shape == (0, 4)
+
+
+def test_the_margin_does_not_depend_on_how_close_the_prototypes_are():
+    data = tables.table([[0], [1], [100]], [0, 1, 1])
+    why = CLIFFLearner(keep=1.0, weigh_features=False)(data).explain(tables.table([[0.25]], [1]))
+    assert why.margins == pytest.approx([0.75**2 - 0.25**2])

@@ -45,7 +45,8 @@ class WidgetContract:
 
     def table_outputs(self):
         signals = self.kind.get_signals("outputs")
-        return [self.output(each.name) for each in signals if each.type is Table]
+        names = [each.name for each in signals if each.type is Table]
+        return [self.output(name) for name in names if name != "Selected Data"]
 
     def report(self):
         self.widget.create_report_html()
@@ -87,7 +88,7 @@ class WidgetContract:
 
     def test_says_how_many_classes_are_unknown(self):
         result = self.feed(tables.accepted()["unknown classes"])
-        if self.refuses("no target"):
+        if self.refuses("no known class"):
             assert str(self.widget.Information.unknown_classes).startswith("12 rows")
         else:
             assert len(result) == 60

@@ -18,13 +18,15 @@ class TestCLIFFkNN(WidgetContract, base.WidgetTest):
         "keep_percent": 30.0,
         "bins": 4,
         "min_per_class": 2,
-        "balance": True,
+        "shares": "equal",
+        "keep_unit": "rows",
+        "keep_count": 30,
         "n_neighbors": 3,
         "weigh_features": False,
     }
 
     def test_sends_a_learner_without_data(self):
-        assert repr(self.output("Learner")) == "CLIFFLearner()"
+        assert repr(self.output("Learner")) == "CLIFFLearner(n_neighbors='auto')"
         assert self.output("Learner").name == "CLIFF kNN"
         assert self.output("Model") is None
 
@@ -48,3 +50,25 @@ class TestCLIFFkNN(WidgetContract, base.WidgetTest):
         self.widget.learner_name = tables.MARKUP
         self.feed(tables.mixed())
         assert tables.MARKUP not in self.report()
+
+    def test_a_saved_widget_keeps_one_neighbour_and_its_balance(self):
+        saved = {"__version__": 1, "balance": True}
+        self.widget = self.create_widget(self.kind, stored_settings=saved)
+        assert repr(self.output("Learner")) == "CLIFFLearner(shares='equal')"
+
+    def test_renaming_the_node_renames_the_learner_unless_it_has_a_name(self):
+        self.feed(tables.mixed())
+        self.widget.setCaption("Few rows")
+        assert self.output("Learner").name == self.output("Model").name == "Few rows"
+        self.widget.learner_name = "mine"
+        self.widget.settings_changed()
+        self.widget.setCaption("Other")
+        assert self.output("Learner").name == "mine"
+
+    def test_shows_the_prototypes_number_and_the_heaviest_feature_first(self):
+        x, y = tables.arrays(200)
+        self.feed(tables.table(x[:, ::-1][:, :3], y))
+        model = self.widget.table.model()
+        assert "30 of 200" in self.widget.headline.text()
+        assert [model.index(0, column).data() for column in range(2)] == ["x2", "1.00"]
+        assert model.rowCount() == 3

@@ -1,6 +1,8 @@
 from html import escape
 
-from Orange.data import Table
+import numpy as np
+from AnyQt.QtCore import Qt
+from Orange.data import Domain, Table
 from Orange.preprocess import PreprocessorList
 from Orange.widgets.tests import base
 
@@ -19,14 +21,31 @@ class TestSelector(WidgetContract, base.WidgetTest):
         "keep_percent": 20.5,
         "bins": 4,
         "min_per_class": 2,
-        "balance": True,
+        "shares": "equal",
+        "keep_unit": "rows",
+        "keep_count": 30,
+        "rescale": False,
+        "weighted": True,
+        "selected_rows": [],
     }
+
+    def refuses(self, name):
+        return super().refuses(name) and name not in tables.WITHOUT_CLASSES
+
+    def use_saved_defaults(self, **settings):
+        self.widget = self.create_widget(self.kind, stored_settings={"__version__": 1, **settings})
+
+    def column(self, title):
+        model = self.widget.table.model()
+        place = [column.title for column in model.columns].index(title)
+        return [model.index(row, place).data() for row in range(model.rowCount())]
 
     def lines(self, label):
         heading = self.widget.view.topLevelItem(label)
         return [heading, *map(heading.child, range(heading.childCount()))]
 
     def test_shows_the_weather_criteria(self):
+        self.use_saved_defaults()
         self.feed(tables.weather())
         assert [[line.text(column) for column in range(3)] for line in self.lines(1)] == [
             ["play = yes: kept 1 of 9", "", "9"],
@@ -43,23 +62,91 @@ class TestSelector(WidgetContract, base.WidgetTest):
         ]
         assert [len(each) for each in self.table_outputs()] == [2, 12, 14, 7]
 
-    def test_warns_of_fewer_rows_than_five(self):
-        self.feed(Table("iris"))
-        assert "3 classes" in str(self.widget.Information.few_rows)
-        self.widget.controls.min_per_class.setValue(5)
-        self.output(self.main)
-        assert not self.widget.Information.few_rows.is_shown()
+    def test_a_new_selector_covers_and_rescales(self):
+        expected = "CLIFF(method='coverage', min_per_class=3, rescale=True)"
+        assert repr(self.output("Preprocessor")) == expected
+        weather = tables.weather()
+        kept = self.feed(weather)
+        assert len(kept) == 6
+        assert kept.domain == weather.domain
+        assert not list(self.widget.Information.active)
 
-    def test_the_other_methods_explain_their_prototypes(self):
-        for method, measure in ("Power", "log power"), ("Coverage", "stands for"):
+    def test_warns_of_too_few_rows_unless_the_linked_knn_asks_for_fewer(self):
+        self.use_saved_defaults()
+        self.feed(Table("iris"))  # Criteria keeps 4, 1 and 4 rows.
+        assert "1 class" in str(self.widget.Information.few_rows)
+        for neighbors, is_shown in ((1, 5), True), ((3,), False):
+            self.widget.wiring.knn_neighbors = neighbors
+            self.widget.wiring_changed()
+            assert self.widget.Information.few_rows.is_shown() == is_shown
+
+    def test_says_when_it_kept_far_more_than_asked(self):
+        self.use_saved_defaults()
+        self.feed(Table("titanic"))
+        message = str(self.widget.Information.excess)
+        assert "810 rows were kept, far more than the 330 asked for. Only 2 " in message
+        assert "Choose Coverage" in message
+        self.use_saved_defaults(method="power", min_per_class=20)
+        self.feed(Table("iris"))
+        assert "Fewest per class" in str(self.widget.Information.excess)
+
+    def test_lists_every_prototype_with_its_values_and_its_rows(self):
+        for method in ("Criteria", "Power", "Coverage"):
             self.choose("method", method)
-            for name, data in tables.accepted().items():
-                with self.subTest(name, method=method):
-                    assert len(self.feed(data)) == len(self.output("Criteria"))
-                    assert measure in self.output("Data").domain
-                    assert int(self.lines(0)[1].text(1)) == self.output("Criteria")[0]["row"]
+            data = Table("zoo")
+            kept, rows = self.feed(data), [int(text) - 1 for text in self.column("Row")]
+            assert sorted(data.ids[rows]) == list(kept.ids)
+            assert self.column("Name") == list(data.get_column("name")[rows])
+            assert self.column("legs") == [str(data[row]["legs"]) for row in rows]
+            assert sum(map(int, self.column("Stands for"))) == len(data)
+
+    def test_describes_a_prototype_by_ranges_that_are_true_of_it(self):
+        data = Table("zoo")
+        self.feed(data)
+        descriptions = self.column("Its rows mostly have")
+        for row, text in zip(self.column("Row"), descriptions, strict=True):
+            for name, value in (mark.split(" = ") for mark in text.split(", ")):
+                assert data[int(row) - 1][name] == value
+
+    def test_selecting_prototypes_sends_them_with_their_rows(self):
+        self.feed(Table("iris"))
+        assert self.output("Selected Data") is None
+        self.widget.table.sortByColumn(0, Qt.DescendingOrder)
+        self.widget.table.selectRow(1)
+        chosen, row = self.output("Selected Data"), int(self.column("Row")[1])
+        assert len(chosen) == int(self.column("Stands for")[1])
+        assert set(chosen.get_column("Prototype")) == {row}
+        assert chosen.get_column("Selected").sum() == 1
+
+        saved = self.widget.settingsHandler.pack_data(self.widget)
+        self.widget = self.create_widget(self.kind, stored_settings=saved)
+        self.feed(Table("iris"))
+        np.testing.assert_array_equal(self.output("Selected Data").X, chosen.X)
+        self.feed(Table("iris"))
+        assert self.output("Selected Data") is None
+
+    def test_keeps_a_number_of_rows_and_says_what_for(self):
+        self.choose("keep_unit", "rows")
+        self.widget.controls.keep_count.setValue(17)
+        self.widget.controls.weighted.click()
+        housing = Table("housing")
+        plain = housing.transform(Domain(housing.domain.attributes))
+        for data, words in (
+            (Table("iris"), "classes of iris"),
+            (housing, "MEDV"),
+            (plain, "no target"),
+        ):
+            kept = self.feed(data)
+            assert (len(kept), kept.W.sum()) == (17, len(data))
+            assert words in self.widget.headline.text()
+            assert "random sample" in self.report()
+        assert not self.widget.controls.shares.isEnabled()
+        self.choose("method", "Power")
+        assert self.output(self.main) is None
+        assert "Coverage" in str(self.widget.Error.refused)
 
     def test_chains_without_data(self):
+        self.use_saved_defaults()
         self.send_signal(
             self.widget.Inputs.preprocessor, PreprocessorList([FSS(), ProjectFastMap()])
         )
@@ -68,6 +155,10 @@ class TestSelector(WidgetContract, base.WidgetTest):
         assert list(map(repr, steps)) == ["FSS()", "ProjectFastMap()", "CLIFF(keep=0.029)"]
 
     def test_markup_is_shown_as_typed(self):
+        self.feed(tables.accepted()["markup"])
+        assert any(tables.MARKUP in text for text in self.column("Its rows mostly have"))
+        assert tables.MARKUP not in self.report()
+        self.use_saved_defaults()
         self.feed(tables.accepted()["markup"])
         assert tables.MARKUP in self.lines(0)[1].text(0)
         assert escape(tables.MARKUP) in self.lines(0)[1].toolTip(0)

@@ -3,6 +3,9 @@
 from functools import partial
 from html import escape
 
+import numpy as np
+from AnyQt.QtCore import QSize
+from AnyQt.QtGui import QColor
 from Orange.base import Learner, Model
 from Orange.data import Table
 from Orange.preprocess import Preprocess
@@ -11,17 +14,34 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Input, Msg, Output
 
-from orangecontrib.cliff import CLIFFLearner
+from orangecontrib.cliff import CLIFFLearner, CLIFFModel
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import Job, counted
 from orangecontrib.cliff.widgets.shared.controls import (
     Form,
-    SelectingWidget,
-    as_share,
+    add_to,
     describe_kept,
-    describe_selection,
     note,
 )
+from orangecontrib.cliff.widgets.shared.display import Bar
+from orangecontrib.cliff.widgets.shared.selecting import SelectingWidget, describe_options
+from orangecontrib.cliff.widgets.views.table import Column, ColumnTable
+
+_BLUE = QColor(70, 150, 210)
+
+
+def _weight_columns(model: CLIFFModel) -> list[Column]:
+    variables, weights = model.domain.attributes, model.feature_weights
+    return [
+        Column("Feature", lambda at: variables[at].name, lambda: [v.name for v in variables]),
+        Column(
+            "Weight",
+            lambda at: f"{weights[at]:.2f}",
+            lambda: weights,
+            lambda at: Bar(weights[at], _BLUE),
+            "How much the feature counts in the distance, beside the one that counts most.",
+        ),
+    ]
 
 
 class OWCLIFFkNN(SelectingWidget):
@@ -39,24 +59,23 @@ class OWCLIFFkNN(SelectingWidget):
     class Outputs:
         learner = Output("Learner", Learner, default=True, dynamic=False)
         model = Output("Model", Model, dynamic=False)
-        prototypes = Output("Prototypes", Table)
+        # Unless it is explicit, a first drag to Test and Score links this and not the Learner.
+        prototypes = Output("Prototypes", Table, explicit=True)
 
     class Information(SelectingWidget.Information):
         fewer = Msg("There are more neighbours than prototypes, so {} will vote.")
 
     learner_name = Setting("", schema_only=True)
-    method = Setting("coverage")
-    keep_percent = Setting(15.0)
-    n_neighbors = Setting(1)
+    #: How many prototypes vote; 0 lets them vote by distance.
+    n_neighbors = Setting(0)
     weigh_features = Setting(True)
+    old_defaults = {"method": "coverage", "n_neighbors": 1}
 
     fitted_outputs = ("prototypes",)
-    want_main_area = False
-    resizing_enabled = False
     preprocessor: Preprocess | None = None
 
     def setup_gui(self) -> None:
-        """Create the controls."""
+        """Create the controls and the view."""
         gui.lineEdit(
             self.controlArea,
             self,
@@ -67,16 +86,29 @@ class OWCLIFFkNN(SelectingWidget):
             callback=self.settings_changed,
         )
         self.add_selection_form()
-        form = Form(self, "Vote")
-        tip = "How many prototypes vote. They are chosen for one, so more rarely helps."
-        form.spin("n_neighbors", "Neighbours:", 1, 100, tip)
+        form = Form(self, "Prediction")
+        tip = "How many prototypes vote. With Auto, nearer prototypes get larger votes."
+        form.spin("n_neighbors", "Neighbours:", 0, 100, tip).setSpecialValueText("Auto")
         tip = (
-            "Features with a higher SBBR gain count for more in the distance.\n"
-            "Turn it off if features matter only in combination."
+            "Learns from the classes how much each feature counts, alone and with others.\n"
+            "Without it, all features count the same."
         )
-        form.check("weigh_features", "Weigh features by gain", tip)
-        self.headline = note()
-        Form(self, "Model").layout.addRow(self.headline)
+        form.check("weigh_features", "Learn the distance", tip)
+        self.headline, self.table = note(), ColumnTable(selectionMode=ColumnTable.NoSelection)
+        add_to(self.mainArea, self.headline, self.table)
+
+    def learns_distance(self) -> bool:
+        """Tell whether the distance is learned."""
+        return bool(self.weigh_features)
+
+    def setCaption(self, caption: str) -> None:
+        """Let a learner with no name of its own follow the name of its node."""
+        super().setCaption(caption)
+        # The canvas sets the first caption before the controls exist.
+        if hasattr(self, "learner") and caption != self.learner.name:
+            self.controls.learner_name.setPlaceholderText(caption)
+            if not self.learner_name:
+                self.settings_changed()
 
     @Inputs.preprocessor
     def set_preprocessor(self, preprocessor: Preprocess | None) -> None:
@@ -86,13 +118,12 @@ class OWCLIFFkNN(SelectingWidget):
     def send_recipe(self) -> None:
         """Send the Learner."""
         self.learner = CLIFFLearner(
-            keep=as_share(self.keep_percent),
-            n_neighbors=self.n_neighbors,
+            n_neighbors=self.n_neighbors or "auto",
             weigh_features=self.weigh_features,
             preprocessors=self.preprocessor,
             **self.selection_options(),
         )
-        self.learner.name = self.learner_name or self.name
+        self.learner.name = self.learner_name or self.captionTitle or self.name
         self.Outputs.learner.send(self.learner)
 
     def job(self) -> Job | None:
@@ -100,33 +131,44 @@ class OWCLIFFkNN(SelectingWidget):
         return None if self.data is None else partial(self.learner, self.data)
 
     def show_found(self) -> None:
-        """Say how many rows the model kept."""
-        model = self.found
+        """Say how many rows the model kept, and show how much each feature counts."""
+        model, asked = self.found, self.learner.n_neighbors if self.found else None
+        is_short = isinstance(asked, int) and model.n_neighbors < asked
+        self.Information.fewer(is_short and counted(model.n_neighbors, "prototype"), shown=is_short)
         if model is None:
-            self.headline.setText("None; the Learner needs no data." if self.data is None else "")
-            self.Information.fewer.clear()
+            hint = "The Learner output needs no data. Link Data to get a model and see it here."
+            self.headline.setText(hint * (self.data is None))
+            self.table.show_columns([], np.arange(0))
             return
-        self.headline.setText(describe_kept(len(model.prototypes), len(model.original_data)))
-        is_short = model.n_neighbors < self.learner.n_neighbors
-        self.Information.fewer(counted(model.n_neighbors, "prototype"), shown=is_short)
+        kept = describe_kept(len(model.prototypes), len(model.original_data))
+        self.headline.setText(f"{kept} as prototypes.")
+        order = np.argsort(-model.feature_weights, kind="stable")
+        self.table.show_columns(_weight_columns(model), order)
 
     def send_found(self) -> None:
         """Send the Model and its Prototypes."""
         self.Outputs.model.send(self.found)
         self.Outputs.prototypes.send(self.found and self.found.prototypes)
 
+    def sizeHint(self) -> QSize:
+        """Open narrower than the widgets that have a plot."""
+        return QSize(680, super().sizeHint().height())
+
     def send_report(self) -> None:
         """Report the settings and the model's size."""
         learner = self.learner
         items = [
             ("Name", escape(learner.name)),
-            *describe_selection(vars(learner)),
+            *describe_options(learner),
             ("Neighbours", learner.n_neighbors),
-            ("Weigh features by gain", "yes" if learner.weigh_features else "no"),
+            ("Learned distance", "yes" if learner.weigh_features else "no"),
         ]
         self.report_items("Settings", items)
         if self.found:
             self.report_paragraph("Model", self.headline.text())
+            columns, order = self.table.columns_model.columns, self.table.columns_model.rows
+            rows = ([column.text(feature) for column in columns] for feature in order)
+            self.report_rows("Features", [column.title for column in columns], rows)
 
 
 if __name__ == "__main__":

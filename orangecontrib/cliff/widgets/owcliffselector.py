@@ -1,8 +1,12 @@
 """The CLIFF Selector widget."""
 
 from functools import partial
+from html import escape
 from typing import NamedTuple
 
+import numpy as np
+from AnyQt.QtCore import QSize
+from AnyQt.QtWidgets import QTabWidget
 from Orange.data import Table
 from Orange.preprocess import Preprocess
 from Orange.widgets.settings import Setting
@@ -10,44 +14,71 @@ from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Input, Msg, Output
 
 from orangecontrib.cliff import CLIFF, Selection
-from orangecontrib.cliff.core.work import Progress
+from orangecontrib.cliff.core.dataset import Goal, NoTarget
+from orangecontrib.cliff.core.distances.plain import fit_plain_distance
+from orangecontrib.cliff.core.selection.coverage.sites import merge_identical
+from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.steps import chain
+from orangecontrib.cliff.tables.inputs import features_of
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import Job, counted
-from orangecontrib.cliff.widgets.shared.controls import (
-    SelectingWidget,
-    add_to,
-    as_share,
-    describe_kept,
-    describe_selection,
-    note,
-)
-from orangecontrib.cliff.widgets.views.prototypes import HEADERS, PrototypeView, lines_of
+from orangecontrib.cliff.widgets.shared.controls import Form, add_to, describe_kept, note
+from orangecontrib.cliff.widgets.shared.selecting import SelectingWidget, describe_options
+from orangecontrib.cliff.widgets.views.classes import HEADER, ClassView, lines_of
+from orangecontrib.cliff.widgets.views.prototypes import PrototypeList
+from orangecontrib.cliff.widgets.views.table import ColumnTable
 
 _KNN_DEFAULT = 5
+# A class needs this many prototypes to win the vote of five neighbours.
+_MAJORITY = 3
+# Keeping this many times the rows that were asked for deserves a notice.
+_FAR_MORE = 1.5
+_REPORT_COLUMNS = 8
 
 
 class _Found(NamedTuple):
     cliff: CLIFF
     selection: Selection
-    prototypes: Table
     remaining: Table
     annotated: Table
+    listing: PrototypeList
+    excess: str
 
 
 def _select(cliff: CLIFF, data: Table, progress: Progress) -> _Found:
-    found = cliff.select(data, progress)
-    return _Found(cliff, found, found.prototypes, found.remaining, found.annotated)
+    found = cliff.select(data, stage(progress, 0, 0.95))
+    listing = PrototypeList(found, stage(progress, 0.95, 1))
+    return _Found(cliff, found, found.remaining, found.annotated, listing, _excess(cliff, found))
+
+
+def _excess(cliff: CLIFF, found: Selection) -> str:
+    """Say that far more rows were kept than asked for, and why; "" if they were not."""
+    sizes, kept = found.summary.get_column("rows"), len(found.indices)
+    asked = cliff.count if isinstance(cliff.count, int) else cliff.keep * sizes.sum()
+    if kept <= max(_FAR_MORE * asked, asked + _KNN_DEFAULT):
+        return ""
+    features = features_of(found.prototypes)
+    points = fit_plain_distance(features).embed(features)
+    distinct = len(merge_identical(points, NoTarget(kept))[0].rows)
+    text = f"{kept:,} rows were kept, far more than the {asked:,.0f} asked for."
+    if distinct < kept:
+        text += f" Only {distinct:,} of them are distinct."
+    if kept <= np.minimum(sizes, cliff.min_per_class).sum() + asked:
+        return f"{text}\nEach class keeps its minimum. To keep fewer, lower 'Fewest per class'."
+    return f"{text}\nThe criteria cannot tell them apart. Choose Coverage, or use more features."
 
 
 class OWCLIFFSelector(SelectingWidget):
     """Selects prototypes and shows why."""
 
     name = "CLIFF Selector"
-    description = "Keep a few prototypes of each class."
+    description = "Keep a few rows that stand for the rest."
     icon = icon_path("CLIFFSelector")
     priority = 20
-    keywords = "cliff, prototype, instance selection, undersample, balance, reduce, condense"
+    keywords = (
+        "cliff, prototype, instance selection, undersample, balance, reduce, condense, "
+        "sample, subset, representative"
+    )
 
     class Inputs(SelectingWidget.Inputs):
         preprocessor = Input("Preprocessor", Preprocess)
@@ -58,74 +89,154 @@ class OWCLIFFSelector(SelectingWidget):
         annotated_data = Output("Data", Table)
         criteria = Output("Criteria", Table)
         preprocessor = Output("Preprocessor", Preprocess, dynamic=False)
+        selected_data = Output("Selected Data", Table)
 
     class Information(SelectingWidget.Information):
         few_rows = Msg(
-            "Fewer rows than kNN's default of five neighbours are kept for {}.\n"
+            "Too few rows are kept of {} for a kNN with five neighbours.\n"
             "Set kNN to one neighbour, or raise 'Fewest per class'."
         )
+        excess = Msg("{}")
+        selected_twice = Msg(
+            "The input already holds selected prototypes, so this keeps a share of a share.\n"
+            "To select from all rows, link the original data here."
+        )
 
-    keep_percent = Setting(15.0)
+    min_per_class = Setting(_MAJORITY)
+    rescale = Setting(True)
+    weighted = Setting(False)
+    #: The row numbers of the prototypes that the user selected in the table.
+    selected_rows = Setting([], schema_only=True)
+    old_defaults = {"method": "criteria", "min_per_class": 1, "rescale": False, "weighted": False}
 
-    fitted_outputs = ("prototypes", "remaining_data", "annotated_data")
+    fitted_outputs = ("prototypes", "remaining_data", "annotated_data", "selected_data")
     preprocessor: Preprocess | None = None
 
     def setup_gui(self) -> None:
         """Create the controls and the view."""
         self.add_selection_form()
-        self.headline, self.view = note(), PrototypeView()
-        add_to(self.mainArea, self.headline, self.view)
+        form = Form(self, "Output")
+        tip = (
+            "Chooses prototypes in CLIFF kNN's distance, and makes the Preprocessor output\n"
+            "hand that distance on to kNN. The tables keep their original values."
+        )
+        form.check("rescale", "Rescale features for kNN", tip)
+        tip = (
+            "Gives each prototype the weight of the rows that it stands for,\n"
+            "so that means, and learners that heed weights, see the whole table."
+        )
+        form.check("weighted", "Weigh by the rows they stand for", tip)
+        self.headline, self.tabs, self.view = note(), QTabWidget(), ClassView()
+        self.table = ColumnTable(toolTip="Select prototypes to send them with their rows.")
+        self.table.selectionModel().selectionChanged.connect(self._selection_changed)
+        self.tabs.addTab(self.table, "Prototypes")
+        self.tabs.addTab(self.view, "Classes")
+        add_to(self.mainArea, self.headline, self.tabs)
 
     @Inputs.preprocessor
     def set_preprocessor(self, preprocessor: Preprocess | None) -> None:
         """Take the steps that precede ours in the Preprocessor output."""
         self.preprocessor = preprocessor
 
+    def set_data(self, data: Table | None) -> None:
+        """Take the data. A selection made in other data is dropped, but a saved one is not."""
+        if self.data is not None:
+            self.selected_rows = []
+        super().set_data(data)
+        self.enable_controls()
+
     def _cliff(self) -> CLIFF:
-        return CLIFF(keep=as_share(self.keep_percent), **self.selection_options())
+        return CLIFF(rescale=self.rescale, weighted=self.weighted, **self.selection_options())
+
+    def _has_classes(self) -> bool:
+        return self.data is None or bool(self.data.domain.has_discrete_class)
+
+    def learns_distance(self) -> bool:
+        """Tell whether the distance is learned, which rescaling does if there are classes."""
+        return bool(self.rescale) and self._has_classes()
 
     def enable_controls(self) -> None:
-        """Coverage uses no bins."""
-        self.controls.bins.setEnabled(self.method != "coverage")
+        """Grey out what needs classes, if there are none."""
+        super().enable_controls()
+        self.controls.shares.setEnabled(self._has_classes())
+        self.controls.min_per_class.setEnabled(self._has_classes())
 
     def send_recipe(self) -> None:
         """Send the Preprocessor."""
         self.Outputs.preprocessor.send(chain(self.preprocessor, self._cliff()))
+        self.wiring.recheck()
 
     def job(self) -> Job | None:
         """Select."""
         return None if self.data is None else partial(_select, self._cliff(), self.data)
 
     def show_found(self) -> None:
-        """Show each class's criteria or prototypes."""
+        """List the prototypes and the classes."""
         found = self.found.selection if self.found else None
-        self.view.set_selection(found)
+        by_class = found is not None and found.goal is Goal.CLASSES
+        self.view.set_selection(found if by_class else None)
+        self.tabs.setTabVisible(1, by_class)
+        self.Information.excess(found and self.found.excess, shown=found and self.found.excess)
+        self.wiring_changed()
+        wanted = self.selected_rows
         if found is None:
-            self.headline.setText(
-                "The Preprocessor output needs no data." if self.data is None else ""
-            )
-            self.Information.few_rows.clear()
+            self.headline.setText("The Preprocessor output needs no data." * (self.data is None))
+            self.table.show_columns([], np.arange(0))
             return
-        self.headline.setText(describe_kept(len(found.indices), len(found.data)))
-        kept = found.summary.get_column("kept")
-        n_few = int(((kept > 0) & (kept < _KNN_DEFAULT)).sum())
+        kept = describe_kept(len(found.indices), len(found.data))
+        self.headline.setText(f"{kept}. {found.goal_text}\n{found.faithfulness}")
+        self.table.show_columns(self.found.listing.columns(), self.found.listing.order)
+        self.table.select_rows(np.flatnonzero(np.isin(found.indices, wanted)))
+
+    def wiring_changed(self) -> None:
+        """Update the notices that depend on what is linked."""
+        self.Information.selected_twice(shown=self.wiring.is_input_selected)
+        n_few = 0
+        asks_five = max(self.wiring.knn_neighbors, default=_KNN_DEFAULT) >= _KNN_DEFAULT
+        if self.found and self.found.selection.goal is Goal.CLASSES and asks_five:
+            sizes, kept = map(self.found.selection.summary.get_column, ("rows", "kept"))
+            needed = _MAJORITY if kept.sum() >= _KNN_DEFAULT else _KNN_DEFAULT
+            n_few = int((kept < np.minimum(sizes, needed)).sum())
         self.Information.few_rows(counted(n_few, "class"), shown=n_few > 0)
+
+    def _selection_changed(self) -> None:
+        if self.found:
+            self.selected_rows = self.found.selection.indices[self.table.selected_rows()].tolist()
+            self._send_selected()
+
+    def _send_selected(self) -> None:
+        chosen = self.table.selected_rows()
+        rows = self.found.listing.rows_of(chosen) if self.found and len(chosen) else None
+        self.Outputs.selected_data.send(None if rows is None else self.found.annotated[rows])
 
     def send_found(self) -> None:
         """Send the Tables."""
         found = self.found
-        self.Outputs.prototypes.send(found and found.prototypes)
+        self.Outputs.prototypes.send(found and found.selection.prototypes)
         self.Outputs.remaining_data.send(found.remaining if found and found.remaining else None)
         self.Outputs.annotated_data.send(found and found.annotated)
         self.Outputs.criteria.send(found and found.selection.criteria)
+        self._send_selected()
+
+    def sizeHint(self) -> QSize:
+        """Open wide enough for the descriptions."""
+        return QSize(1150, super().sizeHint().height())
 
     def send_report(self) -> None:
         """Report the settings and what the view shows."""
         cliff = self.found.cliff if self.found else self._cliff()
-        self.report_items("Settings", describe_selection(vars(cliff)))
-        if self.found:
+        flags = {"Rescaled for kNN": cliff.rescale, "Weighted": cliff.weighted}
+        items = [(label, "yes" if is_on else "no") for label, is_on in flags.items()]
+        self.report_items("Settings", [*describe_options(cliff), *items])
+        if not self.found:
+            return
+        self.report_paragraph(escape(self.headline.text()))
+        if self.found.selection.goal is Goal.CLASSES:
             lines = (line.cells for line in lines_of(self.found.selection))
-            self.report_rows(self.headline.text(), HEADERS[cliff.method], lines)
+            self.report_rows("Classes", HEADER, lines)
+        columns = self.table.columns_model.columns[:_REPORT_COLUMNS]
+        rows = ([column.text(at) for column in columns] for at in self.found.listing.order)
+        self.report_rows("Prototypes", [column.title for column in columns], rows)
 
 
 if __name__ == "__main__":

@@ -56,3 +56,23 @@ def test_auto_cuts_at_99_percent():
 def test_auto_keeps_all_when_none_has_gain():
     x = np.array([[0, 0], [0, 1], [1, 0], [1, 1]] * 10)
     assert FSS("auto", score="gain")(tables.table(x, x[:, 0] ^ x[:, 1])).X.shape[1] == 2
+
+
+def test_auto_can_keep_the_only_feature():
+    y = np.arange(20) % 2
+    assert FSS("auto")(tables.table(y[:, None], y)).X.shape == (20, 1)
+
+
+@pytest.mark.parametrize("weights", [None, np.tile([0.5, 3.0], 150)], ids=["rows", "weights"])
+def test_counts_are_exact_when_the_cells_are_too_many_to_tally(weights):
+    # 20,000 values and 60 classes make over a million cells. Rows 2i and 2i + 1 share one.
+    pair = np.arange(300) // 2
+    data = tables.table(100 * pair[:, None], pair % 60, [20_000], weights=weights)
+    best = SBBR().ranks(data).get_column("best")
+    assert list(best[best > 0]) == [2 if weights is None else 3.5] * 150
+
+
+def test_every_criterion_of_several_batches_is_listed():
+    # Feature j is 0 but for row j, so each criterion removes one row.
+    found = CLIFF(keep=0.29).select(tables.table(np.eye(900), np.zeros(900)))
+    assert list(found.criteria.get_column("rows left")) == list(range(899, 260, -1))

@@ -57,7 +57,14 @@ class Form:
         self.layout = QFormLayout(fieldGrowthPolicy=QFormLayout.AllNonFixedFieldsGrow)
         self.box = gui.widgetBox(area or widget.controlArea, title, orientation=self.layout)
 
-    def spin(self, setting: str, label: str, low: float, high: float, tip: str, **more: Any) -> Any:
+    def _add(self, label: str | None, control: QWidget) -> None:
+        """Add a row, unless there is no label, in which case the caller places the control."""
+        if label is not None:
+            self.layout.addRow(label, control)
+
+    def spin(
+        self, setting: str, label: str | None, low: float, high: float, tip: str, **more: Any
+    ) -> Any:
         """Add a spin box, of floats if `low` is one."""
         spin = gui.spin(
             None,
@@ -72,7 +79,7 @@ class Form:
             tooltip=tip,
             **more,
         )
-        self.layout.addRow(label, spin)
+        self._add(label, spin)
         return spin
 
     def check(self, setting: str, label: str, tip: str) -> None:
@@ -87,7 +94,7 @@ class Form:
         self.layout.addRow(label, line)
 
     def choice(
-        self, setting: str, label: str, options: Mapping[str, Option], advise: bool = False
+        self, setting: str, label: str | None, options: Mapping[str, Option], advise: bool = False
     ) -> None:
         """Add a combo box, with the current item's advice below it if `advise` is set.
 
@@ -113,7 +120,7 @@ class Form:
         combo.activated.connect(choose)
         widget.connect_control(setting, show)
         setattr(widget.controls, setting, combo)
-        self.layout.addRow(label, combo)
+        self._add(label, combo)
         if advise:
             advice.setMinimumHeight(2 * advice.fontMetrics().lineSpacing() + 2)
             self.layout.addRow(advice)

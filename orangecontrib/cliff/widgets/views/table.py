@@ -12,7 +12,7 @@ from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.widgets.shared.display import BAR_ROLE, Bar, BarDelegate, tooltip
 
 # A column opens at most this many characters wide.
-_MAX_WIDTH = 60
+_MAX_WIDTH = 70
 
 
 class Column(NamedTuple):
@@ -130,7 +130,7 @@ class ColumnTable(QTableView):
         character = self.fontMetrics().averageCharWidth()
         for place, column in enumerate(columns):
             self.resizeColumnToContents(place)
-            width = max(self.columnWidth(place) + character, 14 * character * bool(column.bar))
+            width = max(self.columnWidth(place) + character, 12 * character * bool(column.bar))
             self.setColumnWidth(place, min(width, _MAX_WIDTH * character))
         self.horizontalHeader().setStretchLastSection(True)
 

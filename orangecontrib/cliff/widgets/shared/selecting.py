@@ -1,0 +1,102 @@
+"""The settings that CLIFF Selector and CLIFF kNN share: which rows to keep, and how many."""
+
+from typing import Any
+
+from AnyQt.QtWidgets import QHBoxLayout
+from Orange.widgets.settings import Setting
+
+from orangecontrib.cliff.core.selection.methods import METHODS
+from orangecontrib.cliff.core.selection.quota import SHARES
+
+from .base import BackgroundWidget
+from .controls import METHOD_OPTIONS, Form, Option, as_share
+from .defaults import CurrentDefaults
+
+_UNITS = {
+    "percent": Option("percent", "Keep a share of the rows."),
+    "rows": Option("rows", "Keep a number of rows."),
+}
+_SHARE_ADVICE = {
+    "needed": "Hard classes get more rows. Use it for a nearest-neighbour classifier.",
+    "data": "Classes keep their proportions. Use it for plots, trees and other learners.",
+    "equal": "All classes get as many rows, at most the size of the smallest class.",
+}
+
+
+class SelectingWidget(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
+    """A widget that selects prototypes."""
+
+    settings_version = 2
+    settingsHandler = CurrentDefaults()
+    method = Setting("coverage")
+    keep_unit = Setting("percent")
+    keep_percent = Setting(15.0)
+    keep_count = Setting(200)
+    shares = Setting("needed")
+    min_per_class = Setting(1)
+    bins = Setting(10)
+
+    #: What settings stood for in a workflow of version 1 that lacks them.
+    old_defaults: dict[str, Any] = {}
+
+    @classmethod
+    def migrate_settings(cls, settings: dict[str, Any], version: int) -> None:
+        """Let an older workflow behave as it did, whatever today's defaults are."""
+        if version < 2:
+            settings.setdefault("shares", "equal" if settings.pop("balance", False) else "needed")
+            for name, value in {"keep_unit": "percent", **cls.old_defaults}.items():
+                settings.setdefault(name, value)
+
+    @property
+    def balance(self) -> bool:
+        """Whether all classes get the same number of rows."""
+        return bool(self.shares == "equal")
+
+    def add_selection_form(self) -> None:
+        """Add the controls of these settings."""
+        form = Form(self, "Prototypes")
+        form.choice("method", "Method:", METHOD_OPTIONS, advise=True)
+        tip = "How many rows to keep. Criteria may end below or above it."
+        form.spin("keep_percent", None, 0.1, 100, tip, decimals=1)
+        form.spin("keep_count", None, 1, 10**9, tip)
+        form.choice("keep_unit", None, _UNITS)
+        keep = QHBoxLayout()
+        for control in self.controls.keep_percent, self.controls.keep_count:
+            control.setMinimumWidth(9 * self.fontMetrics().averageCharWidth())
+            keep.addWidget(control, 1)
+        keep.addWidget(self.controls.keep_unit)
+        form.layout.addRow("Keep:", keep)
+        options = {name: Option(label, _SHARE_ADVICE[name]) for name, label in SHARES.items()}
+        form.choice("shares", "Class shares:", options)
+        form.spin("min_per_class", "Fewest per class:", 1, 10**6, "No class goes below this.")
+        form.bins()
+
+    def learns_distance(self) -> bool:
+        """Tell whether the distance is learned from the classes, which uses the bins."""
+        raise NotImplementedError
+
+    def enable_controls(self) -> None:
+        """Show the number in the chosen unit, and grey out the bins unless they are used."""
+        self.controls.keep_percent.setVisible(self.keep_unit == "percent")
+        self.controls.keep_count.setVisible(self.keep_unit == "rows")
+        self.controls.bins.setEnabled(METHODS[self.method].needs_bins or self.learns_distance())
+
+    def selection_options(self) -> dict[str, Any]:
+        """Return these settings as keyword arguments."""
+        options = {
+            name: getattr(self, name) for name in ("method", "shares", "min_per_class", "bins")
+        }
+        if self.keep_unit == "rows":
+            return {**options, "count": self.keep_count}
+        return {**options, "keep": as_share(self.keep_percent)}
+
+
+def describe_options(used: Any) -> list[tuple[str, Any]]:
+    """Return the arguments of a `CLIFF` or a `CLIFFLearner` as items for a report."""
+    return [
+        ("Method", METHODS[used.method].label),
+        ("Keep", f"{100 * used.keep:g} %" if used.count is None else f"{used.count:,} rows"),
+        ("Class shares", SHARES[used.shares]),
+        ("Fewest per class", used.min_per_class),
+        ("Bins", used.bins),
+    ]
