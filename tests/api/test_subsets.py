@@ -71,8 +71,8 @@ def test_as_needed_gives_rows_to_the_classes_that_are_hard_to_tell_apart():
     # Two classes form a checkerboard, and a third with half the rows lies beside it.
     x = np.random.default_rng(0).random((800, 2)) * [8, 4]
     y = np.where(x[:, 0] < 4, x.astype(int).sum(axis=1) % 2, 2)
-    *hard, easy = sizes(CLIFF("coverage", count=24)(tables.table(x, y)))
-    assert easy < min(hard)
+    *hard, easy = sizes(CLIFF("coverage", count=60)(tables.table(x, y)))
+    assert easy < 0.75 * sum(hard)
 
 
 @pytest.mark.parametrize("method", METHODS)

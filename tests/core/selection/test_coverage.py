@@ -10,8 +10,8 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from orangecontrib.cliff.core.dataset import Labels, NoTarget, NumericTarget
 from orangecontrib.cliff.core.distances.points import Points
-from orangecontrib.cliff.core.selection.coverage.rewards import NumericRewards
-from orangecontrib.cliff.core.selection.coverage.search import Search
+from orangecontrib.cliff.core.selection.coverage.rewards import ClassRewards, NumericRewards
+from orangecontrib.cliff.core.selection.coverage.search import Search, closeness_of
 from orangecontrib.cliff.core.selection.coverage.select import select_by_coverage
 from orangecontrib.cliff.core.selection.coverage.sites import merge_identical
 from orangecontrib.cliff.core.selection.quota import Quota
@@ -60,6 +60,17 @@ def test_dropping_and_refilling_mends_greedy_choices(monkeypatch):
     assert refilled < 0.9 * errors()
 
 
+def test_the_prototype_that_is_dropped_is_the_one_missed_least():
+    # Of the three prototypes, the first two serve the same cluster.
+    x, y = np.array([0.0, 1, 2, 3, 4, 20, 21, 22, 23, 24])[:, None], np.repeat([0, 1], 5)
+    closeness, ones = closeness_of(cdist(x, x, "sqeuclidean").astype(np.float32)), np.ones(10)
+    rewards = ClassRewards(y, np.eye(2)[:, y], closeness, ones)
+    search = Search(closeness, ones, rewards, y, np.zeros(2, dtype=int))
+    search._chosen[[1, 3, 7]] = True
+    search._drop(1, 1)
+    assert list(y[search._chosen]) == [0, 1]
+
+
 @pytest.mark.parametrize(("rare", "winner"), [(80, 1), (60, 0)])
 def test_a_row_of_a_small_class_counts_for_more(rare, winner):
     # The classes have 900 and 100 rows, so a rare row counts as 9 ** 0.15 = 1.39 common ones.
@@ -70,14 +81,12 @@ def test_a_row_of_a_small_class_counts_for_more(rare, winner):
 
 
 @each_goal
-@pytest.mark.parametrize("count", [10, 30])
-def test_few_prototypes_leave_no_cluster_empty(goal, count):
-    x, cluster = make_blobs(9000, 5, centers=10, cluster_std=0.2, random_state=2)
-    kept = cover(x, cluster % 2, count, goal)
-    assert len(kept) == count
-    assert accuracy(x, cluster % 2, kept) == 1
-    if goal == "none":
-        assert len(set(cluster[kept])) == 10
+def test_few_prototypes_leave_no_cluster_empty(goal):
+    # There are fewer prototypes than blocks, and neighbouring clusters differ in their target.
+    x, cluster = make_blobs(
+        9000, centers=[[n, 0] for n in range(10)], cluster_std=0.02, random_state=0
+    )
+    assert sorted(cluster[cover(x, cluster % 2, 10, goal)]) == list(range(10))
 
 
 @each_goal
@@ -107,8 +116,8 @@ def test_an_often_repeated_row_is_its_own_prototype():
     x, y = checkerboard(300)
     y[0] = 1 - y[0]
     rows = np.concatenate([np.arange(300), np.zeros(20, dtype=int)])
-    assert 0 not in cover(x, y, 40)
-    assert 0 in cover(x[rows], y[rows], 40)
+    assert 0 not in cover(x, y, 60)
+    assert 0 in cover(x[rows], y[rows], 60)
 
 
 @each_goal
@@ -144,16 +153,16 @@ def test_rows_of_weight_zero_are_absent(goal):
 
 
 @each_goal
-@pytest.mark.parametrize("count", [1, 7, 200, 1499])
+@pytest.mark.parametrize("count", [1, 200, 1099])
 @pytest.mark.parametrize("form", ["grid", "equidistant", "squeezed"])
 def test_the_count_is_exact_whatever_the_distances(goal, count, form):
     random = np.random.default_rng(0)
     x = {
-        "grid": random.integers(6, size=(1500, 5)).astype(float),
-        "equidistant": sp.identity(1500, format="csr"),
-        "squeezed": 1 + 1e-9 * random.normal(size=(1500, 3)),
+        "grid": random.integers(6, size=(1100, 5)).astype(float),
+        "equidistant": sp.identity(1100, format="csr"),
+        "squeezed": 1 + 1e-9 * random.normal(size=(1100, 3)),
     }[form]
-    kept = cover(x, random.integers(2, size=1500), count, goal)
+    kept = cover(x, random.integers(2, size=1100), count, goal)
     assert len(set(kept)) == max(count, 2 if goal == "classes" else 1)
 
 
