@@ -129,6 +129,14 @@ def test_coverage_attends_to_heavy_rows():
         assert list(kept.Y) == [heavy, 1 - heavy]
 
 
+@pytest.mark.parametrize("count", [2, 6, 1000])
+def test_coverage_of_few_distinct_rows_is_nearly_as_right_as_their_majorities(count):
+    titanic = Table("titanic")
+    distinct = np.unique(titanic.X, axis=0, return_inverse=True)[1].ravel()
+    best = np.maximum(*(np.bincount(distinct, c == titanic.Y) for c in (0, 1))).sum() / len(titanic)
+    assert CLIFF("coverage", count=count).select(titanic).faithfulness.subset > best - 0.02
+
+
 @pytest.mark.parametrize("method", ["power", "coverage"])
 def test_balance_undersamples_to_the_smallest_class(method):
     assert sizes(CLIFF(method, keep=1.0, balance=True)(Table("titanic"))) == [711, 711]

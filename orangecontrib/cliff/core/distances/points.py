@@ -19,6 +19,8 @@ from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix, Sparse, dense
 
 # An axis that this share of the rows use is cheaper to multiply as a dense column.
 _COMMON_SHARE = 0.05
+# Up to this many axes, finding the common ones costs more than multiplying them all.
+_FEW_AXES = 100
 
 
 class Factors(NamedTuple):
@@ -125,6 +127,9 @@ class SparsePart:
     def factors(self) -> Factors:
         """Multiply the axes that many rows use as dense columns, and the others as they are."""
         vectors = self.basis.vectors
+        if max(vectors.shape) <= _FEW_AXES:
+            filled = dense(vectors)
+            return Factors(lambda part: part.values @ filled, self.signs)
         coordinates = self.values @ vectors
         users = np.bincount(coordinates.indices, minlength=coordinates.shape[1])
         is_common = users > _COMMON_SHARE * coordinates.shape[0]
