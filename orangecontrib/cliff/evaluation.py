@@ -1,8 +1,10 @@
 """pd and pf of Orange's evaluation results."""
 
+import sys
+
 import numpy as np
 from Orange.evaluation import Results
-from Orange.evaluation.scoring import ClassificationScore
+from Orange.evaluation.scoring import ClassificationScore, RegressionScore
 
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Floats
@@ -87,10 +89,28 @@ class DetectionRate(_Rate):
     _which = 0
 
 
-class FalseAlarmRate(_Rate):
+# Orange has no flag for a score that is better when lower. The Explain add-on takes every
+# RegressionScore for one. `_Rate` comes first, so pf is still offered for classes only.
+class FalseAlarmRate(_Rate, RegressionScore):
     """The optional column "pf" of Test and Score and Predictions; see `pd_pf`."""
 
     name = "pf"
     long_name = "Probability of false alarm"
     priority = 1001
     _which = 1
+
+
+def _tell_open_score_tables() -> None:
+    """Make pd and pf known to the widgets that were created before this module was imported.
+
+    Test and Score and Predictions list the scores once, and later fail on any that they missed.
+    """
+    qt = sys.modules.get("AnyQt.QtWidgets")
+    for widget in qt.QApplication.allWidgets() if qt else ():
+        hints = getattr(vars(widget).get("score_table"), "show_score_hints", None)
+        if hints is not None:
+            for score in (DetectionRate, FalseAlarmRate):
+                hints.setdefault(score.__name__, score.default_visible)
+
+
+_tell_open_score_tables()

@@ -1,19 +1,34 @@
-"""The sweep over feature counts and shares of rows kept."""
+"""The sweep over methods, feature counts and shares of rows kept."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from Orange.data import ContinuousVariable, DiscreteVariable, Table
 
+from orangecontrib.cliff.classification import CLIFFLearner, CLIFFModel
 from orangecontrib.cliff.core import arguments
+from orangecontrib.cliff.core.arrays import Floats
 from orangecontrib.cliff.core.evaluation.rates import AVERAGES, average_rates
-from orangecontrib.cliff.core.evaluation.sweep import CONTESTANTS, Outcome, Plan, run_sweep
+from orangecontrib.cliff.core.evaluation.sweep import (
+    CONTESTANTS,
+    REDUCERS,
+    VOTES,
+    Outcome,
+    Plan,
+    run_sweep,
+)
 from orangecontrib.cliff.core.projection.fastmap import fit_fastmap
 from orangecontrib.cliff.core.ranking.sbbr import SCORES
+from orangecontrib.cliff.core.selection.methods import METHODS
 from orangecontrib.cliff.core.selection.quota import Quota
+from orangecontrib.cliff.core.spelling import TrainingDataWarning
 from orangecontrib.cliff.core.work import Progress, silent
 from orangecontrib.cliff.preprocess import CLIFF
 from orangecontrib.cliff.tables.inputs import check_folds, check_spread, class_index, training_of
+from orangecontrib.cliff.tables.mismatches import listed, warn
+from orangecontrib.cliff.tables.notices import notices_of
 from orangecontrib.cliff.tables.outputs import count_variable, report_table
 
 
@@ -22,7 +37,7 @@ def sweep(
     reducer: str | None = "fss",
     features: Iterable[int] = (2, 4, 8, 16),
     keep: Iterable[float] = (0.15,),
-    method: str = "criteria",
+    method: str | Iterable[str] = "criteria",
     average: str = "median",
     folds: int = 5,
     repeats: int = 3,
@@ -34,25 +49,28 @@ def sweep(
     balance: bool = False,
     random_state: int = 0,
     progress_callback: Progress | None = None,
+    rescale: bool = False,
+    vote: str = "nearest",
 ) -> Table:
-    """Cross-validate every combination of a feature count and a share of rows kept.
+    """Cross-validate every combination of a method, a feature count and a share of rows kept.
 
-    The reducer and CLIFF are fitted inside each training fold, and a 1-NN with the mixed-type
-    distance classifies the test fold. The best of many settings is a slightly optimistic
-    estimate of how that setting will do on new data.
+    The reducer and CLIFF are fitted inside each training fold, and the prototypes classify the
+    test fold. The best of many settings is a slightly optimistic estimate of how that setting
+    will do on new data. There is a warning if a class has fewer rows than there are folds.
 
     Parameters
     ----------
     data : Table
-        Data with a categorical target. Rows of unknown class are left out.
+        Data with a categorical target. Rows of unknown class are left out, and the others
+        count for their weights.
     reducer : {"fss", "fastmap", "none"} or None
         How to reduce the features.
     features : sequence of int
         Feature counts. Those beyond what the data has collapse into one.
     keep : sequence of float
         Shares of rows to keep.
-    method : {"criteria", "power", "coverage"}
-        See `CLIFF`.
+    method : {"criteria", "power", "coverage"}, or a sequence of them
+        See `CLIFF`. All methods are scored on the same folds.
     average : {"median", "mean"}
         See `pd_pf`.
     folds, repeats : int
@@ -65,26 +83,36 @@ def sweep(
         Seeds the folds, the random baseline and FastMap.
     progress_callback : callable, optional
         Takes the share done. An exception from it cancels the call.
+    rescale : bool
+        Select and classify in CLIFF kNN's learned distance, not in the plain mixed-type one.
+    vote : {"nearest", "distance"}
+        With "nearest" the nearest prototype decides, and the first of several that are equally
+        near. With "distance" all vote, as in ``CLIFFLearner(n_neighbors="auto")``.
 
     Returns
     -------
     Table
-        A row a setting: `features`, `keep`, `pd`, `pf`, `accuracy`, `pd spread`, `pf spread`, and
-        what was really kept, as the share `kept` and the number `kept rows`. `all pd`, `all pf`
-        and `all accuracy` are for all rows with the same features, and `random pd` and so on for
-        a stratified sample of the prototypes' size. The meta `best` marks the largest pd - pf,
-        then the fewest features, then the fewest rows. A spread is the interquartile range
-        around a median, and the standard deviation over folds around a mean.
+        One row for each setting, with these columns.
+
+        - `features`, `keep` and the meta `method` give the setting.
+        - `pd`, `pf` and `accuracy` are its scores.
+        - `pd spread` and `pf spread` are the interquartile range around a median, or the
+          standard deviation over folds around a mean.
+        - `kept` and `kept rows` are the share and the number of rows that it really kept.
+        - `all pd`, `all pf` and `all accuracy` are for all rows with the same features.
+        - `random pd` and so on are for a stratified sample as large as the prototypes.
+        - The meta `best` marks the largest pd - pf. A tie goes to fewer features, then fewer rows.
 
     Examples
     --------
     >>> sweep(Table("iris"), features=(2, 4, 8)).get_column("features")
     array([2., 4.])
     """
-    reducer = arguments.choice("reducer", reducer or "none", ("fss", "fastmap", "none"))
+    reducer = arguments.choice("reducer", reducer or "none", REDUCERS)
     counts = arguments.several("features", features, lambda f: arguments.whole("features", f))
     shares = sorted(arguments.several("keep", keep, arguments.keep))
-    cliff = CLIFF(method, shares[0], bins, min_per_class, balance)
+    methods = arguments.several("method", method, lambda m: arguments.choice("method", m, METHODS))
+    cliff = CLIFF(methods[0], shares[0], bins, min_per_class, balance, rescale)
     average = arguments.choice("average", average, AVERAGES)
     rows, labels, _ = training_of(data)
     index = class_index(data.domain.class_var.values, target)
@@ -92,9 +120,11 @@ def sweep(
         reducer=reducer,
         counts=(rows.width,) if reducer == "none" else tuple(sorted(counts)),
         quotas=tuple(Quota(share, cliff.min_per_class, cliff.balance) for share in shares),
-        method=cliff.method,
+        methods=methods,
         score=arguments.choice("score", score, SCORES),
         bins=cliff.bins,
+        rescale=cliff.rescale,
+        vote=arguments.choice("vote", vote, VOTES),
         folds=arguments.whole("folds", folds, 2),
         repeats=arguments.whole("repeats", repeats),
         seed=arguments.whole("random_state", random_state, 0),
@@ -102,15 +132,55 @@ def sweep(
     check_folds(len(rows), plan.folds)
     if reducer == "fastmap":
         check_spread(len(fit_fastmap(rows, 1).pivots))
+    notices = [*notices_of(data), small_classes_notice(data, plan.folds)]
+    warn("\n".join(filter(None, notices)), TrainingDataWarning)
     outcome = run_sweep(rows, labels, plan, progress_callback or silent)
-    return _tabulate(outcome, shares, index, average)
+    return _tabulate(outcome, plan, index, average)
 
 
-def _tabulate(outcome: Outcome, shares: list[float], target: int | None, average: str) -> Table:
-    tallies = outcome.tallies.reshape(-1, *outcome.tallies.shape[2:])
+def small_classes_notice(data: Table, folds: int) -> str:
+    """Say which classes have too few rows to be tested in every fold; "" if none has."""
+    sizes, names = training_of(data)[1].sizes, data.domain.class_var.values
+    small = np.flatnonzero((sizes > 0) & (sizes < folds))
+    if not len(small):
+        return ""
+    return (
+        f"Some classes have fewer rows than the {folds} folds: "
+        f"{listed([names[index] for index in small])}.\n"
+        f"The smallest has {sizes[small].min()}. Some folds cannot test such a class, so its pd "
+        "is a rough figure. Use fewer folds, or merge small classes with Edit Domain."
+    )
+
+
+def margins(results: Table, baseline: str = "") -> Floats:
+    """Return pd - pf of each setting, or of its baseline "all" or "random"."""
+    pd, pf = (results.get_column(f"{baseline} {name}".strip()) for name in ("pd", "pf"))
+    return _margins(pd, pf)
+
+
+class NearestPrototypeLearner(CLIFFLearner):
+    """The classifier that `sweep` scores with ``vote="nearest"``.
+
+    It differs from CLIFF kNN with one neighbour only where prototypes are equally near: the first
+    of them decides, and not their majority.
+    """
+
+    def _fit(self, data: Table, progress: Progress) -> CLIFFModel:
+        model = super()._fit(data, progress)
+        return CLIFFModel(model.prototypes, replace(model._classifier, ballots=None))
+
+
+def _margins(pd: Floats, pf: Floats) -> Floats:
+    # Rounding lets margins tie that differ only in the order of their sums.
+    return np.asarray(np.nan_to_num(pd) - np.nan_to_num(pf)).round(12)
+
+
+def _tabulate(outcome: Outcome, plan: Plan, target: int | None, average: str) -> Table:
+    tallies = outcome.tallies.reshape(-1, *outcome.tallies.shape[3:])
     kept = outcome.kept.reshape(len(tallies), -1)
-    counts = np.repeat(outcome.counts, len(shares))
-    # [centre or spread, pd or pf, contestant, setting]
+    grid = range(len(plan.methods)), outcome.counts, [quota.keep for quota in plan.quotas]
+    methods, counts, shares = np.transpose(list(product(*grid)))
+    # The axes are: centre or spread, pd or pf, contestant, setting.
     rates = np.transpose(
         [[average_rates(each, target, average) for each in row] for row in tallies], (2, 3, 1, 0)
     )
@@ -124,14 +194,16 @@ def _tabulate(outcome: Outcome, shares: list[float], target: int | None, average
     for place, baseline in enumerate(CONTESTANTS[1:], start=1):
         shown |= {f"{baseline} {name}": values[place] for name, values in measures.items()}
 
-    margin = (np.nan_to_num(shown["pd"]) - np.nan_to_num(shown["pf"])).round(12)
-    best = np.lexsort((shown["kept"], counts, -margin))[0]
+    best = np.lexsort((shown["kept"], counts, -_margins(shown["pd"], shown["pf"])))[0]
     return report_table(
         "Reduction sweep",
-        {DiscreteVariable("best", ("No", "Yes")): np.arange(len(counts)) == best},
+        {
+            DiscreteVariable("best", ("No", "Yes")): np.arange(len(counts)) == best,
+            DiscreteVariable("method", plan.methods): methods,
+        },
         {
             count_variable("features"): counts,
-            ContinuousVariable("keep"): np.tile(shares, len(outcome.counts)),
+            ContinuousVariable("keep"): shares,
             **{
                 ContinuousVariable(name, 1 if name == "kept rows" else 3): values
                 for name, values in shown.items()

@@ -1,12 +1,17 @@
+import warnings
+from functools import partial
 from unittest.mock import patch
 
 import numpy as np
 import pytest
 from Orange.data import Table
 from scipy.spatial.distance import cdist
+from scipy.stats import iqr
 
 from orangecontrib.cliff import CLIFF, FSS, ProjectFastMap, sweep
+from orangecontrib.cliff.core.dataset import Labels
 from orangecontrib.cliff.core.evaluation import sweep as core
+from orangecontrib.cliff.core.selection import training
 from tests import naive, tables
 
 
@@ -47,11 +52,92 @@ def test_folds_are_stratified_and_cover_all_rows():
         assert list(np.bincount(y[test])[:2]) == [10, 2]
 
 
-def test_the_random_baseline_has_the_prototypes_size():
-    with patch.object(core, "vote", wraps=core.vote) as vote:
-        sweep(Table("zoo"), None, folds=2, repeats=1)
-    everything, ours, random = (call.args[2].sizes for call in vote.call_args_list[:3])
-    assert random.sum() == ours.sum() < everything.sum()
+def first_nearest(train, voters, test):
+    """Classify by the first of the nearest voters, in the training rows' plain distance."""
+    squared = cdist(naive.embed(train, test), naive.embed(train, voters), "sqeuclidean")
+    return voters.Y[squared.round(12).argmin(1)]
+
+
+def test_the_random_baseline_is_a_stratified_sample_of_the_prototypes_size():
+    data, hits = Table("iris"), 0
+    for train, test in core.split_folds(data.Y, 5, 0):
+        # Power keeps 4 of each class's 40 training rows, and the fold is shuffled.
+        sample = np.concatenate([train[data.Y[train] == label][:4] for label in range(3)])
+        sample = train[np.isin(train, sample)]
+        hits += (first_nearest(data[train], data[sample], data[test]) == data.Y[test]).sum()
+    [row] = sweep(data, None, keep=0.1, method="power", repeats=1)
+    assert float(row["kept rows"]) == 12
+    assert float(row["random accuracy"]) == pytest.approx(hits / 150)
+    assert row["random accuracy"] not in (row["accuracy"], row["all accuracy"])
+
+
+def test_the_sample_has_a_row_of_every_class():
+    labels = Labels(np.repeat([0, 1, 2], [91, 31, 1]), 4)
+    assert list(np.bincount(labels.y[core.stratified_sample(labels, 11)])) == [7, 3, 1]
+
+
+def test_the_spread_of_a_median_is_the_interquartile_range():
+    data, rates = Table("heart_disease"), []
+    for train, test in core.split_folds(data.Y, 6, 0):
+        predicted = first_nearest(data[train], CLIFF("power")(data[train]), data[test])
+        rates += [(predicted[data.Y[test] == label] == label).mean() for label in (0, 1)]
+    [row] = sweep(data, None, method="power", folds=6, repeats=1)
+    assert float(row["pd"]) == pytest.approx(np.median(rates))
+    assert float(row["pd spread"]) == pytest.approx(iqr(rates))
+    assert iqr(rates) > 0
+
+
+def test_each_repeat_draws_its_folds_with_the_next_seed():
+    def accuracy(**options):
+        return sweep(Table("heart_disease"), features=4, folds=2, **options)[0]["accuracy"].value
+
+    alone = [accuracy(repeats=1, random_state=seed) for seed in (3, 4)]
+    assert alone[0] != alone[1]
+    assert accuracy(repeats=2, random_state=3) == pytest.approx(np.mean(alone))
+
+
+def test_several_methods_score_as_each_does_alone():
+    run = partial(sweep, Table("zoo"), features=(2, 8), keep=(0.1, 0.3), folds=2, repeats=1)
+    methods = ["power", "coverage"]
+    together = run(method=methods)
+    np.testing.assert_array_equal(together.X, np.vstack([run(method=m).X for m in methods]))
+    assert [row["method"].value for row in together] == ["power"] * 4 + ["coverage"] * 4
+    assert together.get_column("best").sum() == 1
+
+
+def test_the_distance_is_learned_once_for_each_fold_and_count():
+    options = {"method": ("power", "coverage"), "keep": (0.1, 0.2), "folds": 2, "repeats": 1}
+    with patch.object(training, "learn_distance", wraps=training.learn_distance) as spy:
+        sweep(Table("iris"), features=(1, 2), rescale=True, vote="distance", **options)
+    assert spy.call_count == 4
+
+
+def test_rows_of_weight_zero_are_as_if_absent():
+    data = Table("iris").copy()
+    with data.unlocked():
+        data.set_weights(1)
+        data.W[::2], data.Y[::2] = 0, 0
+    np.testing.assert_array_equal(sweep(data, repeats=1).X, sweep(data[1::2], repeats=1).X)
+
+
+def test_test_rows_count_for_their_weights():
+    # One row of class 0 lies amid class 1, so it is always missed. It weighs as much as ten.
+    x, y = np.r_[np.zeros(10), np.ones(10), 1.4], np.r_[np.zeros(10), np.ones(10), 0]
+    data = tables.table(x[:, None], y)
+    with data.unlocked():
+        data.set_weights(1)
+        data.W[-1] = 10
+    [row] = sweep(data, None, average="mean", target=0, repeats=1)
+    assert float(row["all pd"]) == pytest.approx(10 / 20)
+    assert float(row["all accuracy"]) == pytest.approx(20 / 30)
+
+
+def test_warns_of_a_class_smaller_than_the_folds():
+    with pytest.warns(UserWarning, match=r"(?s)5 folds: 'amphibian'\..*smallest has 4"):
+        sweep(Table("zoo"), features=2, repeats=1)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        sweep(Table("zoo"), features=2, folds=4, repeats=1)
 
 
 @pytest.mark.parametrize("method", ["criteria", "coverage"])
@@ -96,6 +182,9 @@ def test_the_best_has_the_largest_margin_then_the_fewest_features():
         {"repeats": 0},
         {"average": "mode"},
         {"method": "best"},
+        {"method": ()},
+        {"vote": "all"},
+        {"rescale": "yes"},
         {"target": "rose"},
     ],
 )

@@ -1,34 +1,51 @@
 from unittest.mock import patch
 
+import numpy as np
 import pyqtgraph as pg
+import pytest
 from Orange.data import Table
 from Orange.widgets.tests import base
 
+from orangecontrib.cliff import sweep
+from orangecontrib.cliff.core.evaluation.sweep import split_folds
+from orangecontrib.cliff.tutorials.headless import running
 from orangecontrib.cliff.widgets import owreductionsweep
+from orangecontrib.cliff.widgets.shared import sweeping
+from orangecontrib.cliff.widgets.views import sweep as view_module
 from tests import tables
 from tests.widgets.contract import WidgetContract
+from tests.widgets.wiring.canvas import links_of, wire
 
 
 class TestSweep(WidgetContract, base.WidgetTest):
     kind, main = owreductionsweep.OWReductionSweep, "Data"
-    quick = {"folds": 2, "repeats": 1}
+    quick = {
+        "__version__": 2,
+        "folds": 2,
+        "feature_counts": "2, 4, 8",
+        "keep_percents": "15",
+        "rescale": False,
+    }
     other_settings = {
+        "__version__": 2,
         "auto_apply": False,
-        "method": "power",
+        "methods": ["criteria", "power"],
+        "rescale": False,
+        "vote": "nearest",
         "bins": 4,
         "min_per_class": 2,
         "balance": True,
         "reducer": "fastmap",
-        "score": "gain",
+        "score": "max",
         "feature_counts": "1 3",
         "keep_percents": "10 %, 30 %",
         "folds": 3,
         "repeats": 2,
-        "average": "mean",
+        "average": "median",
         "x_axis": "kept",
         "y_axis": "accuracy",
         "target_name": "Iris-virginica",
-        "choice": [1.0, 0.3],
+        "choice": [1, 0.3, "power"],
     }
 
     def steps(self):
@@ -36,28 +53,28 @@ class TestSweep(WidgetContract, base.WidgetTest):
 
     def test_the_best_is_preselected_and_clicks_pick_others(self):
         self.widget.feature_counts = "1, 2, 3"
-        self.widget.method = "power"
+        self.widget.methods, self.widget.score = ["power"], "max"
         reduced, view = self.feed(data := Table("heart_disease")), self.widget.view
         best = self.output("Results").get_column("best").argmax()
-        assert view.table.currentRow() == best > 0
+        assert list(view.table.selected_rows()) == [best] != [0]
         assert reduced.X.shape[1] == best + 1
-        with patch.object(owreductionsweep, "sweep") as sweep:
+        with patch.object(sweeping, "sweep") as spy:
             view.table.selectRow(0)
             assert self.steps() == ["FSS(k=1)", "CLIFF(method='power')"]
             points = next(i for i in view.plot.plotItem.items if isinstance(i, pg.ScatterPlotItem))
             points.sigClicked.emit(points, points.points()[1:2], None)
             assert self.output(self.main).X.shape[1] == 2
-            assert view.table.currentRow() == 1
-        sweep.assert_not_called()
+            assert list(view.table.selected_rows()) == [1]
+        spy.assert_not_called()
         self.feed(data)
-        assert view.table.currentRow() == best
+        assert list(view.table.selected_rows()) == [best]
 
     def test_plots_each_measure_with_its_baselines(self):
         self.feed(Table("iris"))
         results, plot = self.output("Results"), self.widget.view.plot.plotItem
         for label, measures in ("pd and pf", ["pd", "pf"]), ("Accuracy", ["accuracy"]):
             self.choose("y_axis", label)
-            names = [prefix + name for name in measures for prefix in ("", "all ", "random ")]
+            names = [prefix + name for name in measures for prefix in ("", "random ", "all ")]
             curves = [item.yData for item in plot.items if isinstance(item, pg.PlotDataItem)]
             assert list(map(list, curves)) == [list(100 * results.get_column(n)) for n in names]
         assert "data's 4" in str(self.widget.Information.fewer)
@@ -67,18 +84,19 @@ class TestSweep(WidgetContract, base.WidgetTest):
         widget, table = self.widget, self.widget.view.table
         widget.auto_apply = False
         self.feed(Table("iris"))
-        table.selectRow(other := 1 - table.currentRow())
+        table.selectRow(other := 1 - table.selected_rows()[0])
         self.choose("reducer", "Nothing")
         assert not widget.controls.feature_counts.isEnabled()
         self.choose("reducer", "SBBR (FSS)")
         assert widget.controls.feature_counts.isEnabled()
         self.choose("y_axis", "Accuracy")
         self.commit_and_wait()
-        assert table.currentRow() == other
+        assert list(table.selected_rows()) == [other]
         assert self.output(self.main).X.shape[1] == [2, 4][other]
 
     def test_without_a_reducer(self):
         self.choose("reducer", "Nothing")
+        self.widget.methods = ["criteria"]
         assert self.feed(Table("iris")).X.shape == (9, 4)
         assert repr(self.output("Preprocessor")) == "CLIFF()"
 
@@ -103,3 +121,93 @@ class TestSweep(WidgetContract, base.WidgetTest):
         widget.feature_counts, widget.keep_percents = "2", "2.5"
         assert self.feed(tables.mixed())
         assert not list(widget.Error.active)
+
+    def test_the_learner_is_the_classifier_that_was_scored(self):
+        widget, data = self.widget, Table("heart_disease")
+        widget.feature_counts = "3"
+        for widget.reducer, widget.vote, widget.rescale, widget.balance in (
+            ("fss", "distance", True, False),
+            ("fastmap", "distance", False, True),
+            ("fss", "nearest", False, False),
+        ):
+            with self.subTest((widget.reducer, widget.vote)):
+                self.feed(data)
+                learner, [row] = self.output("Learner"), self.output("Results")
+                hits = sum(
+                    (learner(data[train])(data[test]) == data.Y[test]).sum()
+                    for train, test in split_folds(data.Y, 2, 0)
+                )
+                assert float(row["accuracy"]) == pytest.approx(hits / len(data))
+
+    def test_rescaling_is_in_the_preprocessor_but_not_in_the_data(self):
+        self.widget.rescale, self.widget.feature_counts = True, "all"
+        reduced = self.feed(data := Table("iris"))
+        assert "rescale=True" in self.steps()[1]
+        original = data[np.isin(data.ids, reduced.ids)].transform(reduced.domain)
+        np.testing.assert_array_equal(reduced.X, original.X)
+        assert reduced.X.shape[1] == 4
+        assert set(reduced.domain.attributes) == set(data.domain.attributes)
+
+    def test_methods_are_ticked(self):
+        boxes = self.widget.method_boxes
+        self.feed(Table("iris"))
+        boxes["power"].click()
+        assert self.output("Results").domain["method"].values == ("power", "coverage")
+        boxes["power"].click()
+        boxes["coverage"].click()
+        assert self.output("Learner") is None
+        assert self.widget.Error.no_method.is_shown()
+
+    def test_each_figure_has_its_own_column(self):
+        self.feed(Table("iris"))
+        model, row = self.widget.view.table.model(), self.output("Results")[1]
+        shown = {
+            column.title.lower().replace("\n", " ").replace("all rows", "all"): column.text(1)
+            for column in model.columns
+        }
+        for prefix in "", "all ", "random ":
+            for name in "pd", "pf", "accuracy":
+                assert shown[prefix + name] == f"{100 * float(row[prefix + name]):.1f}"
+
+    def test_only_the_cells_in_sight_are_worded(self):
+        results = sweep(Table("iris"), folds=2, repeats=1)[np.zeros(2000, dtype=int)]
+        with patch.object(view_module.np, "isnan", wraps=np.isnan) as worded:
+            self.widget.view.show_results(results, 0, "features", "pd")
+        assert 0 < worded.call_count < len(results)
+
+    def test_says_when_the_best_loses_to_a_random_sample(self):
+        # Power keeps the typical rows, and so misses the smaller half of each class.
+        x = np.repeat([0.0, 3, 2, 1], [35, 25, 35, 25]) + np.linspace(0, 0.01, 120)
+        data = tables.table(x.round(1)[:, None], np.repeat([0, 1], 60))
+        for self.widget.methods, loses in (["power"], True), (["power", "coverage"], False):
+            self.feed(data)
+            assert self.widget.Warning.loses.is_shown() == loses
+
+    def test_says_when_a_class_is_smaller_than_the_folds(self):
+        self.widget.folds = 5
+        self.feed(Table("zoo"))
+        assert "amphibian" in str(self.widget.Warning.small_classes)
+        self.feed(Table("iris"))
+        assert not self.widget.Warning.small_classes.is_shown()
+
+    def test_summarises_its_input(self):
+        self.feed(Table("iris"))
+        assert self.widget.input_summaries["Data"][None].summary == 150
+
+    def test_a_saved_sweep_keeps_its_behaviour(self):
+        saved = {"__version__": 1, "method": "power", "choice": [4.0, 0.15]}
+        widget = self.create_widget(self.kind, stored_settings=saved)
+        self.feed(data := Table("iris"), widget)
+        expected = sweep(data, method="power")
+        np.testing.assert_array_equal(self.output("Results", widget).X, expected.X)
+        steps = self.output("Preprocessor", widget).preprocessors
+        assert list(map(repr, steps)) == ["FSS()", "CLIFF(method='power')"]
+
+
+def test_a_drag_links_the_learner_or_the_preprocessor():
+    with running() as workflow:
+        wire(workflow, "sweep > score, sweep > knn")
+        assert links_of(workflow) == {
+            "sweep.Learner > score.Learner",
+            "sweep.Preprocessor > knn.Preprocessor",
+        }

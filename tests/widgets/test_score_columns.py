@@ -1,7 +1,12 @@
+import subprocess
+import sys
+
 import pytest
 from Orange.classification import MajorityLearner
 from Orange.data import Table
+from Orange.evaluation.scoring import RegressionScore
 from Orange.widgets.evaluate.owtestandscore import OWTestAndScore
+from Orange.widgets.evaluate.utils import usable_scorers
 from Orange.widgets.tests import base
 from Orange.widgets.tests.utils import simulate
 
@@ -24,3 +29,25 @@ class TestScoreColumns(base.WidgetTest):
         for target, rate in (widget.TARGET_AVERAGE, 0.5), ("no", 1), ("yes", 0):
             simulate.combobox_activate_item(widget.controls.class_selection, target)
             assert [model.index(0, c).data() for c in columns] == pytest.approx([rate, rate])
+
+
+def test_pf_is_marked_as_better_when_lower_but_is_not_offered_for_regression():
+    assert isinstance(FalseAlarmRate(), RegressionScore)
+    assert not isinstance(DetectionRate(), RegressionScore)
+    assert FalseAlarmRate not in usable_scorers(Table("housing").domain)
+
+
+def test_a_test_and_score_that_is_older_than_our_import_gets_the_columns():
+    script = """
+from AnyQt.QtWidgets import QApplication
+from Orange.data import Table
+from Orange.widgets.evaluate.owtestandscore import OWTestAndScore
+application = QApplication([])
+widget = OWTestAndScore()
+import orangecontrib.cliff.widgets
+widget.set_train_data(Table("iris"))
+widget.handleNewSignals()
+print(*(score.name for score in widget.scorers[-2:]))
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert run.stdout.split() == ["pd", "pf"], run.stderr

@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+# The canvas imports this package at every start, but a widget's module only when it needs it.
+# So this is where Test and Score gets its columns pd and pf.
+from orangecontrib.cliff import evaluation  # noqa: F401
+
 _HERE = Path(__file__).parent
 
 

@@ -7,13 +7,19 @@ from orangecontrib.cliff.core.arrays import Floats, Ints
 AVERAGES = ("mean", "median")
 
 
-def tally(actual: Ints, predicted: Ints, n_classes: int) -> Ints:
-    """Return each class's hits, rows and predictions, of shape (3, classes). Tallies add up."""
-    groups = actual[actual == predicted], actual, predicted
-    return np.array([np.bincount(group, minlength=n_classes) for group in groups])
+def tally(actual: Ints, predicted: Ints, n_classes: int, weights: Floats | None = None) -> Floats:
+    """Return each class's hits, rows and predictions, of shape (3, classes).
+
+    A row counts for its weight, if there are weights. The tallies of several folds add up.
+    """
+    weights = np.ones(len(actual)) if weights is None else weights
+    counted = (actual, weights * (actual == predicted)), (actual, weights), (predicted, weights)
+    return np.array(
+        [np.bincount(classes, each, n_classes) for classes, each in counted], np.float64
+    )
 
 
-def class_rates(tallies: Ints) -> Floats:
+def class_rates(tallies: Floats) -> Floats:
     """Turn tallies of shape (..., 3, classes) into pd and pf, of shape (2, ..., classes).
 
     A class with no rows has neither; a class with all the rows has no pf. These are NaN.
@@ -25,7 +31,7 @@ def class_rates(tallies: Ints) -> Floats:
     return np.array([pd, pf])
 
 
-def average_rates(tallies: Ints, target: int | None, average: str) -> tuple[Floats, Floats]:
+def average_rates(tallies: Floats, target: int | None, average: str) -> tuple[Floats, Floats]:
     """Sum up the folds of one learner.
 
     Parameters

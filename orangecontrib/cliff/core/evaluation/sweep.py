@@ -1,15 +1,16 @@
-"""Cross-validate combinations of a feature count and a share of rows kept."""
+"""Cross-validate combinations of a method, a feature count and a share of rows kept."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import Ints, occurrence
-from orangecontrib.cliff.core.dataset import Features, Labels
+from orangecontrib.cliff.core.arrays import Floats, Ints, occurrence
+from orangecontrib.cliff.core.dataset import Features, Labels, relative_weights
 from orangecontrib.cliff.core.evaluation.rates import tally
-from orangecontrib.cliff.core.prediction.votes import vote
+from orangecontrib.cliff.core.prediction.classifier import Classifier, fit_classifier
 from orangecontrib.cliff.core.projection.fastmap import fit_fastmap
 from orangecontrib.cliff.core.ranking.sbbr import best_first, rank_ranges
 from orangecontrib.cliff.core.selection.methods import METHODS
@@ -17,8 +18,10 @@ from orangecontrib.cliff.core.selection.quota import Quota, apportion
 from orangecontrib.cliff.core.selection.training import TrainingSet
 from orangecontrib.cliff.core.work import Progress, silent, stage
 
-#: Whose rows the judge gets, in the order of `Outcome.tallies`.
+#: Whose rows the classifier gets, in the order of `Outcome.tallies`.
 CONTESTANTS = ("cliff", "all", "random")
+REDUCERS = ("fss", "fastmap", "none")
+VOTES = ("nearest", "distance")
 
 
 @dataclass(frozen=True)
@@ -27,24 +30,30 @@ class Plan:
 
     Attributes
     ----------
-    reducer : {"fss", "fastmap", "none"}
-        How to reduce the features.
+    reducer : str
+        How to reduce the features; one of `REDUCERS`.
     counts : tuple of int
         Feature counts, in rising order.
     quotas : tuple of Quota
         How many rows to keep.
-    method, score, bins
-        As for CLIFF and FSS.
+    methods : tuple of str
+        How to choose them.
+    score, bins, rescale
+        As for FSS and CLIFF.
+    vote : str
+        How the rows that are kept classify; one of `VOTES`.
     folds, repeats, seed : int
-        The cross-validation; repeat r is seeded with ``seed + r``.
+        The cross-validation. Repeat r is seeded with ``seed + r``.
     """
 
     reducer: str
     counts: tuple[int, ...]
     quotas: tuple[Quota, ...]
-    method: str
+    methods: tuple[str, ...]
     score: str
     bins: int
+    rescale: bool
+    vote: str
     folds: int
     repeats: int
     seed: int
@@ -57,16 +66,16 @@ class Outcome(NamedTuple):
     ----------
     counts : ndarray
         The feature counts, with those beyond the data's collapsed into one.
-    tallies : ndarray of shape (counts, quotas, contestants, folds, 3, classes)
+    tallies : ndarray of shape (methods, counts, quotas, contestants, folds, 3, classes)
         See `rates.tally`.
-    kept : ndarray of shape (counts, quotas, folds)
+    kept : ndarray of shape (methods, counts, quotas, folds)
         The number of prototypes.
     trained : ndarray of shape (folds,)
         The number of training rows.
     """
 
     counts: Ints
-    tallies: Ints
+    tallies: Floats
     kept: Ints
     trained: Ints
 
@@ -87,14 +96,14 @@ def split_folds(y: Ints, folds: int, seed: int) -> Iterator[tuple[Ints, Ints]]:
 def run_sweep(
     features: Features, labels: Labels, plan: Plan, progress: Progress = silent
 ) -> Outcome:
-    """Score every setting with a 1-NN, fitting everything inside each training fold.
+    """Score every setting, fitting everything inside each training fold.
 
     Parameters
     ----------
     features : Features
         All rows.
     labels : Labels
-        Their classes and weights.
+        Their classes and weights, which must be above zero.
     plan : Plan
         What to try.
     progress : callable
@@ -105,10 +114,11 @@ def run_sweep(
     Outcome
     """
     n_folds = plan.folds * plan.repeats
-    grid = len(plan.counts), len(plan.quotas)
-    tallies = np.zeros((*grid, len(CONTESTANTS), n_folds, 3, labels.n_classes), dtype=np.intp)
-    kept = np.zeros((*grid, n_folds), dtype=np.intp)
+    grid = len(plan.counts), len(plan.methods), len(plan.quotas)
+    tallies = np.zeros((n_folds, *grid, len(CONTESTANTS), 3, labels.n_classes))
+    kept = np.zeros((n_folds, *grid), dtype=np.intp)
     trained, widest = np.zeros(n_folds, dtype=np.intp), 0
+    answers = Labels(labels.y, labels.n_classes, relative_weights(labels))
     splits = (
         split
         for repeat in range(plan.repeats)
@@ -117,8 +127,6 @@ def run_sweep(
     for fold, (train, test) in enumerate(splits):
         report = stage(progress, fold / n_folds, (fold + 1) / n_folds)
         learn, known = features.rows(train), labels.rows(train)
-        if known.weights is not None and not known.weights.any():
-            known = replace(known, weights=None)
         reduce = _fit_reducer(learn, known, plan, stage(report, 0, 0.1))
         learn, exam = reduce(learn), reduce(features.rows(test))
         trained[fold], widest = len(train), max(widest, learn.width)
@@ -127,15 +135,30 @@ def run_sweep(
         for done, count in enumerate(distinct):
             first = np.arange(count)
             share = 0.9 / len(distinct)
-            tallies[counts == count, :, :, fold], kept[counts == count, :, fold] = _judge(
-                TrainingSet(learn.columns(first), known, plan.bins),
+            tallies[fold, counts == count], kept[fold, counts == count] = _score_fold(
+                TrainingSet(learn.columns(first), known, plan.bins, plan.rescale),
                 exam.columns(first),
-                labels.y[test],
+                answers.rows(test),
                 plan,
                 stage(report, 0.1 + done * share, 0.1 + (done + 1) * share),
             )
     counts, first = np.unique(np.minimum(plan.counts, widest), return_index=True)
-    return Outcome(counts, tallies[first], kept[first], trained)
+    return Outcome(
+        counts,
+        tallies[:, first].transpose(2, 1, 3, 4, 0, 5, 6),
+        kept[:, first].transpose(2, 1, 3, 0),
+        trained,
+    )
+
+
+def stratified_sample(labels: Labels, size: int) -> Ints:
+    """Return the first rows of each class, in the classes' proportions and at least one each.
+
+    The rows of a fold are shuffled, so these are a random sample.
+    """
+    present = np.minimum(labels.sizes, 1)
+    sizes = present + apportion(max(size - int(present.sum()), 0), labels.sizes - present)
+    return np.flatnonzero(occurrence(labels.y) < sizes[labels.y])
 
 
 def _fit_reducer(
@@ -156,31 +179,34 @@ def _fit_reducer(
     return lambda rows: rows
 
 
-def _judge(
-    training: TrainingSet, exam: Features, answers: Ints, plan: Plan, progress: Progress
-) -> tuple[Ints, Ints]:
-    """Return tallies of shape (quotas, contestants, 3, classes), and the numbers kept."""
-    points, labels = training.points(stage(progress, 0, 0.02)), training.labels
+def _score_fold(
+    training: TrainingSet, exam: Features, answers: Labels, plan: Plan, progress: Progress
+) -> tuple[Floats, Ints]:
+    """Return tallies of shape (methods, quotas, contestants, 3, classes), and the numbers kept."""
+    # All methods and quotas share this one fit of the distance.
+    training.points(stage(progress, 0, 0.2))
+    labels = training.labels
 
-    def score(rows: Ints | slice, report: Progress) -> Ints:
-        predicted = vote(
-            training.distance(), points[rows], labels.rows(rows), exam, 1, report
-        ).classes
-        return tally(answers, predicted, labels.n_classes)
+    def score(rows: Ints, report: Progress) -> Floats:
+        if plan.vote == "distance":
+            balance = plan.quotas[0].is_equal
+            classifier = fit_classifier(training, rows, "auto", stage(report, 0, 0.5), balance)
+        else:
+            # Without ballots, the first of the nearest rows decides.
+            voters = training.features.rows(rows), labels.rows(rows)
+            classifier = Classifier(training.distance(), *voters, n_neighbors=1, reach=np.inf)
+        predicted = classifier.classify(exam, stage(report, 0.5, 1)).classes
+        return tally(answers.y, predicted, labels.n_classes, answers.weights)
 
-    everything = score(slice(None), stage(progress, 0.02, 0.4))
-    # The fold is shuffled, so each class's first rows are a random sample of it.
-    place = occurrence(labels.y)
+    everything = score(np.arange(len(labels.y)), stage(progress, 0.2, 0.4))
+    grid = len(plan.methods), len(plan.quotas)
+    share = 0.6 / (grid[0] * grid[1])
     tallies, kept = [], []
-    for done, quota in enumerate(plan.quotas):
-        share = 0.6 / len(plan.quotas)
+    for done, (method, quota) in enumerate(product(plan.methods, plan.quotas)):
         report = stage(progress, 0.4 + done * share, 0.4 + (done + 1) * share)
-        rows = METHODS[plan.method].select(training, quota, stage(report, 0, 0.6)).rows
-        # Like the prototypes, the sample has a row of every class.
-        present = np.minimum(labels.sizes, 1)
-        sizes = present + apportion(len(rows) - int(present.sum()), labels.sizes - present)
-        sample = np.flatnonzero(place < sizes[labels.y])
-        ours, chance = score(rows, stage(report, 0.6, 0.8)), score(sample, stage(report, 0.8, 1))
+        rows = METHODS[method].select(training, quota, stage(report, 0, 0.6)).rows
+        ours = score(rows, stage(report, 0.6, 0.8))
+        chance = score(stratified_sample(labels, len(rows)), stage(report, 0.8, 1))
         tallies.append([ours, everything, chance])
         kept.append(len(rows))
-    return np.array(tallies), np.array(kept)
+    return np.reshape(tallies, (*grid, *np.shape(tallies[0]))), np.reshape(kept, grid)

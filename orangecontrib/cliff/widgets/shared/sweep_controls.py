@@ -1,0 +1,173 @@
+"""The Reduction Sweep's settings and controls."""
+
+import re
+from collections.abc import Callable
+from html import escape
+from typing import Any
+
+from AnyQt.QtWidgets import QCheckBox
+from Orange.widgets import gui
+from Orange.widgets.settings import Setting
+
+from orangecontrib.cliff.core.selection.methods import METHODS
+from orangecontrib.cliff.tables.inputs import target_problem
+from orangecontrib.cliff.widgets.shared.base import BackgroundWidget
+from orangecontrib.cliff.widgets.shared.controls import SCORES, Form, Option, as_share
+from orangecontrib.cliff.widgets.shared.defaults import CurrentDefaults
+
+_REDUCERS = {
+    "fss": Option("SBBR (FSS)", "Keeps the best of the original features."),
+    "fastmap": Option("FastMap", "Use it when many features each tell a little."),
+    "none": Option("Nothing", "Keeps all features, to sweep the rows alone."),
+}
+_VOTES = {
+    "distance": Option("By distance", "As in CLIFF kNN: nearer prototypes have more say."),
+    "nearest": Option("Nearest only", "As in the thesis: the nearest prototype decides."),
+}
+_AVERAGES = {
+    "mean": Option("Mean", "All classes count alike, so a rare one cannot be overlooked."),
+    "median": Option("Median", "As the thesis seems to do. It can hide a class that fails."),
+}
+_VERSION_1_DEFAULTS = {
+    "method": "criteria",
+    "score": "max",
+    "feature_counts": "2, 4, 8, 16",
+    "keep_percents": "15",
+    "repeats": 3,
+    "average": "median",
+    "y_axis": "rates",
+    "rescale": False,
+    "vote": "nearest",
+}
+
+
+def _numbers(text: str, convert: Callable[[str], float], high: float) -> list[Any]:
+    """Read a list of numbers above 0 and up to `high`; it is empty if any is amiss."""
+    try:
+        numbers = [convert(word) for word in re.split(r"[\s,;%]+", text) if word]
+    except ValueError:
+        return []
+    return numbers if all(0 < number <= high for number in numbers) else []
+
+
+class SweepControls(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
+    """A widget with the settings that make up the arguments of `sweep`."""
+
+    settingsHandler = CurrentDefaults()
+    settings_version = 2
+    reducer = Setting("fss")
+    score = Setting("gain")
+    feature_counts = Setting("2, 4, 8, 16, all")
+    methods = Setting(["coverage"])
+    keep_percents = Setting("5, 15")
+    min_per_class = Setting(1)
+    bins = Setting(10)
+    balance = Setting(False)
+    rescale = Setting(True)
+    vote = Setting("distance")
+    folds = Setting(5)
+    repeats = Setting(1)
+    average = Setting("mean")
+    x_axis = Setting("features")
+    y_axis = Setting("pd")
+    #: The class's name, or None for all classes.
+    target_name = Setting(None, schema_only=True)
+    #: The [features, keep, method] that the user clicked; empty for the best.
+    choice = Setting([], schema_only=True)
+
+    @classmethod
+    def migrate_settings(cls, settings: dict[str, Any], version: int) -> None:
+        """Give an older workflow the defaults that it was saved under, and list its one method."""
+        if version < 2:
+            settings.update(_VERSION_1_DEFAULTS | settings)
+            settings["methods"] = [settings.pop("method")]
+            if settings.get("choice"):
+                settings["choice"] = [*settings["choice"], *settings["methods"]]
+
+    def add_sweep_controls(self) -> None:
+        """Create the controls."""
+        form = Form(self, "Features")
+        form.choice("reducer", "Reduce by:", _REDUCERS)
+        form.choice("score", "Score:", SCORES)
+        form.line("feature_counts", "Counts:", "The numbers of features to try, such as 4, 8, all.")
+        form = Form(self, "Prototypes")
+        self.method_boxes: dict[str, QCheckBox] = {}
+        for name, method in METHODS.items():
+            box = QCheckBox(method.label, checked=name in self.methods, toolTip=method.advice)
+            box.clicked.connect(self._methods_changed)
+            form.layout.addRow("" if self.method_boxes else "Methods:", box)
+            self.method_boxes[name] = box
+        form.line("keep_percents", "Keep (%):", "The percents of rows to try, such as 5, 15, 30.")
+        form.spin("min_per_class", "Fewest per class:", 1, 10**6, "No class goes below this.")
+        form.bins()
+        form.choice("vote", "Vote:", _VOTES)
+        tip = "Select and classify in CLIFF kNN's distance. The Preprocessor hands it on to kNN."
+        form.check("rescale", "Rescale features", tip)
+        form.check("balance", "Balance classes", "Give all classes the same number of prototypes.")
+        form = Form(self, "Cross-Validation")
+        form.spin("folds", "Folds:", 2, 100, "Everything is refitted inside each fold.")
+        form.spin("repeats", "Repeats:", 1, 100, "How often the folds are drawn anew.")
+        form.choice("average", "Average:", _AVERAGES)
+        self.target_combo = gui.comboBox(None, self, None, contentsLength=10)
+        self.target_combo.setToolTip("The class whose pd and pf count.")
+        self.target_combo.activated.connect(self._target_changed)
+        form.layout.addRow("Target class:", self.target_combo)
+        self.list_targets()
+
+    def _methods_changed(self) -> None:
+        self.methods = [name for name, box in self.method_boxes.items() if box.isChecked()]
+        self.settings_changed()
+
+    def _classes(self) -> tuple[str, ...]:
+        if self.data is None or target_problem(self.data.domain):
+            return ()
+        return tuple(self.data.domain.class_var.values)
+
+    def _target(self) -> str | None:
+        return self.target_name if self.target_name in self._classes() else None
+
+    def list_targets(self) -> None:
+        """Offer the data's classes as targets."""
+        choices = [None, *self._classes()]
+        self.target_combo.clear()
+        self.target_combo.addItems(["(All classes)", *self._classes()])
+        self.target_combo.setCurrentIndex(choices.index(self._target()))
+
+    def _target_changed(self, place: int) -> None:
+        self.target_name = [None, *self._classes()][place]
+        self.settings_changed()
+
+    def enable_controls(self) -> None:
+        """Grey out what the reducer does not use."""
+        self.controls.score.setEnabled(self.reducer == "fss")
+        self.controls.feature_counts.setEnabled(self.reducer != "none")
+
+    def options(self) -> dict[str, Any]:
+        """Return the arguments of `sweep`. A list that cannot be read is empty."""
+        width = max(len(self.data.domain.attributes), 1) if self.data else 1
+        counts = _numbers(self.feature_counts.lower().replace("all", f" {width} "), int, 10**9)
+        names = "reducer", "score", "min_per_class", "bins", "balance", "rescale", "vote"
+        return {
+            **{name: getattr(self, name) for name in (*names, "average", "folds", "repeats")},
+            "method": list(self.methods),
+            "features": [1] if self.reducer == "none" else counts,
+            "keep": [as_share(each) for each in _numbers(self.keep_percents, float, 100)],
+            "target": self._target(),
+        }
+
+
+def describe_options(options: dict[str, Any]) -> list[tuple[str, Any]]:
+    """Return the arguments of `sweep` as items for a report."""
+    return [
+        ("Features reduced by", _REDUCERS[options["reducer"]].label),
+        ("Score", options["reducer"] == "fss" and SCORES[options["score"]].label),
+        ("Methods", ", ".join(METHODS[name].label for name in options["method"])),
+        ("Fewest per class", options["min_per_class"]),
+        ("Bins", options["bins"]),
+        ("Vote", _VOTES[options["vote"]].label),
+        ("Rescale features", "yes" if options["rescale"] else "no"),
+        ("Balance classes", "yes" if options["balance"] else "no"),
+        ("Cross-validation", f"{options['repeats']} × {options['folds']} folds"),
+        ("Average", options["average"]),
+        ("Target class", escape(options["target"] or "all classes")),
+    ]
