@@ -18,6 +18,7 @@ from orangecontrib.cliff.core.arrays import (
     stack_rows,
 )
 from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.distances.interface import Distance
 from orangecontrib.cliff.core.distances.pairwise import DistancesTo
 from orangecontrib.cliff.core.prediction.classifier import Classifier
 from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
@@ -68,6 +69,46 @@ class Explanations(NamedTuple):
         return self._make(field[index] for field in self)
 
 
+class Judgement(NamedTuple):
+    """The first four fields of `Explanations`, from which `compare` works out the others."""
+
+    predictions: Ints
+    confidences: Floats
+    deciders: Ints
+    rivals: Ints
+
+
+def nearest_where(squared: Floats, allowed: Bools) -> Ints:
+    """Return each row's nearest column among those allowed, or -1 if none is."""
+    return np.where(allowed.any(axis=1), np.where(allowed, squared, np.inf).argmin(axis=1), -1)
+
+
+def compare(
+    distance: Distance, rows: Features, prototypes: Features, judgement: Judgement, reach: float
+) -> Explanations:
+    """Compare rows with their deciders and rivals, feature by feature.
+
+    A row is unusual if both are farther away than `reach`.
+    """
+    has_rival = judgement.rivals >= 0
+    deciders = prototypes.rows(judgement.deciders)
+    rivals = prototypes.rows(np.where(has_rival, judgement.rivals, judgement.deciders))
+    own, other = distance.parts(rows, deciders), distance.parts(rows, rivals)
+    # The distances are summed from the parts, so that the contributions add up to them.
+    near, far = np.maximum(row_sums(own), 0), np.maximum(row_sums(other), 0)
+    between = row_sums(distance.parts(deciders, rivals))
+    margins = np.where(has_rival, (far - near) / np.where(between > 0, between, np.inf), np.nan)
+    return Explanations(
+        *judgement,
+        distances=np.sqrt(near),
+        rival_distances=np.where(has_rival, np.sqrt(far), np.nan),
+        contributions=other - own,
+        margins=margins,
+        brittle=margins < BRITTLE_MARGIN,
+        unusual=np.sqrt(np.minimum(near, far)) > reach,
+    )
+
+
 def explain(
     classifier: Classifier, features: Features, progress: Progress = silent
 ) -> Explanations:
@@ -89,35 +130,14 @@ def explain(
     verdict = classifier.classify(features, stage(progress, 0, 0.4))
     distance, prototypes, classes = classifier.distance, classifier.prototypes, classifier.labels.y
     to_prototypes = DistancesTo(distance.embed(prototypes))
-    has_rivals = len(np.unique(classes)) > 1
 
     def explain_chunk(chunk: slice) -> Explanations:
         rows, predicted = features.rows(chunk), verdict.classes[chunk]
-        deciders = rivals = verdict.deciders[chunk]
-        if has_rivals:
-            squared = to_prototypes.squared(distance.embed(rows))
-            squared[predicted[:, None] == classes] = np.inf
-            rivals = squared.argmin(axis=1)
-        own = distance.parts(rows, prototypes.rows(deciders))
-        other = distance.parts(rows, prototypes.rows(rivals))
-        # The distances are summed from the parts, so that the contributions add up to them.
-        near, far = np.maximum(row_sums(own), 0), np.maximum(row_sums(other), 0)
-        between = row_sums(distance.parts(prototypes.rows(deciders), prototypes.rows(rivals)))
-        margins = (far - near) / np.where(between > 0, between, np.inf)
-        if not has_rivals:
-            rivals, margins = np.full(len(rows), -1), np.full(len(rows), np.nan)
-        return Explanations(
-            predictions=predicted,
-            confidences=verdict.probabilities[chunk].max(axis=1),
-            deciders=deciders,
-            rivals=rivals,
-            distances=np.sqrt(near),
-            rival_distances=np.sqrt(far) if has_rivals else margins,
-            contributions=other - own,
-            margins=margins,
-            brittle=margins < BRITTLE_MARGIN,
-            unusual=np.sqrt(np.minimum(near, far)) > classifier.reach,
-        )
+        squared = to_prototypes.squared(distance.embed(rows))
+        rivals = nearest_where(squared, predicted[:, None] != classes)
+        confidences = verdict.probabilities[chunk].max(axis=1)
+        judgement = Judgement(predicted, confidences, verdict.deciders[chunk], rivals)
+        return compare(distance, rows, prototypes, judgement, classifier.reach)
 
     stored_per_row = features.x.size // max(len(features), 1)
     chunks = slices(len(features), max(4 * CHUNK_CELLS // max(len(classes), stored_per_row), 16))
