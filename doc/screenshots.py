@@ -12,6 +12,7 @@ SHOTS = {
     "cliff-selector": (1, "CLIFF Selector"),
     "fastmap": (2, "FastMap"),
     "cliff-knn": (4, "CLIFF kNN"),
+    "cliff-inspector": (6, "CLIFF Inspector"),
     "reduction-sweep": (5, "Reduction Sweep"),
 }
 

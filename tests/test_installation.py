@@ -11,7 +11,14 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-WIDGETS = ["SBBR Feature Ranker", "CLIFF Selector", "FastMap", "CLIFF kNN", "Reduction Sweep"]
+WIDGETS = [
+    "SBBR Feature Ranker",
+    "CLIFF Selector",
+    "FastMap",
+    "CLIFF kNN",
+    "CLIFF Inspector",
+    "Reduction Sweep",
+]
 
 
 def run(*command, **options):
@@ -57,8 +64,8 @@ def test_installed_add_on_is_whole(route, tmp_path):
         True,
     ]
     assert list(found["help"]) == WIDGETS
-    assert found["icons"] == [True] * 6
-    assert len(found["examples"]) == 5
+    assert found["icons"] == [True] * 7
+    assert len(found["examples"]) == 7
     if site:
         paths = found["package"], *found["help"].values(), *found["examples"]
         assert all(Path(path).is_relative_to(site) for path in paths)

@@ -142,7 +142,9 @@ class WidgetContract:
 
     def test_controls_have_tooltips(self):
         controls = self.widget.controlArea.findChildren((QAbstractSpinBox, QComboBox, QLineEdit))
-        own = [each for each in controls if not isinstance(each.parent(), QAbstractSpinBox)]
+        own = [
+            each for each in controls if not isinstance(each.parent(), QAbstractSpinBox | QComboBox)
+        ]
         assert own
         assert all(each.toolTip() for each in own)
 

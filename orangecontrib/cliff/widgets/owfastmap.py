@@ -1,43 +1,77 @@
 """The FastMap widget."""
 
 from functools import partial
+from html import escape
 from typing import Any, NamedTuple
 
+import numpy as np
+from AnyQt.QtWidgets import QComboBox
 from Orange.data import Table
 from Orange.misc import DistMatrix
 from Orange.preprocess import Preprocess
+from Orange.widgets import gui
 from Orange.widgets.settings import Setting
+from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.utils.widgetpreview import WidgetPreview
+from Orange.widgets.visualize.utils.widget import OWDataProjectionWidget
 from Orange.widgets.widget import Input, Msg, Output
 
 from orangecontrib.cliff import Embedding, FastMap, ProjectFastMap
-from orangecontrib.cliff.core.work import Progress
+from orangecontrib.cliff.core.arrays import Floats
+from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.steps import chain
+from orangecontrib.cliff.tables.matrices import items_of
 from orangecontrib.cliff.widgets import icon_path
-from orangecontrib.cliff.widgets.shared.base import BackgroundWidget, Job, counted
-from orangecontrib.cliff.widgets.shared.controls import Form, Option, add_to, note
-from orangecontrib.cliff.widgets.views.components import MAX_POINTS, ComponentView
+from orangecontrib.cliff.widgets.shared.base import Job, counted
+from orangecontrib.cliff.widgets.shared.controls import Form, Option, note
+from orangecontrib.cliff.widgets.shared.projection import ProjectionWidget
+from orangecontrib.cliff.widgets.views.components import DistanceKeptChart, drawable
+from orangecontrib.cliff.widgets.views.selection import Marked, mark, unpack
 
 _METRICS = {
     "euclidean": Option("Euclidean", "Enough components keep it exactly."),
     "manhattan": Option("Manhattan", "Sums differences, so one large one counts for less."),
     "cosine": Option("Cosine", "Compares directions, not lengths. Use it for word counts."),
 }
+# The chart looks ahead to this many components, if the data is small enough for that to be quick.
+_AHEAD, _AHEAD_CELLS = 10, 2_000_000
+
+
+class _Map(NamedTuple):
+    """A projection, FastMap's arguments for it, and the shares of distance for the chart."""
+
+    arguments: tuple[Any, ...]
+    embedding: Embedding
+    shares: Floats
 
 
 class _Found(NamedTuple):
-    projector: FastMap
-    embedding: Embedding
-    annotated: Table
+    map: _Map
+    marked: Marked
     pivots: Table
 
 
-def _project(projector: FastMap, data: Table | DistMatrix, progress: Progress) -> _Found:
-    found = projector.embed(data, progress)
-    return _Found(projector, found, found.annotated, found.pivots)
+def _project(arguments: tuple[Any, ...], source: Table | DistMatrix, progress: Progress) -> _Map:
+    n_components, *others = arguments
+    is_quick = isinstance(source, DistMatrix) or source.X.size <= _AHEAD_CELLS
+    split = 0.3 if is_quick and n_components < _AHEAD else 1
+    ahead = embedding = FastMap(*arguments).embed(source, stage(progress, 0, split))
+    if split < 1:
+        ahead = FastMap(_AHEAD, *others).embed(source, stage(progress, split, 1))
+    return _Map(arguments, embedding, ahead.distance_kept)
 
 
-class OWFastMap(BackgroundWidget):
+def _run(project: Job, selection: bytes | None, always_marks: bool, progress: Progress) -> _Found:
+    found = project(progress)
+    rows = found.embedding.annotated
+    groups = unpack(selection, len(rows))
+    if groups is None and not always_marks:
+        return _Found(found, Marked(None, rows), found.embedding.pivots)
+    marked = mark(rows, np.zeros(len(rows), dtype=np.uint8) if groups is None else groups)
+    return _Found(found, marked, found.embedding.pivots)
+
+
+class OWFastMap(ProjectionWidget):
     """Projects rows with FastMap and plots them."""
 
     name = "FastMap"
@@ -46,104 +80,193 @@ class OWFastMap(BackgroundWidget):
     priority = 30
     keywords = "fastmap, projection, embedding, dimensionality reduction, mds, pca, cliff"
 
-    class Inputs(BackgroundWidget.Inputs):
+    class Inputs(OWDataProjectionWidget.Inputs):
         preprocessor = Input("Preprocessor", Preprocess)
         distances = Input("Distances", DistMatrix)
 
     class Outputs:
         transformed_data = Output("Transformed Data", Table, default=True)
+        selected_data = Output("Selected Data", Table)
         annotated_data = Output("Data", Table)
         pivots = Output("Pivots", Table)
         preprocessor = Output("Preprocessor", Preprocess, dynamic=False)
 
-    class Warning(BackgroundWidget.Warning):
+    class Warning(ProjectionWidget.Warning):
         data_ignored = Msg("Data is ignored while Distances is connected. Remove one of the two.")
 
-    class Information(BackgroundWidget.Information):
+    class Information(ProjectionWidget.Information):
         fewer = Msg("No distance is left after {}.")
         matrix = Msg(
             "A distance matrix cannot place new rows, so no Preprocessor is sent.\n"
             "To get one, connect Data instead and choose the distance here."
         )
 
+    settings_version = 2
     n_components = Setting(2)
     metric_name = Setting("euclidean")  # "metric" would hide a method of QWidget
     normalize = Setting(True)
     seed = Setting(0)
+    #: The components on the two axes, counted from 0.
+    shown_components = Setting((0, 1), schema_only=True)
+    #: Whether the Data output has the meta "Selected" even while nothing is selected.
+    always_marks = Setting(True, schema_only=True)
 
-    graph_name = "view.plotItem"
+    input_data: Table | None = None
     preprocessor: Preprocess | None = None
     distances: DistMatrix | None = None
+    # What the plot shows, and what the Preprocessor output was made of.
+    _drawn: _Map | None = None
+    _recipe: tuple[Any, ...] | None = None
+    _axes: tuple[int, ...] = ()
+    _xy: Floats | None = None
+    _unit = 1.0
 
-    def setup_gui(self) -> None:
-        """Create the controls and the view."""
+    @classmethod
+    def migrate_settings(cls, settings: dict[str, Any], version: int | None) -> None:
+        """Keep the Data output of a workflow from 0.1.0 as it was, until rows are selected."""
+        if version == 1:
+            settings["always_marks"] = False
+
+    def _add_controls(self) -> None:
         form = Form(self, "Projection")
         form.spin("n_components", "Components:", 1, 1000, "The most axes to find.")
         form.spin("seed", "Seed:", 0, 10**6, "Another seed may find other pivots.")
-        form = Form(self, "Distance")
-        form.choice("metric_name", "Metric:", _METRICS, advise=True)
+        form.choice("metric_name", "Metric:", _METRICS)
         tip = "Divide numeric differences by the feature's range, so that units do not matter."
         form.check("normalize", "Normalize features", tip)
-        self._distance_box = form.box
-        self.headline, self.view = note(), ComponentView()
-        add_to(self.mainArea, self.headline, self.view)
+        form = Form(self, "Axes")
+        self.axis_combos = []
+        for label, way in ("Axis x:", "horizontal"), ("Axis y:", "vertical"):
+            combo = QComboBox(toolTip=f"The component on the {way} axis.")
+            combo.activated.connect(self._axes_chosen)
+            form.layout.addRow(label, combo)
+            self.axis_combos.append(combo)
+        super()._add_controls()
+
+        self.headline, self.chart = note(), DistanceKeptChart()
+        self.chart.chosen.connect(self.controls.n_components.setValue)
+        box = gui.vBox(self.mainArea, margin=0)
+        box.layout().addWidget(self.headline)
+        box.layout().addWidget(self.chart)
+        self.mainArea.layout().setStretch(0, 1)
+
+    @OWDataProjectionWidget.Inputs.data
+    @check_sql_input
+    def set_data(self, data: Table | None) -> None:
+        """Take the data."""
+        is_new, self.input_data = data is not self.input_data, data
+        if is_new and self.distances is None:
+            self.set_rows(data)
 
     @Inputs.distances
     def set_distances(self, distances: DistMatrix | None) -> None:
         """Take a matrix to project instead of the data."""
         self.distances = distances
-        self.forget()
+        self.set_rows(self.input_data if distances is None else items_of(distances))
 
     @Inputs.preprocessor
     def set_preprocessor(self, preprocessor: Preprocess | None) -> None:
         """Take the steps that precede ours in the Preprocessor output."""
-        self.preprocessor = preprocessor
+        self.preprocessor, self._recipe = preprocessor, None
 
     def _arguments(self) -> tuple[Any, ...]:
         return self.n_components, self.normalize, self.seed, self.metric_name
 
     def send_recipe(self) -> None:
-        """Send the Preprocessor, unless a matrix is projected."""
+        """Send the Preprocessor if it has changed, or None while a matrix is projected."""
         by_matrix = self.distances is not None
-        self._distance_box.setDisabled(by_matrix)
+        self.controls.metric_name.setDisabled(by_matrix)
+        self.controls.normalize.setDisabled(by_matrix)
         self.Information.matrix(shown=by_matrix)
-        self.Warning.data_ignored(shown=by_matrix and self.data is not None)
-        step = ProjectFastMap(*self._arguments())
-        self.Outputs.preprocessor.send(None if by_matrix else chain(self.preprocessor, step))
+        self.Warning.data_ignored(shown=by_matrix and self.input_data is not None)
+        if self._recipe != (recipe := (by_matrix, self._arguments())):
+            self._recipe, step = recipe, ProjectFastMap(*self._arguments())
+            self.Outputs.preprocessor.send(None if by_matrix else chain(self.preprocessor, step))
 
     def job(self) -> Job | None:
-        """Project the matrix, or else the data."""
-        source = self.data if self.distances is None else self.distances
-        return None if source is None else partial(_project, FastMap(*self._arguments()), source)
+        """Project the matrix, or else the data, unless that is done; then mark the selection."""
+        source = self.input_data if self.distances is None else self.distances
+        if source is None:
+            return None
+        drawn = self._drawn
+        is_done = drawn is not None and drawn.arguments == self._arguments()
+        project = (lambda _: drawn) if is_done else partial(_project, self._arguments(), source)
+        return partial(_run, project, self.selection, self.always_marks)
 
     def show_found(self) -> None:
-        """Plot the rows and say how much distance is kept."""
-        found = self.found.embedding if self.found else None
-        self.view.set_embedding(found)
-        if found is None:
-            self.headline.clear()
-            self.Information.fewer.clear()
+        """Plot the rows, unless only the selection has changed."""
+        found = self.found.map if self.found else None
+        if found is not None and found is self._drawn:
             return
-        kept = 100 * found.distance_kept
-        components = counted(len(kept), "component")
-        text = f"Distance kept by {components}: {kept[-1]:.1f} %"
-        if len(kept) > 2:
-            text += f" (by the two shown: {kept[1]:.1f} %)"
-        if len(found.data) > MAX_POINTS:
-            text += f". The plot shows {MAX_POINTS:,} of {len(found.data):,} rows."
+        self._drawn = found
+        names = [var.name for var in found.embedding.transformed.domain.attributes] if found else []
+        for combo in self.axis_combos:
+            combo.clear()
+            combo.addItems(names)
+            combo.setEnabled(len(names) > 1)
+        self.chart.show_shares(found.shares if found else np.zeros(0), len(names))
+        is_short = found is not None and len(names) < found.arguments[0]
+        self.Information.fewer(counted(len(names), "component"), shown=is_short)
+        self._show_axes()
+
+    def _axes_chosen(self) -> None:
+        x, y = (combo.currentIndex() for combo in self.axis_combos)
+        # Choosing the other axis's component swaps the two.
+        self.shown_components = self._axes[::-1] if x == y else (x, y)
+        self._show_axes()
+
+    def _show_axes(self) -> None:
+        self._axes, self._xy = (), None
+        if self._drawn is not None:
+            x = self._drawn.embedding.transformed.X
+            # Components that no longer exist give way to the first ones.
+            wanted = dict.fromkeys([*self.shown_components, 0, 1])
+            self._axes = tuple(each for each in wanted if each < x.shape[1])[:2]
+            xy = np.zeros((len(x), 2))
+            xy[:, : len(self._axes)] = x[:, self._axes]
+            self._xy, self._unit = drawable(xy)
+        for combo, component in zip(self.axis_combos, (*self._axes, -1, -1), strict=False):
+            combo.setCurrentIndex(component)
+        self.redraw()
+
+    def redraw(self) -> None:
+        """Draw everything anew, and say how much is shown."""
+        super().redraw()
+        text = ""
+        if self._drawn is not None:
+            kept, graph = self._drawn.embedding.distance_kept, self.graph
+            text = f"Distance kept by {counted(len(kept), 'component')}: {100 * kept[-1]:.1f} %"
+            if graph.n_shown < graph.n_valid:
+                text += f". The plot shows {graph.n_shown:,} of {graph.n_valid:,} rows."
         self.headline.setText(text)
-        self.Information.fewer(components, shown=len(kept) < self.found.projector.n_components)
+
+    def get_embedding(self) -> Floats | None:
+        """Return each row's place in the plot."""
+        return self._xy
+
+    def axis_titles(self) -> list[str]:
+        """Return the titles of the axes in use, as HTML."""
+        unit = "" if self._unit == 1 else f" / {self._unit:.3g}"
+        return [escape(self.axis_combos[0].itemText(each)) + unit for each in self._axes]
+
+    def pivot_points(self) -> tuple[list[str], Floats]:
+        """Return the names and places of the pivots of the components shown."""
+        assert self._drawn is not None
+        assert self._xy is not None
+        rows = self._drawn.embedding.pivot_indices[list(self._axes)].ravel()
+        return [f"{each + 1}{end}" for each in self._axes for end in "ab"], self._xy[rows]
 
     def send_found(self) -> None:
-        """Send the Tables."""
-        found = self.found
-        self.Outputs.transformed_data.send(found and found.embedding.transformed)
-        self.Outputs.annotated_data.send(found and found.annotated)
-        self.Outputs.pivots.send(found and found.pivots)
+        """Send the Tables that have changed."""
+        found, outputs = self.found, self.Outputs
+        self.send_changed(outputs.transformed_data, found and found.map.embedding.transformed)
+        self.send_changed(outputs.selected_data, found and found.marked.selected)
+        self.send_changed(outputs.annotated_data, found and found.marked.annotated)
+        self.send_changed(outputs.pivots, found and found.pivots)
 
     def send_report(self) -> None:
         """Report the settings, the distance kept and the plot."""
-        used = self.found.projector if self.found else FastMap(*self._arguments())
+        used = FastMap(*(self._drawn.arguments if self._drawn else self._arguments()))
         distance = _METRICS[used.metric].label + ", normalized" * used.normalize
         items = [
             ("Components", used.n_components),
@@ -152,7 +275,7 @@ class OWFastMap(BackgroundWidget):
         ]
         self.report_items("Settings", items)
         if self.found:
-            self.report_plot()
+            super().send_report()
             self.report_caption(self.headline.text())
 
 

@@ -63,7 +63,10 @@ class BarDelegate(QStyledItemDelegate):
         painter.setPen(
             option.palette.color(QPalette.HighlightedText if is_selected else QPalette.Text)
         )
-        painter.drawText(text_area, side | Qt.AlignVCenter, index.data())
+        text = option.fontMetrics.elidedText(
+            index.data(), Qt.ElideRight, int(text_area.width()) + 3
+        )
+        painter.drawText(text_area, side | Qt.AlignVCenter | Qt.TextDontClip, text)
         painter.restore()
 
     def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex) -> QSize:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from AnyQt.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, Qt
 from AnyQt.QtWidgets import QTableView
+from Orange.widgets.utils.headerview import HeaderView
 from Orange.widgets.utils.itemmodels import AbstractSortTableModel
 
 from orangecontrib.cliff.core.arrays import Ints
@@ -114,7 +115,9 @@ class ColumnTable(QTableView):
         self.setItemDelegate(BarDelegate(self))
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
-        header = self.horizontalHeader()
+        # Qt's own header asks about every selected row whenever it is painted.
+        header = HeaderView(Qt.Horizontal, self, sectionsClickable=True)
+        self.setHorizontalHeader(header)
         header.setDefaultAlignment(Qt.AlignLeft | Qt.AlignVCenter)
         header.setHighlightSections(False)
         # Columns are sized by the rows on screen, since measuring all would word them all.
