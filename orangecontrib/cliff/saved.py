@@ -39,6 +39,7 @@ _KINDS = {
     "fastmap by pivots": "core.projection.fastmap.PivotFastMap",
     "classifier": "core.prediction.classifier.Classifier",
     "all columns": "tables.computed.AllColumns",
+    "columns": "estimators.columns.Columns",
     "one column": "tables.computed.OneColumn",
 }
 _KIND_OF = {f"{_PACKAGE}.{path}": kind for kind, path in _KINDS.items()}

@@ -1,0 +1,17 @@
+"""The add-on's methods as scikit-learn estimators. Importing them loads neither Orange nor Qt."""
+
+from orangecontrib.cliff.core.spelling import NewDataWarning
+from orangecontrib.cliff.estimators.classifier import CLIFFClassifier
+from orangecontrib.cliff.estimators.labels import check_labels
+from orangecontrib.cliff.estimators.projection import FastMapTransformer
+from orangecontrib.cliff.estimators.sampler import CLIFFSampler
+from orangecontrib.cliff.estimators.selector import SBBRSelector
+
+__all__ = [
+    "CLIFFClassifier",
+    "CLIFFSampler",
+    "FastMapTransformer",
+    "NewDataWarning",
+    "SBBRSelector",
+    "check_labels",
+]

@@ -1,0 +1,66 @@
+"""What the four estimators share: reading X, threads, tags and pickling."""
+
+from contextlib import AbstractContextManager
+from numbers import Integral
+from os import cpu_count
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from orangecontrib.cliff import saved
+from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.work import limit_threads
+from orangecontrib.cliff.estimators.columns import Columns, as_table
+
+
+def threads(n_jobs: Any) -> AbstractContextManager[None]:
+    """Limit the threads to `n_jobs`. As in scikit-learn, -2 means all processors but one."""
+    if n_jobs is None:
+        return limit_threads(None)
+    if not isinstance(n_jobs, Integral) or int(n_jobs) == 0:
+        raise ValueError(f"n_jobs must be a whole number other than 0, or None, not {n_jobs!r}.")
+    wanted = int(n_jobs)
+    return limit_threads(wanted if wanted > 0 else max((cpu_count() or 1) + 1 + wanted, 1))
+
+
+class Estimator(BaseEstimator):
+    """An estimator that takes numbers, categories, dates and gaps as they are."""
+
+    _needs_y = True
+
+    def _start_fit(self, table: Any) -> Features:
+        """Remember the columns of a table from `as_table`, and return its features."""
+        # A fit that fails must not leave the new columns beside an older model.
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        self._columns = Columns.of(table)
+        return self._columns.features(table, type(self).__name__)
+
+    def _finish_fit(self) -> None:
+        """Set the attributes by which scikit-learn knows a fitted estimator."""
+        self.n_features_in_ = self._columns.width
+        if self._columns.names is not None:
+            self.feature_names_in_ = np.array(self._columns.names, dtype=object)
+
+    def _new_features(self, X: Any) -> Features:
+        check_is_fitted(self)
+        return self._columns.features(as_table(X), type(self).__name__)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return saved.pack_state(super().__getstate__())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(saved.unpack_state(state))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        tags.target_tags.required = self._needs_y
+        return tags
+
+    def _more_tags(self) -> dict[str, Any]:
+        """Give the same tags to scikit-learn 1.4 and 1.5."""
+        kinds = ["2darray", "sparse", "string"]
+        return {"allow_nan": True, "X_types": kinds, "requires_y": self._needs_y}

@@ -1,0 +1,59 @@
+"""Find the rows whose labels are probably wrong."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from orangecontrib.cliff.core.prediction.doubts import doubt_labels
+from orangecontrib.cliff.estimators.base import threads
+from orangecontrib.cliff.estimators.columns import Columns, as_table, index_of
+from orangecontrib.cliff.estimators.reports import labels_at
+from orangecontrib.cliff.estimators.targets import classified
+
+
+def check_labels(X: Any, y: Any, sample_weight: Any = None, *, n_jobs: int | None = None) -> Any:
+    """Score how doubtful each row's label is, and decide which rows are suspects.
+
+    Each row is judged by the other rows alone, and there is no threshold to set.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or DataFrame
+        The rows.
+    y : array-like
+        Their classes. A row of unknown class takes no part, and its doubt is 0.
+    sample_weight : array-like, optional
+        Their weights. A row of weight 0 takes no part either.
+    n_jobs : int, optional
+        The most threads to use.
+
+    Returns
+    -------
+    DataFrame
+        A row for each row of X, with its index: the `doubt` from 0 to 1, whether the row is a
+        `suspect`, and the class that is `suggested` for a suspect.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2
+    >>> found = check_labels(X, y)
+    >>> print(found.doubt.idxmax(), found.suggested[7])
+    7 0
+    """
+    table = as_table(X)
+    features = Columns.of(table).features(table, "check_labels")
+    data = classified(features, y, sample_weight, "check_labels")
+    with threads(n_jobs):
+        doubts = doubt_labels(data.features, data.labels)
+    scores, suggested = np.zeros(len(features)), np.full(len(features), -1)
+    scores[data.rows] = doubts.scores
+    suggested[data.rows[doubts.suspects]] = doubts.why.predictions[doubts.suspects]
+    columns = {
+        "doubt": scores,
+        "suspect": suggested >= 0,
+        "suggested": labels_at(data.classes, suggested),
+    }
+    return pd.DataFrame(columns, index=index_of(table))
