@@ -76,7 +76,7 @@ def select_by_criteria(
     """
     quotas = quota.per_class(labels.sizes, labels.first_rows)
     result = []
-    classes = zip(labels.members(), _criteria_by_class(ranking), strict=True)
+    classes = zip(labels.members(), criteria_by_class(ranking), strict=True)
     for label, (rows, (criteria, ranks)) in enumerate(classes):
         report = stage(progress, label / labels.n_classes, (label + 1) / labels.n_classes)
         report(0)
@@ -88,7 +88,7 @@ def select_by_criteria(
     return result
 
 
-def _criteria_by_class(ranking: Ranking) -> Iterator[tuple[Ints, Floats]]:
+def criteria_by_class(ranking: Ranking) -> Iterator[tuple[Ints, Floats]]:
     """Yield, for each class, every feature's best range and its rank, the highest first."""
     informative = ranking.informative
     for group in ranking.class_groups():

@@ -1,0 +1,124 @@
+"""Choose the features and the prototypes of a stream."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from orangecontrib.cliff.core.arrays import Ints
+from orangecontrib.cliff.core.dataset import Goal, NoTarget, NumericTarget, Target
+from orangecontrib.cliff.core.distances.plain import fit_plain_distance
+from orangecontrib.cliff.core.ranking.sbbr import best_features
+from orangecontrib.cliff.core.selection.coverage.select import COVERAGE
+from orangecontrib.cliff.core.selection.criteria import CRITERIA
+from orangecontrib.cliff.core.selection.interface import Method
+from orangecontrib.cliff.core.selection.power import POWER
+from orangecontrib.cliff.core.selection.quota import Quota
+from orangecontrib.cliff.core.selection.training import TrainingSet
+from orangecontrib.cliff.core.streaming.published import (
+    TooManyRowsError,
+    rank_stream,
+    stream_criteria,
+    stream_power,
+)
+from orangecontrib.cliff.core.streaming.stream import Batch, Sample, Stream, draw_sample
+from orangecontrib.cliff.core.streaming.tally import Tally
+from orangecontrib.cliff.core.work import Progress, stage
+
+#: The sample has at least this many candidates for each prototype that coverage chooses.
+CANDIDATES_EACH = 3
+
+
+class Plan(NamedTuple):
+    """What to choose from a stream, and how.
+
+    Attributes
+    ----------
+    method, quota, bins
+        As for a table in memory.
+    k : int, "auto" or None
+        How many features to keep; None keeps them all.
+    score : str
+        The score that chooses them.
+    sample_size, seed : int
+        The size and the seed of the sample.
+    most : int
+        More prototypes than this are refused.
+    """
+
+    method: Method
+    quota: Quota
+    bins: int
+    k: int | str | None
+    score: str
+    sample_size: int
+    seed: int
+    most: int
+
+
+class Chosen(NamedTuple):
+    """The kept features, the prototypes with a way to count their rows, and the rows sampled."""
+
+    columns: Ints
+    tally: Tally
+    n_sampled: int
+
+
+def choose(stream: Stream, plan: Plan, progress: Progress) -> Chosen:
+    """Choose features and prototypes.
+
+    Parameters
+    ----------
+    stream : Stream
+        The table. It must have classes if the method or the choice of features needs them.
+    plan : Plan
+        What to choose.
+    progress : callable
+        Progress callback.
+
+    Returns
+    -------
+    Chosen
+    """
+    if (wanted := plan.quota.total(stream.sizes)) > plan.most:
+        raise TooManyRowsError(wanted)
+    least = plan.quota.divided(stream.sizes) * CANDIDATES_EACH * plan.method.needs_distance
+    sample = draw_sample(stream, plan.sample_size, least, plan.seed, stage(progress, 0, 0.25))
+    columns: Ints = np.arange(sample.batch.features.width)
+    progress = stage(progress, 0.25, 1)
+    if plan.k is not None:
+        ranking = rank_stream(stream, sample, plan.bins, stage(progress, 0, 0.3))
+        columns, progress = best_features(ranking, plan.score, plan.k), stage(progress, 0.3, 1)
+        stream = stream.columns(columns)
+        sample = replace(sample, batch=sample.batch.columns(columns))
+    select = _STREAMED[plan.method.name]
+    prototypes = select(stream, sample, plan.quota, plan.bins, plan.most, progress)
+    tally = Tally(fit_plain_distance(sample.batch.features), prototypes)
+    return Chosen(columns, tally, len(sample.batch))
+
+
+def _stream_coverage(
+    stream: Stream, sample: Sample, quota: Quota, bins: int, most: int, progress: Progress
+) -> Batch:
+    """Select by coverage among the sample's rows, with the quota of the whole table."""
+    batch, rates = sample.batch, sample.rates
+    if quota.is_shared or quota.is_equal:
+        quota = replace(quota, count=quota.total(stream.sizes))
+    else:
+        quota = replace(quota, count=tuple(quota.divided(stream.sizes, batch.labels.first_rows)))
+    # A class that was drawn more often must not seem larger than it is.
+    is_even = np.ptp(rates[stream.sizes > 0]) == 0
+    targets: dict[Goal, Target] = {
+        Goal.CLASSES: replace(batch.labels, weights=None if is_even else 1 / rates[batch.labels.y]),
+        Goal.NUMERIC: NumericTarget(batch.y),
+        Goal.NONE: NoTarget(len(batch)),
+    }
+    training = TrainingSet(batch.features, targets[stream.goal], bins)
+    return batch.rows(COVERAGE.select(training, quota, progress).rows)
+
+
+_STREAMED = {
+    CRITERIA.name: stream_criteria,
+    POWER.name: stream_power,
+    COVERAGE.name: _stream_coverage,
+}

@@ -1,0 +1,81 @@
+"""Start Dask workers on this computer, or join a cluster."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from typing import Any
+
+import dask
+from distributed import Client, LocalCluster
+from distributed.system import MEMORY_LIMIT
+
+from orangecontrib.cliff.large.errors import InputError
+
+_LOOPBACK = "127.0.0.1"
+_MOST_WORKERS = 8
+_WORKER_BYTES = 1 << 30
+_WAIT_SECONDS = 30
+_SETTINGS = {
+    # Dask's log is for those who run clusters. Whatever stops the work comes back as an error.
+    "logging.distributed": "critical",
+    "distributed.admin.large-graph-warning-threshold": "1 GB",
+}
+
+
+@contextmanager
+def connect(workers: int | None, memory_limit: int | None, scheduler: str | None) -> Iterator[Any]:
+    """Make a client the current one, and on leaving stop whatever was started for it.
+
+    Parameters
+    ----------
+    workers : int or None
+        The number of local workers. By default there is one for each processor, up to eight,
+        as far as each can have a gigabyte.
+    memory_limit : int or None
+        The bytes that each may use. By default they share the computer's memory.
+    scheduler : str or None
+        The address of a cluster to use instead. That cluster is left running.
+    """
+    with ExitStack() as stack:
+        stack.enter_context(dask.config.set(_SETTINGS))
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        if scheduler is not None:
+            yield _join(scheduler, stack)
+            return
+        affordable = max(MEMORY_LIMIT // (memory_limit or _WORKER_BYTES), 1)
+        cluster = LocalCluster(
+            n_workers=workers or min(os.cpu_count() or 1, _MOST_WORKERS, affordable),
+            threads_per_worker=1,
+            memory_limit=memory_limit or "auto",
+            host=_LOOPBACK,
+            dashboard_address=None,
+            # Even without a dashboard, the scheduler serves a few pages on a port of its own.
+            scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
+            local_directory=stack.enter_context(
+                tempfile.TemporaryDirectory(prefix="orange-cliff-", ignore_cleanup_errors=True)
+            ),
+            silence_logs=logging.CRITICAL,
+        )
+        yield stack.enter_context(Client(stack.enter_context(cluster)))
+
+
+def _join(address: str, stack: ExitStack) -> Any:
+    try:
+        client = stack.enter_context(Client(address))
+    except (OSError, ValueError):
+        cause = f"No Dask scheduler answers at {address!r}."
+        raise InputError(cause, "Check the address, or leave out {scheduler}.") from None
+    try:
+        client.wait_for_workers(1, timeout=_WAIT_SECONDS)
+    except TimeoutError:
+        raise InputError(f"The scheduler at {address!r} has no workers.", "Start some.") from None
+    try:
+        # A lambda travels by value, so a worker can run it without having this module.
+        client.run(lambda name: bool(import_module(name)), f"{__package__}.table")
+    except ImportError as error:
+        cause = f"A worker of the cluster cannot load the add-on: {error}."
+        raise InputError(cause, "Install Orange3-CLIFF[dask] on every worker.") from None
+    return client

@@ -1,0 +1,117 @@
+"""The `orange-cliff` command."""
+
+import io
+import signal
+import sys
+import time
+from argparse import Namespace
+from importlib import import_module
+from pathlib import Path
+from typing import TextIO
+
+from orangecontrib.cliff.large.errors import InputError
+from orangecontrib.cliff.large.options import parse
+
+_BLOCK_BYTES = 16_000_000
+_BAR = 30
+
+
+class _ProgressBar:
+    """Draws a bar in a terminal, and writes a line for each fifth of the work in a log."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream, self._shown = stream, -1
+        self._is_live = stream.isatty()
+
+    def __call__(self, share: float) -> None:
+        percent = int(100 * share) if self._is_live else int(5 * share) * 20
+        if percent > self._shown:
+            self._shown = percent
+            bar = f"\r[{'#' * (percent * _BAR // 100):<{_BAR}}] {percent:3} %"
+            self._stream.write(bar if self._is_live else f"{percent} % done\n" * (percent > 0))
+            self._stream.flush()
+
+    def clear(self) -> None:
+        if self._is_live and self._shown >= 0:
+            self._stream.write(f"\r{'':{_BAR + 8}}\r")
+
+
+def main(argv: list[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    for stream in sys.stdout, sys.stderr:
+        # A class name must not end the run just because the console cannot show it.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # Being told to stop then cleans up just as Ctrl-C does.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    bar = _ProgressBar(sys.stderr)
+    try:
+        try:
+            summary = _reduce(parse(argv), bar)
+        finally:
+            bar.clear()
+            signal.signal(signal.SIGTERM, before)
+    except KeyboardInterrupt:
+        return _fail("Interrupted.", 130)
+    except InputError as error:
+        return _fail(error.worded(for_command=True))
+    except ImportError as error:
+        cure = 'Install the extra with: pip install "Orange3-CLIFF[dask]"'
+        return _fail(f"Large files need Dask, and {error.name or 'a part'} is missing. {cure}")
+    print(summary)
+    return 0
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print(f"orange-cliff: {message}", file=sys.stderr)
+    return status
+
+
+def _reduce(options: Namespace, progress: _ProgressBar) -> str:
+    started = time.perf_counter()
+    # These are imported only now, so that --help is quick and works without the extra.
+    for name in "dask", "distributed", "pyarrow":
+        import_module(name)
+    from distributed import KilledWorker
+
+    from orangecontrib.cliff.large.cluster import connect
+    from orangecontrib.cliff.large.reading import find_files, open_files, reading_error
+    from orangecontrib.cliff.large.reduction import Request
+    from orangecontrib.cliff.large.table import find_column
+    from orangecontrib.cliff.large.writing import check_output
+
+    request = Request(
+        target=options.target,
+        count=options.count,
+        keep=options.keep,
+        features=options.features,
+        method=options.method,
+        shares=options.shares,
+        types=dict(options.type),
+        sample_size=options.sample_size,
+    )
+    request.check()
+    files, output = find_files(options.input), Path(options.output).expanduser()
+    check_output(output, files)
+    source = open_files(files, options.encoding, options.block_size or _BLOCK_BYTES)
+    # A misspelt name should not have to wait for the workers to start.
+    for name in filter(None, [request.target, *request.types]):
+        find_column(source.names, name)
+    progress(0)
+    with connect(options.workers, options.memory_limit, options.scheduler):
+        try:
+            result = request.run(source, progress)
+        except KilledWorker:
+            cause = "The workers were stopped again and again, probably for lack of memory."
+            raise InputError(cause, "Raise {memory_limit}, or lower {block_size}.") from None
+        except Exception as error:
+            where = repr(str(files[0])) if len(files) == 1 else "one of the files"
+            if worded := reading_error(error, where):
+                raise worded from None
+            raise
+    try:
+        result.save(output)
+    except OSError as error:
+        raise InputError(f"Cannot write {str(output)!r}: {error.strerror}.") from None
+    result.seconds = time.perf_counter() - started
+    return f"{result}\nWrote {output}."
