@@ -45,7 +45,8 @@ class TestSweep(WidgetContract, base.WidgetTest):
         "x_axis": "kept",
         "y_axis": "accuracy",
         "target_name": "Iris-virginica",
-        "choice": [1, 0.3, "power"],
+        "choice": [1, 0.3],
+        "method": "power",
     }
 
     def steps(self):

@@ -97,7 +97,7 @@ class OWReductionSweep(SweepControls):
         self.list_targets()
 
     def _picked(self, row: int) -> None:
-        self.choice = list(reductions_of(self.found.results)[row])
+        *self.choice, self.method = reductions_of(self.found.results)[row]
         self.show_found()
         self.commit.deferred()
 
@@ -121,7 +121,8 @@ class OWReductionSweep(SweepControls):
         if self.data is None or not all(options[name] for name in ("features", "keep", "method")):
             return None
         self.Information.slow(shown=len(self.data) > _MANY_ROWS)
-        return partial(sweep_and_choose, self.data, options, list(self.choice), self.found)
+        choice = [*self.choice, self.method]
+        return partial(sweep_and_choose, self.data, options, choice, self.found)
 
     def start(self, *args: Any) -> None:
         """Start a job, and offer to stop it."""
@@ -139,7 +140,7 @@ class OWReductionSweep(SweepControls):
     def show_found(self) -> None:
         """Show the settings, with the chosen one marked."""
         results = self.found.results if self.found else None
-        row = 0 if results is None else chosen_row(results, self.choice)
+        row = 0 if results is None else chosen_row(results, [*self.choice, self.method])
         self.view.show_results(results, row, self.x_axis, self.y_axis)
         self.Warning.loses.clear()
         self.Warning.small_classes.clear()

@@ -3,11 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
 from AnyQt.QtCore import Qt
 from AnyQt.QtWidgets import QComboBox, QFormLayout, QLabel, QSizePolicy, QWidget
 from Orange.widgets import gui
-from Orange.widgets.settings import Setting
 
 from orangecontrib.cliff.core.arguments import MAX_BINS, MIN_BINS
 from orangecontrib.cliff.core.selection.methods import METHODS
@@ -142,49 +140,6 @@ def add_to(area: QWidget, *widgets: QWidget) -> None:
     """Stack widgets in an area; the last takes the spare room."""
     for widget in widgets:
         area.layout().addWidget(widget, int(widget is widgets[-1]))
-
-
-class SelectingWidget(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
-    """A widget with CLIFF's settings, but for the share of rows to keep."""
-
-    method = Setting("criteria")
-    bins = Setting(10)
-    min_per_class = Setting(1)
-    balance = Setting(False)
-
-    def add_selection_form(self, add_keep: Callable[[Form], None] | None = None) -> None:
-        """Add CLIFF's controls. The share is a spin for `keep_percent` unless given."""
-        form = Form(self, "Prototypes")
-        form.choice("method", "Method:", METHOD_OPTIONS, advise=True)
-        if add_keep is None:
-            tip = "The share of rows to keep. Criteria may end below or above it."
-            form.spin("keep_percent", "Keep:", 0.1, 100, tip, decimals=1, suffix=" %")
-        else:
-            add_keep(form)
-        form.spin("min_per_class", "Fewest per class:", 1, 10**6, "No class goes below this.")
-        form.bins()
-        tip = (
-            "Use it when one class swamps the others: all get the same quota.\n"
-            "With Power or Coverage at 100 %, each class gets the smallest one's size."
-        )
-        form.check("balance", "Balance classes", tip)
-
-    def selection_options(self) -> dict[str, Any]:
-        """Return these settings as keyword arguments."""
-        names = "method", "bins", "min_per_class", "balance"
-        return {name: getattr(self, name) for name in names}
-
-
-def describe_selection(options: Mapping[str, Any]) -> list[tuple[str, Any]]:
-    """Return CLIFF's arguments as items for a report; `keep` may be several shares."""
-    shares = np.atleast_1d(options["keep"])
-    return [
-        ("Method", METHODS[options["method"]].label),
-        ("Keep", ", ".join(f"{100 * share:g} %" for share in shares)),
-        ("Fewest per class", options["min_per_class"]),
-        ("Bins", options["bins"]),
-        ("Balance classes", "yes" if options["balance"] else "no"),
-    ]
 
 
 def describe_kept(kept: int, total: int) -> str:

@@ -72,17 +72,17 @@ class SweepControls(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
     y_axis = Setting("pd")
     #: The class's name, or None for all classes.
     target_name = Setting(None, schema_only=True)
-    #: The [features, keep, method] that the user clicked; empty for the best.
+    #: The [features, keep] that the user clicked; empty for the best.
     choice = Setting([], schema_only=True)
+    #: The method of the setting that the user clicked.
+    method = Setting("coverage", schema_only=True)
 
     @classmethod
     def migrate_settings(cls, settings: dict[str, Any], version: int) -> None:
         """Give an older workflow the defaults that it was saved under, and list its one method."""
         if version < 2:
             settings.update(_VERSION_1_DEFAULTS | settings)
-            settings["methods"] = [settings.pop("method")]
-            if settings.get("choice"):
-                settings["choice"] = [*settings["choice"], *settings["methods"]]
+            settings["methods"] = [settings["method"]]
 
     def add_sweep_controls(self) -> None:
         """Create the controls."""
