@@ -1,167 +1,87 @@
-"""Accuracy of a 1-NN on the rows that each method keeps, with clean and with noisy labels."""
+"""Accuracy, AUC and Brier score of CLIFF kNN and of the widgets' chain, beside their peers."""
 
 import argparse
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from imblearn.under_sampling import CondensedNearestNeighbour, EditedNearestNeighbours
-from joblib import Parallel, delayed
-from Orange.classification import KNNLearner
+from Orange.base import Learner
+from Orange.classification import KNNLearner, RandomForestLearner
 from Orange.data import Table
-from sklearn.metrics import pairwise_distances_chunked
-from sklearn.neighbors import KNeighborsClassifier
+from Orange.preprocess import Normalize, Preprocess
+from sklearn.metrics import roc_auc_score
 
-from orangecontrib.cliff import CLIFF, CLIFFLearner
+from orangecontrib.cliff import CLIFF, FSS, CLIFFLearner
 
-from .common import folds, load_folder, new_plot, one_hot, print_table
+from .common import folds, load_folder, new_plot, print_figures, score_all
 
-NOISE = 0.2
 SHARES = (0.02, 0.05, 0.1, 0.15, 0.3)
-#: Takes training and test rows; returns the predictions and the number of rows kept.
-Method = Callable[[Table, Table], tuple[np.ndarray, int]]
 
 
-def judged(
-    select: Callable[[Table], np.ndarray], train: Table, test: Table
-) -> tuple[np.ndarray, int]:
-    """Classify by the nearest selected row; the earlier one wins a tie."""
-    rows = np.sort(select(train))
-    nearest = pairwise_distances_chunked(
-        one_hot(train, test),
-        one_hot(train, train[rows]),
-        reduce_func=lambda squared, _: squared.round(10).argmin(axis=1),
-        working_memory=64,
-        squared=True,
-    )
-    return train.Y[rows][np.concatenate(list(nearest))], len(rows)
+def knn_behind(*steps: Preprocess, n_neighbors: int = 5) -> Learner:
+    """Return Orange's kNN as its widget makes it when a preprocessor is linked."""
+    learner = KNNLearner(n_neighbors, preprocessors=steps)
+    learner.use_default_preprocessors = True
+    return learner
 
 
-def all_rows(train: Table) -> np.ndarray:
-    """Keep everything."""
-    return np.arange(len(train))
+def default_chain(keep: float, n_neighbors: int) -> Learner:
+    """Return FSS → CLIFF → kNN as new widgets make it."""
+    selector = CLIFF("coverage", keep, min_per_class=3, rescale=True)
+    return knn_behind(FSS("auto", score="gain"), selector, n_neighbors=n_neighbors)
 
 
-def stratified(train: Table, keep: float = 0.15) -> np.ndarray:
-    """Keep each class's first rows, which are random as the fold is shuffled."""
-    members = [np.flatnonzero(label == train.Y) for label in np.unique(train.Y)]
-    return np.concatenate([rows[: max(int(keep * len(rows)), 1)] for rows in members])
-
-
-def cnn(train: Table) -> np.ndarray:
-    """Keep what imbalanced-learn's condensed nearest neighbour does; the smallest class stays."""
-    sampler = CondensedNearestNeighbour(random_state=0)
-    sampler.fit_resample(one_hot(train, train), train.Y.astype(int))
-    return np.unique(sampler.sample_indices_)
-
-
-def enn(train: Table) -> np.ndarray:
-    """Keep the rows that agree with the majority of their three neighbours."""
-    sampler = EditedNearestNeighbours(sampling_strategy="all", kind_sel="mode")
-    sampler.fit_resample(one_hot(train, train), train.Y.astype(int))
-    return sampler.sample_indices_
-
-
-def cliff(method: str, train: Table, keep: float = 0.15) -> np.ndarray:
-    """Keep CLIFF's prototypes."""
-    return CLIFF(method, keep).select(train).indices
-
-
-def cliff_knn(train: Table, test: Table, keep: float = 0.15) -> tuple[np.ndarray, int]:
-    """Classify with our learner, by its own weighted distance."""
-    model = CLIFFLearner(keep=keep)(train)
-    return model(test), len(model.prototypes)
-
-
-def orange_knn(train: Table, test: Table) -> tuple[np.ndarray, int]:
-    """Classify with Orange's default kNN: five neighbours, no scaling."""
-    return KNNLearner()(train)(test), len(train)
-
-
-def scaled_knn(train: Table, test: Table) -> tuple[np.ndarray, int]:
-    """Classify by five neighbours in the mixed-type distance."""
-    model = KNeighborsClassifier(5).fit(one_hot(train, train), train.Y)
-    return model.predict(one_hot(train, test)), len(train)
-
-
-def methods_at(keep: float) -> dict[str, Method]:
-    """Return the methods that can be told how many rows to keep."""
-    ours = {name: partial(cliff, name, keep=keep) for name in ("criteria", "power", "coverage")}
-    selectors = {"random": partial(stratified, keep=keep), **ours}
-    methods = {name: partial(judged, select) for name, select in selectors.items()}
-    return {**methods, "CLIFF kNN": partial(cliff_knn, keep=keep)}
-
-
-METHODS: dict[str, Method] = {
-    "all rows": partial(judged, all_rows),
-    "CNN": partial(judged, cnn),
-    "ENN": partial(judged, enn),
-    **methods_at(0.15),
-    "Orange kNN": orange_knn,
-    "scaled 5-NN": scaled_knn,
+PEERS = {
+    "kNN": KNNLearner(),
+    "Normalize → kNN": knn_behind(Normalize()),
+    "Random forest": RandomForestLearner(100, random_state=0),
+}
+LEARNERS = {
+    "CLIFF kNN, 5 %": CLIFFLearner(keep=0.05, n_neighbors="auto"),
+    "CLIFF kNN, 15 %": CLIFFLearner(n_neighbors="auto"),
+    "CLIFF kNN, 15 %, one neighbour": CLIFFLearner(),
+    "Default chain, five neighbours": default_chain(0.15, 5),
+    "Default chain, one neighbour": default_chain(0.15, 1),
+    "Published chain, one neighbour": knn_behind(FSS(), CLIFF(), n_neighbors=1),
+    **PEERS,
 }
 
 
-def mislabel(train: Table, random: np.random.Generator) -> Table:
-    """Give a fifth of the rows another class at random."""
-    classes = np.unique(train.Y)
-    rows = random.choice(len(train), round(NOISE * len(train)), replace=False)
-    moves = random.integers(1, max(len(classes), 2), len(rows))
-    noisy = train.copy()
-    with noisy.unlocked():
-        noisy.Y[rows] = classes[(np.searchsorted(classes, train.Y[rows]) + moves) % len(classes)]
-    return noisy
-
-
-def score(method: Method, data: Table, noisy: bool) -> np.ndarray:
-    """Return the mean percent kept, accuracy and balanced accuracy over the folds."""
+def score(learner: Learner, data: Table, noisy: bool = False) -> np.ndarray:
+    """Return the mean accuracy, AUC and Brier score over the folds, times 100."""
     scores = []
-    for train, test, random in folds(data):
-        predicted, kept = method(mislabel(train, random) if noisy else train, test)
-        right = predicted == test.Y
-        balanced = np.mean([right[label == test.Y].mean() for label in np.unique(test.Y)])
-        scores.append([kept / len(train), right.mean(), balanced])
+    for train, test in folds(data, noisy):
+        model, y = learner(train), test.Y.astype(int)
+        predicted, chances = model(test, model.ValueProbs)
+        auc = np.mean([roc_auc_score(y == label, chances[:, label]) for label in np.unique(y)])
+        brier = np.square(chances - np.eye(chances.shape[1])[y]).sum(axis=1).mean()
+        scores.append([(predicted == y).mean(), auc, brier])
     return 100 * np.mean(scores, axis=0)
 
 
-def score_all(methods: dict[str, Method], tables: dict[str, Table], noisy: bool) -> np.ndarray:
-    """Return scores of shape (methods, data sets, 3)."""
-    jobs = (
-        delayed(score)(each, data, noisy) for each in methods.values() for data in tables.values()
-    )
-    return np.reshape(Parallel(-1)(jobs), (len(methods), len(tables), 3))
-
-
-def report(methods: dict[str, Method], tables: dict[str, Table]) -> None:
-    """Print the means, then each data set's figures."""
-    clean, noisy = score_all(methods, tables, False), score_all(methods, tables, True)
-    figures = np.concatenate([clean, noisy[..., :2]], axis=2)
-    titles = ["Kept %", "Accuracy", "Balanced", "Noisy: kept %", "Noisy: accuracy"]
-    print(f"Mean of {len(tables)} data sets\n")
-    means = zip(methods, figures.mean(axis=1), strict=True)
-    print_table(["Method", *titles], ([name, *row] for name, row in means))
-    for title, values in zip(titles, figures.T, strict=True):
-        print(f"{title}\n")
-        rows = zip(tables, values, strict=True)
-        print_table(["Data set", *methods], ([name, *row] for name, row in rows))
+def report(learners: dict[str, Learner], tables: dict[str, Table], noisy: bool) -> None:
+    """Print the means, then each data set's accuracy and AUC."""
+    scores = score_all(partial(score, noisy=noisy), learners.values(), tables)
+    titles = ["Accuracy", "AUC", "Brier"]
+    print_figures(f"Mean of {len(tables)} data sets", learners, titles, scores.mean(axis=1))
+    for title, figures in zip(titles[:2], scores.T, strict=False):
+        print_figures(title, tables, learners, figures)
 
 
 def plot(tables: dict[str, Table], path: Path) -> None:
-    """Plot and print the mean accuracy against the rows really kept."""
-    names = list(methods_at(1))
-    curves = np.stack([score_all(methods_at(k), tables, False).mean(axis=1) for k in SHARES], 1)
-    print("Accuracy (kept %) by the share asked for\n")
-    cells = ([f"{accuracy:.1f} ({kept:.1f})" for kept, accuracy, _ in curve] for curve in curves)
-    rows = ([name, *row] for name, row in zip(names, cells, strict=True))
-    print_table(["Method", *(f"{share:.0%}" for share in SHARES)], rows)
-
-    axes = new_plot("Rows really kept (%)", f"Accuracy (%), mean of {len(tables)} data sets")
-    for name, curve in zip(names, curves, strict=True):
-        axes.plot(curve[:, 0], curve[:, 1], "o-", label=name)
-    everything = score_all({"all rows": METHODS["all rows"]}, tables, False)[..., 1].mean()
-    axes.axhline(everything, color="black", linestyle="--", linewidth=1, label="all rows")
-    axes.legend(frameon=False)
+    """Plot the mean accuracy against the share of rows kept, with the peers as lines."""
+    curves = {
+        "CLIFF kNN": [CLIFFLearner(keep=keep, n_neighbors="auto") for keep in SHARES],
+        "Default chain, one neighbour": [default_chain(keep, 1) for keep in SHARES],
+    }
+    axes = new_plot("Rows kept (%)", f"Accuracy (%), mean of {len(tables)} data sets")
+    for name, learners in curves.items():
+        accuracy = score_all(score, learners, tables)[..., 0].mean(axis=1)
+        axes.plot(100 * np.array(SHARES), accuracy, "o-", label=name)
+    levels = score_all(score, PEERS.values(), tables)[..., 0].mean(axis=1)
+    for name, level, style in zip(PEERS, levels, (":", "-.", "--"), strict=True):
+        axes.axhline(level, color="black", linestyle=style, linewidth=1, label=f"{name}, all rows")
+    axes.figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize="small")
     axes.figure.savefig(path)
 
 
@@ -169,13 +89,15 @@ def main() -> None:
     """Run the command."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="a folder of .tab files")
-    parser.add_argument("--skip", nargs="+", default=[], choices=METHODS, help="CNN is slow")
-    parser.add_argument("--plot", type=Path, help="also save accuracy against rows kept here")
+    parser.add_argument("--only", nargs="+", default=LEARNERS, choices=LEARNERS, metavar="LEARNER")
+    parser.add_argument("--noisy", action="store_true", help="mislabel 20 %% of the training rows")
+    parser.add_argument("--plot", type=Path, help="instead, save accuracy against rows kept here")
     args = parser.parse_args()
     tables = load_folder(args.folder)
-    report({name: each for name, each in METHODS.items() if name not in args.skip}, tables)
     if args.plot:
         plot(tables, args.plot)
+    else:
+        report({name: LEARNERS[name] for name in args.only}, tables, args.noisy)
 
 
 if __name__ == "__main__":

@@ -2,15 +2,19 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from joblib import Parallel, delayed
 from Orange.data import Table
 from sklearn.model_selection import StratifiedKFold
 
 SEEDS = (0, 1, 2)
+#: A table with more rows than this is cross-validated with the first seed alone.
+LARGE = 4000
+NOISE = 0.2
 
 
 def load_folder(folder: Path) -> dict[str, Table]:
@@ -21,15 +25,35 @@ def load_folder(folder: Path) -> dict[str, Table]:
     return {name: data[~np.isnan(data.Y)] for name, data in tables.items()}
 
 
-def folds(data: Table) -> Iterator[tuple[Table, Table, np.random.Generator]]:
-    """Yield the protocol's shuffled training folds, test folds and a generator for each."""
-    for seed in SEEDS:
+def folds(data: Table, noisy: bool = False) -> Iterator[tuple[Table, Table]]:
+    """Yield the protocol's shuffled training folds, perhaps mislabelled, and their test folds."""
+    for seed in SEEDS if len(data) <= LARGE else SEEDS[:1]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The least populated class")
             splits = list(StratifiedKFold(5, shuffle=True, random_state=seed).split(data.X, data.Y))
-        for fold, (train, test) in enumerate(splits):
+        for fold, (learn, exam) in enumerate(splits):
             random = np.random.default_rng([seed, fold])
-            yield data[random.permutation(train)], data[test], random
+            train = data[random.permutation(learn)]
+            yield mislabel(train, random) if noisy else train, data[exam]
+
+
+def mislabel(train: Table, random: np.random.Generator) -> Table:
+    """Give a fifth of the rows another class at random."""
+    classes = np.unique(train.Y)
+    rows = random.choice(len(train), round(NOISE * len(train)), replace=False)
+    moves = random.integers(1, max(len(classes), 2), len(rows))
+    noisy = train.copy()
+    with noisy.unlocked():
+        noisy.Y[rows] = classes[(np.searchsorted(classes, train.Y[rows]) + moves) % len(classes)]
+    return noisy
+
+
+def score_all(
+    score: Callable[[Any, Table], np.ndarray], methods: Collection[Any], tables: dict[str, Table]
+) -> np.ndarray:
+    """Score each method on each table, and return an array of shape (methods, tables, scores)."""
+    jobs = (delayed(score)(method, data) for method in methods for data in tables.values())
+    return np.reshape(Parallel(-1)(jobs), (len(methods), len(tables), -1))
 
 
 def one_hot(train: Table, data: Table) -> np.ndarray:
@@ -65,6 +89,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         cells = (f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row)
         print("|", " | ".join(cells), "|")
     print(flush=True)
+
+
+def print_figures(
+    corner: str, rows: Iterable[str], columns: Iterable[str], figures: np.ndarray
+) -> None:
+    """Print a matrix as a table with named rows and columns."""
+    print_table([corner, *columns], ([name, *row] for name, row in zip(rows, figures, strict=True)))
 
 
 def new_plot(x_label: str, y_label: str) -> Any:

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse as sp
 from imblearn.under_sampling import EditedNearestNeighbours
-from Orange.classification import KNNLearner
+from Orange.classification import KNNLearner, RandomForestLearner
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
+from Orange.evaluation import CrossValidation
 from Orange.preprocess.score import InfoGain
 from Orange.projection import PCA
 from sklearn.datasets import make_classification
@@ -21,6 +22,8 @@ from orangecontrib.cliff import CLIFF, FSS, SBBR, CLIFFLearner, ProjectFastMap
 from .common import new_plot, one_hot, print_table, seconds
 
 TARGET = DiscreteVariable("class", ("a", "b", "c"))
+LEARNER = CLIFFLearner(n_neighbors="auto")
+FOREST = RandomForestLearner(100, n_jobs=-1, random_state=0)
 METHODS: dict[str, Callable[[Table], object]] = {
     "SBBR": SBBR(),
     "FSS": FSS(),
@@ -28,7 +31,7 @@ METHODS: dict[str, Callable[[Table], object]] = {
     "power": CLIFF("power"),
     "coverage": CLIFF("coverage"),
     "FastMap": ProjectFastMap(8),
-    "CLIFF kNN, training": CLIFFLearner(),
+    "CLIFF kNN, training": LEARNER,
 }
 
 
@@ -89,12 +92,14 @@ def against_peers(make: Callable[[int], Table]) -> None:
     info_gain = "InfoGain", seconds(lambda: InfoGain()(data))
     pca = "PCA", seconds(lambda: PCA(n_components=8)(data)(data))
     knn = "kNN", seconds(partial(KNNLearner()(train), test))
+    forest = "forest", seconds(partial(FOREST, train))
     contests = [
         ("SBBR, 1,000,000 rows", data, SBBR(), info_gain),
         ("criteria, 1,000,000 rows", data, CLIFF(), info_gain),
         ("FastMap, 8 components, 1,000,000 rows", data, ProjectFastMap(8), pca),
         ("coverage, 100,000 rows", train, CLIFF("coverage"), ("ENN", seconds(enn))),
-        ("CLIFF kNN from 100,000 rows, predicting 10,000", test, CLIFFLearner()(train), knn),
+        ("CLIFF kNN, training on 100,000 rows", train, LEARNER, forest),
+        ("CLIFF kNN, then predicting 10,000", test, LEARNER(train), knn),
     ]
     rows = []
     for name, table, work, (peer, peer_time) in contests:
@@ -104,6 +109,19 @@ def against_peers(make: Callable[[int], Table]) -> None:
         rows.append([name, f"{time_taken:.2f}", f"{peer}, {peer_time:.2f}", ratio, memory])
     print(f"The {make.__name__} table\n")
     print_table(["Work", "Seconds", "Peer, seconds", "Faster by", "Extra memory"], rows)
+
+
+def small_table() -> None:
+    """Print the time of a 10-fold cross-validation of heart_disease, as Test and Score runs it."""
+    heart = Table("heart_disease")
+    learners = {
+        "CLIFF kNN": LEARNER,
+        "Forest of 100 trees, on one core": RandomForestLearner(100, random_state=0),
+        "Forest of 10 trees, Orange's default": RandomForestLearner(random_state=0),
+    }
+    times = (seconds(partial(CrossValidation(), heart, [each])) for each in learners.values())
+    rows = ([name, f"{taken:.2f}"] for name, taken in zip(learners, times, strict=True))
+    print_table(["10 folds of heart_disease", "Seconds"], rows)
 
 
 def scaling(path: Path | None) -> None:
@@ -135,7 +153,7 @@ def shapes() -> None:
     columns = []
     for data in (wide(), sparse()):
         works = [partial(method, data) for method in METHODS.values()]
-        works.append(partial(CLIFFLearner()(data), data[:10_000]))
+        works.append(partial(LEARNER(data), data[:10_000]))
         columns.append(
             [f"{seconds(work):.1f} s, {peak_bytes(work) / 1e6:.0f} MB" for work in works]
         )
@@ -148,12 +166,13 @@ def shapes() -> None:
 def main() -> None:
     """Run the command."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["numeric", "mixed", "scaling", "shapes"])
+    parser.add_argument("--only", choices=["numeric", "mixed", "small", "scaling", "shapes"])
     parser.add_argument("--plot", type=Path, help="save the scaling plot here")
     args = parser.parse_args()
     parts = {
         "numeric": partial(against_peers, numeric),
         "mixed": partial(against_peers, mixed),
+        "small": small_table,
         "scaling": partial(scaling, args.plot),
         "shapes": shapes,
     }

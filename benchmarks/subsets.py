@@ -120,7 +120,7 @@ def shares(root: Path) -> None:
         means = []
         for data in load_folder(root / folder).values():
             runs = []
-            for train, test, _ in list(folds(data))[: 5 if len(data) > 4000 else None]:
+            for train, test in folds(data):
                 as_in_data = CLIFF("coverage", shares="data")(train)
                 subsets = stratified_like(as_in_data, train), as_in_data, CLIFF("coverage")(train)
                 runs.append(

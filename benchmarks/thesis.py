@@ -8,8 +8,8 @@ from Orange.data import Table
 
 from orangecontrib.cliff import sweep
 
-from .accuracy import cnn
 from .common import folds, load_folder, print_table, seconds
+from .prototypes import cnn
 
 #: The thesis's reducer, and its pd and pf in percent for 2, 4, 8 and 16 features.
 THESIS: dict[str, tuple[str, list[tuple[float, float]]]] = {

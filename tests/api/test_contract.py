@@ -94,7 +94,7 @@ def test_awkward_tables_work_and_are_left_alone(subject, name):
     before = pickle.dumps((data.X, data.Y, data.W, data.metas))
     no_angles = name in ("far from zero",) and getattr(subject, "metric", "") == "cosine"
     if no_angles:
-        with pytest.raises(ValueError, match="identical"):
+        with pytest.raises(ValueError, match="same way"):
             subject(data)
         return
     result = outcome(subject, data)
@@ -155,7 +155,7 @@ def test_sparse_equals_dense(subject, data):
         try:
             return outcome(subject, table)
         except ValueError as error:
-            assert "identical" in str(error) or "fewer folds" in str(error)
+            assert any(cause in str(error) for cause in ("identical", "same way", "fewer folds"))
             return str(error)
 
     np.testing.assert_array_equal(attempt(tables.sparse_twin(data)), attempt(data))

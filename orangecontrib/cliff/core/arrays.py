@@ -41,12 +41,6 @@ def slices(total: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, total)) for start in range(0, max(total, 1), size)]
 
 
-def spread_sample(total: int, size: int) -> Ints:
-    """Return at most `size` evenly spaced indices below `total`."""
-    size = min(size, total)
-    return np.arange(size, dtype=np.int64) * total // max(size, 1)
-
-
 def random_sample(total: int, size: int, seed: int = 0) -> Ints:
     """Return at most `size` random indices below `total`, in rising order.
 

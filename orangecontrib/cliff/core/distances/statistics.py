@@ -11,8 +11,8 @@ from orangecontrib.cliff.core.arrays import (
     Floats,
     Ints,
     Sparse,
+    random_sample,
     slices,
-    spread_sample,
 )
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.work import Progress, map_threads
@@ -36,7 +36,7 @@ def mostly_zero(features: Features) -> Bools:
     It goes by the values and not by their storage, so that a sparse table and its dense twin
     take the same path and give the same bits.
     """
-    sample = features.x[spread_sample(len(features), _SAMPLE_ROWS)]
+    sample = features.x[random_sample(len(features), _SAMPLE_ROWS)]
     filled = np.asarray((sample != 0).sum(axis=0)).ravel()
     return np.asarray(filled < _THIN_SHARE * sample.shape[0])
 

@@ -66,7 +66,8 @@ class Explanations(NamedTuple):
 
     def rows(self, index: Ints) -> Explanations:
         """Return the explanations of the given rows."""
-        return self._make(field[index] for field in self)
+        fields: tuple[Matrix, ...] = self
+        return Explanations(*(field[index] for field in fields))
 
 
 class Judgement(NamedTuple):
