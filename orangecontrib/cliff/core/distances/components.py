@@ -18,11 +18,13 @@ from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, slices
 from orangecontrib.cliff.core.work import Progress, silent
 
 _MAX_MIXES = 16
-_STEPS = 25
+_STEPS = 35
 # The loss takes this share of the labels to be random, so a wrong one cannot cost much.
-_DOUBT = 0.05
+_DOUBT = 0.1
 # What it costs, in the log loss of one row, to move a parameter by the size of a typical weight.
-_PENALTY = 0.3
+_PENALTY = 0.6
+# Below this share of the loss of a blind guess, a further gain counts for little.
+_GOOD_ENOUGH = 0.01
 # Keeps float32 products out of the slow subnormal range.
 _LOG_FLOOR = -30.0
 
@@ -96,6 +98,9 @@ class Loss:
         self._sample, self._start = sample, start
         self._columns = sample.columns.astype(np.float32)
         self._typical = float(np.sqrt(np.mean(start[sample.owner] ** 2)))
+        sizes = np.bincount(sample.y, sample.weights)
+        by_chance = (1 - _DOUBT) * sizes / sizes.sum() + _DOUBT / len(sizes)
+        self._blind_loss = -float(sizes @ np.log(by_chance))
         # Features that start with more weight also enter the mixes more cheaply.
         self._mixing_unit = start[sample.owner, None]
 
@@ -144,8 +149,11 @@ class Loss:
         by_weight = np.bincount(sample.owner, np.einsum("ij,ij->j", by_point[:, :width], columns))
         by_mixing = columns.T @ by_point[:, width:] * self._mixing_unit
         gradient = np.concatenate([[by_factor], by_weight * self._typical, by_mixing.ravel()])
-        loss += _PENALTY * float(parameters @ parameters)
-        return loss / len(points), (gradient + 2 * _PENALTY * parameters) / len(points)
+        # Taking the logarithm makes the penalty count more where the classes stay mixed, and
+        # less where they can be told apart. So noisy data gets the simpler distance.
+        left = loss / self._blind_loss + _GOOD_ENOUGH
+        total = self._blind_loss * float(np.log(left)) + _PENALTY * float(parameters @ parameters)
+        return total / len(points), (gradient / left + 2 * _PENALTY * parameters) / len(points)
 
     def _pick(self, log_odds: Floats, rows: slice) -> tuple[float, Floats]:
         """Return the loss of some rows, and its derivative by each of their squared distances."""

@@ -32,7 +32,7 @@ _CHEAP_COLUMNS = 75
 # A feature without gain starts with this share of the best one's squared weight.
 _FLOOR = 0.05
 # The total variance of the coordinates at the start. A small one keeps the fit smooth.
-_START_VARIANCE = 0.7
+_START_VARIANCE = 0.4
 
 
 @dataclass(frozen=True)

@@ -27,8 +27,6 @@ _RANK_SHARE = 0.5
 _MARGIN = 4.0
 # A column that is nearly constant is not stretched to more standard deviations than this.
 _MAX_SPREAD = 8.0
-# Two rows of different categories are as far apart as two typical standard scores.
-_MISMATCH = np.sqrt(2)
 
 
 @dataclass(frozen=True)
@@ -73,13 +71,20 @@ class SaturatedNumbers(Numbers):
 
 
 def fit_robust_distance(features: Features, progress: Progress = silent) -> PlainDistance:
-    """Fit a distance in which all features that vary count about equally."""
+    """Fit a distance in which each feature that varies has a variance of about 1."""
     numeric, is_thin = features.n_values == 0, mostly_zero(features)
     full = _fit_ranked(features, np.flatnonzero(numeric & ~is_thin), stage(progress, 0, 0.7))
     thin = _fit_saturated(features, np.flatnonzero(numeric & is_thin))
     categories = count_categories(features, stage(progress, 0.7, 1))
-    categories = replace(categories, scale=categories.scale * _MISMATCH)
+    agreement = np.bincount(categories.owner, categories.frequency**2, len(categories.columns))
+    categories = replace(categories, scale=_standardizing((1 - agreement) / 2, categories.scale))
     return PlainDistance(full, thin, categories, np.ones(features.width))
+
+
+def _standardizing(variance: Floats, span: Floats) -> Floats:
+    """Return the factors that give columns a variance of 1, or 0 for those that are constant."""
+    deviation = np.maximum(np.sqrt(variance.clip(0)), span / _MAX_SPREAD)
+    return np.asarray((span > 0) / np.where(span > 0, deviation, 1))
 
 
 def _fit_saturated(features: Features, columns: Ints) -> SaturatedNumbers:
@@ -90,9 +95,9 @@ def _fit_saturated(features: Features, columns: Ints) -> SaturatedNumbers:
     counts = np.bincount(column, minlength=width)
     logs = np.bincount(column, np.log(abs(cells.data[known])), width) / np.maximum(counts, 1)
     typical, zeros = np.exp(np.minimum(logs, 709)), np.zeros(width)
-    # A missing value stands at 0, and a typical one as far from 0 as another category would.
+    # A missing value stands at 0. A typical one becomes a half, which gives the variance.
     plain = Numbers.fit(columns, Summary(zeros, typical, zeros))
-    plain = replace(plain, scale=2 * _MISMATCH * (counts > 0))
+    plain = replace(plain, scale=_standardizing(counts / len(rows) / 4, (counts > 0) / 2))
     return SaturatedNumbers(**vars(plain), typical=typical / plain.unit)
 
 
@@ -125,13 +130,12 @@ def _fit_curves(columns: Ints, values: Floats) -> RankedNumbers:
     def mean(terms: Floats) -> Floats:
         return np.asarray((terms * known).sum(axis=0) / n_known)
 
-    def deviation(terms: Floats, span: Floats) -> Floats:
-        found = np.maximum(np.sqrt(mean(np.square(terms - mean(terms)))), span / _MAX_SPREAD)
-        return np.where(span > 0, found, 1)
+    def variance(terms: Floats) -> Floats:
+        return mean(np.square(terms - mean(terms)))
 
     # Equal knots share the mean of their ranks. Evenly spread ranks have a variance of 1/12.
     ranks = np.sign(knots[:, None] - knots).mean(axis=1) / 2 * np.sqrt(12)
-    spread = deviation(values, plain.span)
+    spread = 1 / np.where(plain.span > 0, _standardizing(variance(values), plain.span), 1)
     knots = np.vstack([knots[0] - _MARGIN * spread, knots, knots[-1] + _MARGIN * spread])
     ranks = np.vstack([ranks[0], ranks, ranks[-1]])
     levels = _RANK_SHARE * ranks + (1 - _RANK_SHARE) * (knots - knots[0]) / spread
@@ -140,7 +144,7 @@ def _fit_curves(columns: Ints, values: Floats) -> RankedNumbers:
     levels -= _interpolate(-plain.shift[None], knots, levels).T
 
     reached = _interpolate(values, knots, levels)
-    scale = (plain.span > 0) / deviation(reached, (levels[:, -2] - levels[:, 1]))
+    scale = _standardizing(variance(reached), levels[:, -2] - levels[:, 1])
     # A missing value stands where the mean level is.
     middle = _interpolate(mean(reached)[None], levels, knots)[0]
     middle = np.clip(middle, knots[:, 1], knots[:, -2])

@@ -32,6 +32,8 @@ _BLOCK_ROWS = 2048
 _ROWS_PER_PROTOTYPE = 20
 # The sharpness is chosen on this many blocks.
 _TRIAL_BLOCKS = 2
+# The distance and the prototypes were fitted to the training rows, so those look too easy.
+_CAUTION = 0.7
 _ROUNDS = 4
 # A prototype counts as this many rows of its own class, besides those that it stands for.
 _OWN_ROWS = 1.0
@@ -102,7 +104,7 @@ def fit_ballots(points: Points, labels: Labels, kept: Ints, progress: Progress =
         return _measure(points[rows], labels.y[rows], weights[rows], place[rows] >= 0)
 
     trials = [measure(blocks[index]) for index in random_sample(len(blocks), _TRIAL_BLOCKS)]
-    sharpness = _best_sharpness(trials, stage(progress, 0.1, 0.3))
+    sharpness = _CAUTION * _best_sharpness(trials, stage(progress, 0.1, 0.3))
 
     def fill(rows: Ints) -> tuple[Floats, Ints, Ints]:
         block = trials[0] if len(blocks) == 1 else measure(rows)
