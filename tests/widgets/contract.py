@@ -175,9 +175,24 @@ class WidgetContract:
         stopped = self.start_endless_job()
         with patch.object(self.widget, "send_found") as send:
             self.widget.onDeleteWidget()
+            assert stopped.wait(30)
             self.process_events()
-        assert stopped.is_set()
         send.assert_not_called()
+
+    def test_deleting_does_not_wait_for_a_long_step(self):
+        started, released, finished = (threading.Event() for _ in range(3))
+
+        def job(_):
+            started.set()
+            released.wait(30)
+            finished.set()
+
+        self.addCleanup(released.set)
+        with patch.object(self.widget, "job", lambda: job):
+            self.send_signal(self.widget.Inputs.data, tables.mixed())
+        assert started.wait(30)
+        self.widget.onDeleteWidget()
+        assert not finished.is_set()
 
     def test_running_out_of_memory_is_a_message(self):
         def job(_):

@@ -41,7 +41,10 @@ def _run(job: Job, state: TaskState) -> Any:
 
 
 class BackgroundMixin(ConcurrentWidgetMixin):
-    """Makes a widget send its recipe at once, and compute the rest in the background.
+    """Makes a widget send its recipe, and compute the rest in the background.
+
+    A recipe is an output that needs no data, such as a Preprocessor. While a job runs, the recipe
+    waits with the other outputs: Orange updates no other widget while one shows a progress bar.
 
     It goes before Orange's class among the bases, and is initialized after it. The widget has
     `data` and `enable_controls`.
@@ -166,7 +169,8 @@ class BackgroundMixin(ConcurrentWidgetMixin):
     def onDeleteWidget(self) -> None:
         """Stop the job and the wiring check."""
         self.wiring.stop()
-        self.shutdown()
+        # Orange's `shutdown` would wait for the job to notice, and freeze the canvas meanwhile.
+        self.cancel()
         super().onDeleteWidget()
 
 
