@@ -19,6 +19,7 @@ WIDGETS = [
     "CLIFF Inspector",
     "Reduction Sweep",
 ]
+LEARNERS = ["Default chain", "Published chain", "kNN on all rows"]
 
 
 def run(*command, **options):
@@ -58,11 +59,8 @@ def test_installed_add_on_is_whole(route, tmp_path):
     *printed, last = run(sys.executable, script, cwd=empty, env=environment).splitlines()
     found = json.loads(last)
 
-    assert [bool(re.search(r"kNN: accuracy 0\.\d+", line)) for line in printed] == [
-        False,
-        True,
-        True,
-    ]
+    scored = [re.fullmatch(r"  (.+): accuracy 0\.\d+, AUC 0\.\d+", line) for line in printed[1:]]
+    assert [each and each[1] for each in scored] == LEARNERS
     assert list(found["help"]) == WIDGETS
     assert found["icons"] == [True] * 7
     assert len(found["examples"]) == 7

@@ -1,9 +1,12 @@
 """The example workflows, run through Orange's signal manager."""
 
+from inspect import getmembers
 from unittest.mock import patch
 
 import pytest
 from Orange.evaluation import CA
+from Orange.preprocess import Normalize
+from Orange.widgets.settings import Setting
 
 from orangecontrib.cliff.tutorials import __main__ as command
 from orangecontrib.cliff.tutorials import example_paths
@@ -29,20 +32,33 @@ def test_runs_without_complaint(path):
             )
         if "Test and Score" in widgets:
             results = scores(widgets["Test and Score"])
-            assert [len(each.actual) for each in results.values()] == [303, 303]
+            n_learners = sum(link.sink_channel.id == "learner" for link in workflow.links)
+            assert [len(each.actual) for each in results.values()] == [303] * n_learners
+
+
+def test_the_first_example_compares_the_defaults_the_published_chain_and_a_fair_baseline():
+    with running(example_paths()[0]) as workflow:
+        widgets = widgets_of(workflow)
+        for title in "SBBR Feature Ranker", "CLIFF Selector":
+            for name, setting in getmembers(type(widgets[title]), lambda v: isinstance(v, Setting)):
+                assert getattr(widgets[title], name) == setting.default
+        published = widgets["Published chain"].preprocessors.preprocessors
+        assert list(map(repr, published)) == ["FSS()", "CLIFF()"]
+        assert isinstance(widgets["kNN on all rows"].preprocessors, Normalize)
 
 
 @pytest.mark.parametrize("path", example_paths()[:2], ids=lambda path: path.stem)
 def test_the_chain_scores_a_half_on_random_labels(path):
     with running(path) as workflow:
         widgets = widgets_of(workflow)
-        widgets["File"].Outputs.data.send(tables.random_labels(600, 100))
+        widgets["File"].Outputs.data.send(tables.random_labels(600, 30))
         settle(workflow)
-        ours = next(
-            each for name, each in scores(widgets["Test and Score"]).items() if "CLIFF" in name
-        )
-        assert sorted(ours.row_indices) == list(range(600))
-        assert CA(ours)[0] == pytest.approx(0.5, abs=0.06)
+        results = scores(widgets["Test and Score"])
+        chains = [each for name, each in results.items() if name.endswith("chain")]
+        assert len(chains) == len(results) - 1
+        for ours in chains:
+            assert sorted(ours.row_indices) == list(range(600))
+            assert CA(ours)[0] == pytest.approx(0.5, abs=0.06)
 
 
 def test_with_a_display_the_command_opens_the_canvas(monkeypatch):
