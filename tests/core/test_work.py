@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from threadpoolctl import threadpool_info
@@ -52,3 +53,12 @@ def test_a_limit_holds_for_our_threads_and_for_blas_until_it_ends(monkeypatch):
     with limit_threads(2):
         assert len(threads_used()) <= 2
     assert threading.get_ident() not in threads_used()
+
+
+def test_a_widgets_thread_can_limit_blas_after_another_thread_did():
+    def blas_threads():
+        with limit_threads(1):
+            return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    with ThreadPoolExecutor(1) as pool:
+        assert blas_threads() == pool.submit(blas_threads).result() == {1}

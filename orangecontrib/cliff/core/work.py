@@ -89,29 +89,25 @@ def map_threads(
 class _Blas:
     """Keeps BLAS's own threads from competing with ours.
 
-    The limit is process-wide and widgets run side by side, so the last one out lifts it.
+    The limit is process-wide and widgets run side by side, so the first one in sets it and
+    lifts it. threadpoolctl ignores all other threads until that one has left its ``with`` block.
     """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._users = 0
         self._controller: Any = None
-        self._limit: Any = None
 
     @contextmanager
     def single_threaded(self) -> Iterator[None]:
-        with self._lock:
-            if not self._users:
-                self._controller = self._controller or ThreadpoolController()
-                self._limit = self._controller.limit(limits=1, user_api="blas")
-            self._users += 1
-        try:
+        if not self._lock.acquire(blocking=False):
             yield
+            return
+        try:
+            self._controller = self._controller or ThreadpoolController()
+            with self._controller.limit(limits=1, user_api="blas"):
+                yield
         finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._limit.restore_original_limits()
+            self._lock.release()
 
 
 _blas = _Blas()

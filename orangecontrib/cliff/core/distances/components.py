@@ -15,7 +15,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, slices
-from orangecontrib.cliff.core.work import Progress, silent
+from orangecontrib.cliff.core.work import Progress, limit_threads, silent
 
 _MAX_MIXES = 16
 _STEPS = 35
@@ -73,7 +73,9 @@ def fit_components(sample: Sample, start: Floats, progress: Progress = silent) -
         return loss(parameters)
 
     options = {"maxiter": _STEPS, "maxfun": 2 * _STEPS, "ftol": 1e-5}
-    best = minimize(reporting, loss.first_guess(), jac=True, method="L-BFGS-B", options=options)
+    # NumPy and SciPy each bring a BLAS, whose threads fight over these small products.
+    with limit_threads(1):
+        best = minimize(reporting, loss.first_guess(), jac=True, method="L-BFGS-B", options=options)
     weights, mixing, factor = loss.components(best.x)
 
     # A rotation changes no distance, and reveals the mixes that the penalty has emptied.
