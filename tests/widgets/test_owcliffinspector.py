@@ -117,6 +117,17 @@ class TestInspector(WidgetContract, base.WidgetTest):
             "it is more like prototype 1 than prototype 2, mainly in x0."
         )
         assert self.output("Suspects") is self.output("Clean Data") is None
+        assert "in combination" not in self.widget.view.footer.text()
+
+    def test_says_why_a_feature_pulls_against_its_own_values(self):
+        training = tables.table([[0, 0], [10, 10]], [0, 1])
+        model = CLIFFLearner(keep=1.0, weigh_features=False)(training)
+        why = model.explain(row := tables.table([[1, 0]], [0]))
+        # The row has the prototype's x1, which a learned mix of features can turn into a push.
+        why.contributions[0, 1] *= -0.1
+        with patch.object(model, "explain", return_value=why):
+            self.explain(model, row)
+        assert "in combination" in self.widget.view.footer.text()
 
     def test_wrong_predictions_come_first_whatever_the_order_of_classes(self):
         iris = Table("iris")

@@ -4,9 +4,11 @@ from Orange.widgets.evaluate.owpredictions import OWPredictions
 from Orange.widgets.tests import base
 
 from orangecontrib.cliff import FSS
+from orangecontrib.cliff.tutorials.headless import running
 from orangecontrib.cliff.widgets.owcliffknn import OWCLIFFkNN
 from tests import tables
 from tests.widgets.contract import WidgetContract
+from tests.widgets.wiring.canvas import widget, wire
 
 
 class TestCLIFFkNN(WidgetContract, base.WidgetTest):
@@ -72,3 +74,9 @@ class TestCLIFFkNN(WidgetContract, base.WidgetTest):
         assert "30 of 200" in self.widget.headline.text()
         assert [model.index(0, column).data() for column in range(2)] == ["x2", "1.00"]
         assert model.rowCount() == 3
+
+
+def test_adaboost_refuses_the_learner_before_it_fails():
+    with running() as workflow:
+        wire(workflow, "learner > boost")
+        assert widget(workflow, "boost").Error.no_weight_support.is_shown()

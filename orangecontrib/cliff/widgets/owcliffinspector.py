@@ -9,6 +9,7 @@ from AnyQt.QtCore import QSize, Qt
 from AnyQt.QtWidgets import QSplitter, QVBoxLayout, QWidget
 from Orange.base import Model
 from Orange.data import Table
+from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.utils.widgetpreview import WidgetPreview
@@ -77,7 +78,7 @@ class OWCLIFFInspector(BackgroundWidget):
     #: The selected rows, packed by `selection.pack`; None until the user selects some.
     selection: bytes | None = Setting(None, schema_only=True)
 
-    fitted_outputs = ("clean_data", "suspects")
+    fitted_outputs = ("clean_data", "suspects", "selected_data", "annotated_data")
     want_main_area = False
     model: Model | None = None
     _shown: Findings | None = None
@@ -92,13 +93,18 @@ class OWCLIFFInspector(BackgroundWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.headline)
         layout.addWidget(self.table, 1)
-        splitter = QSplitter(Qt.Horizontal, childrenCollapsible=False, handleWidth=12)
-        splitter.addWidget(left)
-        splitter.addWidget(self.view)
-        splitter.setSizes([4300, 5700])
+        self.splitter = QSplitter(Qt.Horizontal, childrenCollapsible=False, handleWidth=12)
+        self.splitter.addWidget(left)
+        self.splitter.addWidget(self.view)
+        self._divide_room()
         # The stretch has to outweigh that of the spacer below the controls.
-        self.controlArea.layout().addWidget(splitter, 100_000)
+        self.controlArea.layout().addWidget(self.splitter, 100_000)
+        gui.rubber(self.buttonsArea)
         self.resize(self.sizeHint())
+
+    def _divide_room(self) -> None:
+        """Give the list more room while labels are checked, as it then has one more column."""
+        self.splitter.setSizes([5000, 5000] if self.model is None else [4100, 5900])
 
     @BackgroundWidget.Inputs.data
     @check_sql_input
@@ -111,7 +117,9 @@ class OWCLIFFInspector(BackgroundWidget):
     @Inputs.model
     def set_model(self, model: Model | None) -> None:
         """Take the model to explain."""
-        self.model = model
+        is_other_task, self.model = (model is None) != (self.model is None), model
+        if is_other_task:
+            self._divide_room()
         self.forget()
 
     def job(self) -> Job | None:
@@ -185,7 +193,7 @@ class OWCLIFFInspector(BackgroundWidget):
         rows = ([each.text(row) for each in columns] for row in findings.order[:_REPORT_ROWS])
         self.report_rows("The most doubtful rows", [each.title for each in columns], rows)
         if (comparison := self.view.comparison) is not None:
-            said = [comparison.sentence(), *comparison.notes(), comparison.distances()]
+            said = [comparison.sentence(), *comparison.notes(), comparison.footnote()]
             self.report_paragraph("The selected row", escape(" ".join(said)))
             self.report_rows("", *comparison.as_text())
 

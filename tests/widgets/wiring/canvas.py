@@ -10,7 +10,6 @@ from orangecanvas.registry import WidgetDescription
 from orangecanvas.scheme import SchemeLink
 
 from orangecontrib.cliff.tutorials.headless import running, settle, widget_registry
-from orangecontrib.cliff.widgets.shared.base import BackgroundWidget
 from orangecontrib.cliff.widgets.wiring.faults import Fault
 
 
@@ -23,21 +22,6 @@ class Source(OWWidget):
         data = Output("Data", Table)
 
 
-class Cleaner(BackgroundWidget):
-    """A widget that is fitted to the classes, and has neither a Preprocessor nor a Learner."""
-
-    name = "Cleaner"
-    fitted_outputs = ("clean_data",)
-
-    class Outputs:
-        clean_data = Output("Clean Data", Table)
-
-    def setup_gui(self):
-        pass
-
-    job = show_found = send_found = setup_gui
-
-
 NAMES = {
     "cliff": "CLIFF Selector",
     "other cliff": "CLIFF Selector",
@@ -48,7 +32,8 @@ NAMES = {
     "File": "File",
     "file": Source,
     "other file": Source,
-    "cleaner": Cleaner,
+    "cleaner": "CLIFF Inspector",
+    "boost": "AdaBoost",
     "score": "Test and Score",
     "predict": "Predictions",
     "knn": "kNN",

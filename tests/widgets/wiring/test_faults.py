@@ -31,6 +31,8 @@ CASES = {
     ): ["cliff leak"],
     "cliff.Data > rows.Data, rows.Matching Data > score.Data": ["cliff leak"],
     "cliff.Data > score.Data": ["cliff no_effect"],
+    "cleaner.Selected Data > score.Data": ["cleaner leak"],
+    "cleaner.Data > rows.Data, rows.Matching Data > score.Data": ["cleaner leak"],
     (
         "cliff.Prototypes > knn.Data, knn.Learner > score.Learner, "
         "cliff.Preprocessor > tree.Preprocessor, tree.Learner > score.Learner"

@@ -154,7 +154,11 @@ REFUSED = {
         "fss",
         "of the one that you mean",
     ),
-    "nothing to refit": ("file > cleaner, cleaner > score", "cleaner", "Data Sample to cleaner"),
+    "nothing to refit": (
+        "file > cleaner, cleaner.Clean Data > score.Data",
+        "cleaner",
+        "Data Sample to cleaner",
+    ),
 }
 
 

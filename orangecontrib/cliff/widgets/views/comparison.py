@@ -17,6 +17,8 @@ from orangecontrib.cliff.widgets.views.table import Column
 # A feature is named in the sentence if it has this share of all the pull, or more.
 _WORTH_NAMING = 0.1
 _MAX_NAMED = 3
+# A smaller share rounds to 0 %.
+_VISIBLE = 0.005
 _FLAG_NOTES = {
     "suspect": "Suspect: the label is probably wrong.",
     "unusual": "Unusual: it is far from every known row, so the comparison says little.",
@@ -60,10 +62,10 @@ class Comparison:
         label = -1 if findings.labels is None else findings.labels[row]
         labelled = f"labelled {self._class_name(label)}" if label >= 0 else ""
         agrees = label == self._classes[0]
-        if findings.doubts is not None:
-            verdict = f"is {labelled} " + (
-                "and looks it" if agrees else f"but looks like {predicted}"
-            )
+        if findings.doubts is not None and agrees:
+            verdict = f"fits its label {predicted}"
+        elif findings.doubts is not None:
+            verdict = f"is {labelled} but looks like {predicted}"
         elif label < 0 or agrees:
             verdict = f"is predicted {predicted}"
         else:
@@ -78,7 +80,7 @@ class Comparison:
             return f"no feature tells {decider} from {rival} here"
         toward, against = self._strongest(1), self._strongest(-1)
         if self.shares.sum() < -1e-9:
-            return f"{rival} is nearer, mainly in {against}, but {decider} and others outvote it"
+            return f"{rival} is nearer, mainly in {against}, yet {decider} and others outvote it"
         if self.shares.sum() < 1e-9:
             return f"it is as near to {decider} as to {rival}"
         return f"it is more like {decider} than {rival}, mainly in {toward}"
@@ -95,12 +97,27 @@ class Comparison:
         flags = self._findings.flags_of(self._row)
         return [_FLAG_NOTES[flag] for flag in flags if flag in _FLAG_NOTES]
 
-    def distances(self) -> str:
-        """Give the distances to the prototype and the rival."""
+    def footnote(self) -> str:
+        """Give the distances to the prototype and the rival, and explain what may surprise."""
         why = self._findings.why
         distances = why.distances[self._row], why.rival_distances[self._row]
         parts = [f"{far:.3g} to {name}" for far, name in zip(distances, self._names, strict=False)]
-        return f"The distance is {' and '.join(parts)}."
+        text = f"The distance is {' and '.join(parts)}."
+        if self._has_indirect_pull():
+            text += " Features also count in combination, so one can pull against its own values."
+        if self._findings.origins.has_derived:
+            text += " Some features were made by the model's preprocessors."
+        return text
+
+    def _has_indirect_pull(self) -> bool:
+        """Tell whether a feature pulls although both sides agree, or away from the row's value."""
+        if len(self._others) == 1:
+            return False
+        origins = self._findings.origins
+        own = origins.row_values(int(self._findings.rows[self._row]))
+        decider, rival = map(origins.prototype_values, self._others)
+        losing = np.where(self.shares > 0, rival, decider)
+        return bool((abs(self.shares[(decider == rival) | (own == losing)]) >= _VISIBLE).any())
 
     def columns(self) -> list[Column]:
         """Return the table's columns. The bars stand between the two rows that they point to."""
@@ -127,7 +144,9 @@ class Comparison:
         return Column(f"{shorten(title, 26)}\nclass {shorten(label, 20)}", text, tip=tip)
 
     def _pull(self, place: int) -> str:
-        return f"{100 * abs(self.shares[place]):.0f} %" if abs(self.shares[place]) >= 0.005 else ""
+        return (
+            f"{100 * abs(self.shares[place]):.0f} %" if abs(self.shares[place]) >= _VISIBLE else ""
+        )
 
     def _bar(self) -> Callable[[int], Bar]:
         colors, longest = class_colors(self._findings.target), abs(self.shares).max() or 1
@@ -157,10 +176,9 @@ def _wording(variables: list[Variable], values: Floats) -> Callable[[int], str]:
         variable, value = variables[place], values[place]
         if not np.isfinite(value):
             return "?"
-        if variable.is_discrete or variable.is_time:
-            return str(variable.str_val(value))
-        # Undoing a preprocessor leaves rounding error, and made features have endless decimals.
-        return f"{value:.3g}" if variable.compute_value else f"{value:.12g}"
+        # Made features have endless decimals.
+        is_made = variable.is_continuous and not variable.is_time and variable.compute_value
+        return f"{value:.3g}" if is_made else str(variable.str_val(value))
 
     return text
 
@@ -196,6 +214,5 @@ class ComparisonView(QWidget):
             self.table.show_columns([], np.zeros(0, dtype=np.intp))
             return
         self.sentence.setText(found.sentence())
-        derived = " Some features were made by the model's preprocessors."
-        self.footer.setText(found.distances() + derived * findings.origins.has_derived)
+        self.footer.setText(found.footnote())
         self.table.show_columns(found.columns(), found.order)
