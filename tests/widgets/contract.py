@@ -80,8 +80,9 @@ class WidgetContract:
                 else:
                     assert result
 
-    def test_no_data_clears_everything(self):
+    def test_summarises_its_input_and_clears_everything_without(self):
         self.feed(tables.accepted()["unknown classes"])
+        assert self.widget.input_summaries["Data"][None].summary == 60
         self.feed(None)
         assert all(each is None for each in self.table_outputs())
         assert not [each for group in self.widget.message_groups for each in group.active]

@@ -1,7 +1,11 @@
+import numpy as np
 from AnyQt.QtGui import QColor, QPalette
+from AnyQt.QtWidgets import QWidget
 from orangewidget.tests.base import GuiTest
 
 from orangecontrib.cliff.widgets.shared.display import GREY, Plot, swatch
+from orangecontrib.cliff.widgets.views.table import Column, ColumnTable
+from orangecontrib.cliff.widgets.wiring.messages import RewireBar
 
 
 class TestPlot(GuiTest):
@@ -15,3 +19,24 @@ class TestPlot(GuiTest):
         (label,) = [each for each in plot.scene().items() if getattr(each, "text", "") == "setosa"]
         assert "#fafbfc" in label.item.toHtml()
         assert told == ["#fafbfc"]
+
+
+class TestRewireBar(GuiTest):
+    def test_the_text_follows_the_theme(self):
+        window, bar, palette = QWidget(), RewireBar(), QPalette()
+        bar.setParent(window)
+        bar.tell(["A warning"], offer=True)
+        window.grab()
+        palette.setColor(QPalette.WindowText, QColor("#fafbfc"))
+        window.setPalette(palette)
+        assert bar.label.palette().color(QPalette.WindowText).name() == "#fafbfc"
+
+
+class TestColumnTable(GuiTest):
+    def test_opens_on_a_selection_that_was_made_while_it_was_hidden(self):
+        table = ColumnTable()
+        self.addCleanup(table.close)
+        table.show_columns([Column("Row", str)], np.arange(1000))
+        table.select_rows([700])
+        table.show()
+        assert table.viewport().rect().contains(table.visualRect(table.model().index(700, 0)))

@@ -191,10 +191,6 @@ class TestSweep(WidgetContract, base.WidgetTest):
         self.feed(Table("iris"))
         assert not self.widget.Warning.small_classes.is_shown()
 
-    def test_summarises_its_input(self):
-        self.feed(Table("iris"))
-        assert self.widget.input_summaries["Data"][None].summary == 150
-
     def test_a_saved_sweep_keeps_its_behaviour(self):
         saved = {"__version__": 1, "method": "power", "choice": [4.0, 0.15]}
         widget = self.create_widget(self.kind, stored_settings=saved)

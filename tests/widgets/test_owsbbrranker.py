@@ -67,8 +67,14 @@ class TestRanker(WidgetContract, base.WidgetTest):
         assert repr(self.output("Preprocessor")) == "FSS(k='auto', score='gain')"
         y = np.arange(40) % 2
         assert self.feed(tables.table(np.column_stack([y * 0, y]), y)).X.shape == (40, 1)
-        assert "1 of 2 features, with 100.0 %" in self.widget.headline.text()
+        assert "1 of 2 features. They hold 100.0 %" in self.widget.headline.text()
         assert "below “x1”" in self.widget.headline.text()
+
+    def test_the_chart_has_a_line_for_each_range(self):
+        self.widget.bins = 16
+        self.feed(tables.table(np.arange(64)[:, None], np.arange(64) // 32))
+        chart = self.widget.view.chart
+        assert chart.minimumHeight() > 16 * chart.fontMetrics().height()
 
     def test_a_saved_ranker_keeps_the_old_defaults(self):
         self.widget = self.create_widget(self.kind, stored_settings={"__version__": 1, "bins": 10})

@@ -10,6 +10,7 @@ from AnyQt.QtWidgets import QTabWidget
 from Orange.data import Table
 from Orange.preprocess import Preprocess
 from Orange.widgets.settings import Setting
+from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Input, Msg, Output
 
@@ -138,6 +139,8 @@ class OWCLIFFSelector(SelectingWidget):
         """Take the steps that precede ours in the Preprocessor output."""
         self.preprocessor = preprocessor
 
+    @SelectingWidget.Inputs.data
+    @check_sql_input
     def set_data(self, data: Table | None) -> None:
         """Take the data. A selection made in other data is dropped, but a saved one is not."""
         if self.data is not None:
@@ -180,7 +183,8 @@ class OWCLIFFSelector(SelectingWidget):
         self.wiring_changed()
         wanted = self.selected_rows
         if found is None:
-            self.headline.setText("The Preprocessor output needs no data." * (self.data is None))
+            hint = "The Preprocessor output needs no data. Link Data to see the prototypes here."
+            self.headline.setText(hint * (self.data is None))
             self.table.show_columns([], np.arange(0))
             return
         kept = describe_kept(len(found.indices), len(found.data))

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from AnyQt.QtCore import QSize
 from Orange.base import Learner
 from Orange.data import Table
 from Orange.preprocess import Preprocess
@@ -152,7 +153,8 @@ class OWReductionSweep(SweepControls):
             self.Warning.small_classes(notice, shown=bool(notice))
             widest = int(results.get_column("features").max())
             is_merged = widest < max(self.found.options["features"])
-            self.Information.fewer(widest, shown=is_merged and "all" not in self.feature_counts)
+            asks_all = "all" in self.feature_counts.lower()
+            self.Information.fewer(widest, shown=is_merged and not asks_all)
 
     def send_found(self) -> None:
         """Send the chosen setting and the results."""
@@ -161,6 +163,10 @@ class OWReductionSweep(SweepControls):
         self.Outputs.preprocessor.send(found and found.preprocessor)
         self.Outputs.reduced_data.send(found and found.reduced)
         self.Outputs.results.send(found and found.results)
+
+    def sizeHint(self) -> QSize:
+        """Open wide enough for the scores and their baselines."""
+        return QSize(1120, super().sizeHint().height())
 
     def send_report(self) -> None:
         """Report the settings, the plot and the table."""

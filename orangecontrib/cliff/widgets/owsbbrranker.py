@@ -53,12 +53,11 @@ def _describe_cut(ranked: RankedFeatures, columns: list[int], mode: str) -> str:
     text = f"Kept {len(columns):,} of {counted(len(gains), 'feature')}"
     if not gains.any():
         return f"{text}. None tells more about the class than chance does."
-    text += (
-        f", with {100 * gains[columns].sum() / gains.sum():.1f} % of what all tell about the class."
-    )
+    share = gains[columns].sum() / gains.sum()
+    text += f". They hold {100 * share:.1f} % of what the features tell about the class."
     if mode == "auto" and len(columns) < len(gains):
         last = ranked.data.domain.attributes[columns[-1]].name
-        text += f" The cut is below “{last}”, where that share reaches {100 * GAIN_KEPT:g} %."
+        text += f"\nThe cut is below “{last}”, where that share reaches {100 * GAIN_KEPT:g} %."
     return text
 
 

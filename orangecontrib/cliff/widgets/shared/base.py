@@ -215,7 +215,7 @@ class BackgroundWidget(BackgroundMixin, OWWidget, openclass=True):  # type: igno
     def sizeHint(self) -> QSize:
         """Leave room for the view."""
         hint = super().sizeHint()
-        return hint.expandedTo(QSize(940, 560)) if self.want_main_area else hint
+        return hint.expandedTo(QSize(940, 640)) if self.want_main_area else hint
 
 
 def counted(count: int, noun: str) -> str:

@@ -121,7 +121,7 @@ class FeatureView(QSplitter):
         layout.addWidget(self.table)
         self.addWidget(top)
         self.addWidget(self.chart)
-        self.setSizes([380, 180])
+        self.setSizes([330, 220])
         self.filter.textChanged.connect(self._list)
         self.table.selectionModel().currentRowChanged.connect(self._draw)
 
@@ -169,5 +169,7 @@ class FeatureView(QSplitter):
             left = left + widths
         self.chart.set_legend((label, swatch(color, "s")) for label, color, _ in layers)
         names = [shorten(found.names.range(index), 44) for index in ranges[shown].tolist()]
+        # The names must not overlap, and the bottom axis takes four more lines.
+        self.chart.setMinimumHeight((len(shown) + 4) * self.fontMetrics().height())
         self.chart.getAxis("left").setTicks([list(zip(y, names, strict=True))])
         self.chart.setRange(xRange=(0, 1.03 * left.max()), yRange=(y[-1] - 0.6, 0.6), padding=0)

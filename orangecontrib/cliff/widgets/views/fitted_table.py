@@ -1,13 +1,11 @@
 """A table that squeezes its columns into view, for where scrolling would hide the point."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from AnyQt.QtCore import QEvent
 
-from orangecontrib.cliff.core.arrays import Ints
-from orangecontrib.cliff.widgets.views.table import Column, ColumnTable
+from orangecontrib.cliff.widgets.views.table import ColumnTable
 
 # No column is squeezed below this many characters. Then the table scrolls after all.
 _MIN_WIDTH = 8
@@ -20,17 +18,9 @@ class FittedTable(ColumnTable):
         self._wanted: list[int] = []
         super().__init__(**properties)
 
-    def show_columns(self, columns: Sequence[Column], rows: Ints) -> None:
-        """Show other columns and rows, in the given order."""
-        self._wanted = []
-        super().show_columns(columns, rows)
-        self.horizontalHeader().setStretchLastSection(False)
-        margin = 2 * self.fontMetrics().averageCharWidth()
-        for place, column in enumerate(columns):
-            title = self.fontMetrics().size(0, column.title).width() + margin
-            self._wanted.append(
-                max(title, self.sizeHintForColumn(place) + margin // 2) + margin // 2
-            )
+    def size_columns(self) -> None:
+        """Measure the columns, and fit them."""
+        self._wanted = self.wanted_widths()
         self._fit()
 
     def viewportEvent(self, event: QEvent) -> bool:
@@ -40,7 +30,8 @@ class FittedTable(ColumnTable):
         return bool(super().viewportEvent(event))
 
     def _fit(self) -> None:
-        if not self._wanted:
+        # New columns can bring a scroll bar, and so a resize, before they are measured.
+        if not self._wanted or len(self._wanted) != self.columns_model.columnCount():
             return
         widths, room = np.array(self._wanted), self.viewport().width()
         # The widest columns give way first.

@@ -20,9 +20,11 @@ _MEASURES = {
     "pf": "Probability of false alarm: the percent of other rows that are taken for the class",
     "accuracy": "The percent of all test rows that are classified correctly",
 }
-_BASELINES = {
-    "all": ("All rows", "when all training rows are kept"),
-    "random": ("Random", "when a random sample of the same size is kept"),
+#: For each prefix of the results' columns, the column's title and the end of its tooltip.
+_CONTESTANTS = {
+    "": ("{}", ""),
+    "all ": ("All rows\n{}", ", when all training rows are kept"),
+    "random ": ("Random\n{}", ", when a random sample of the same size is kept"),
 }
 _SPREAD = "The standard deviation over folds around a mean; the interquartile range of a median."
 #: For each choice of plot, the axis's title and the measures with their symbols.
@@ -31,6 +33,7 @@ _PLOTS = {
     "rates": ("pd and pf (%)", {"pd": "o", "pf": "t"}),
     "accuracy": ("Accuracy (%)", {"accuracy": "o"}),
 }
+_BASELINES = {"Random sample": ("random ", Qt.DotLine), "All rows": ("all ", Qt.DashLine)}
 _COLORS = QColor(220, 110, 40), QColor(150, 100, 210), QColor(30, 140, 200), QColor(30, 150, 100)
 
 
@@ -64,18 +67,20 @@ def percent(share: float) -> str:
 def verdict(results: Table, row: int) -> str:
     """Say what a setting is, and how it compares with its baselines."""
     scores = results[row]
+    # The space does not break, so a figure stays on one line with its sign.
     ours, everything, chance = (
-        percent(float(scores[f"{prefix}pd"])) for prefix in ("", "all ", "random ")
+        f"{percent(float(scores[f'{prefix}pd']))}\N{NO-BREAK SPACE}%"
+        for prefix in ("", "all ", "random ")
     )
     return (
-        f"{'Best' if int(scores['best']) else 'Chosen'}: {reductions_of(results)[row]}. "
-        f"Its pd is {ours} %, against {everything} % with all rows "
-        f"and {chance} % with a random sample."
+        f"{'Best' if int(scores['best']) else 'Chosen'}: {reductions_of(results)[row]}.\n"
+        f"It recognises {ours} of a class's rows (pd), against {everything} with all rows "
+        f"and {chance} with a random sample."
     )
 
 
 def columns_of(results: Table) -> list[Column]:
-    """Return the table's columns: the setting, its scores, its baselines and its spreads."""
+    """Return the table's columns: the setting, each score with its baselines, and the spreads."""
     settings, best = reductions_of(results), results.get_column("best")
 
     def figure(title: str, name: str, tip: str, word: Any = percent) -> Column:
@@ -92,11 +97,10 @@ def columns_of(results: Table) -> list[Column]:
         figure("Features", "features", "The number of features or components.", "{:,.0f}".format),
         figure("Keep\n(%)", "keep", "The percent of rows asked for.", lambda v: f"{100 * v:g}"),
         figure("Kept\n(%)", "kept", "The percent of rows really kept."),
-        *(figure(name, name, f"{tip}.") for name, tip in _MEASURES.items()),
         *(
-            figure(f"{title}\n{name}", f"{baseline} {name}", f"{tip}, {when}.")
-            for baseline, (title, when) in _BASELINES.items()
+            figure(title.format(name), prefix + name, f"{tip}{when}.")
             for name, tip in _MEASURES.items()
+            for prefix, (title, when) in _CONTESTANTS.items()
         ),
         *(figure(f"Spread\nof {name}", f"{name} spread", _SPREAD) for name in ("pd", "pf")),
     ]
@@ -117,7 +121,7 @@ class SweepView(QSplitter):
         self.table.selectionModel().selectionChanged.connect(self._row_clicked)
         self.addWidget(self.plot)
         self.addWidget(self.table)
-        self.setSizes([320, 240])
+        self.setSizes([300, 260])
 
     def show_results(self, results: Table | None, chosen: int, x_axis: str, y_axis: str) -> None:
         """Show the settings, with each method's curve beside the chosen one.
@@ -162,15 +166,14 @@ class SweepView(QSplitter):
         plot.addItem(pg.InfiniteLine(x[chosen], pen=pg.mkPen(*GREY.getRgb()[:3], 50, width=22)))
 
         legend, on_curve = {}, fixed == fixed[chosen]
+        # Methods keep different numbers of rows, so the random sample is the chosen method's.
+        own_curve = np.flatnonzero(on_curve & (column("method") == column("method")[chosen]))
         for measure, symbol in symbols.items():
             y = 100 * column(measure)
             for index, name in enumerate(results.domain["method"].values):
                 color = _COLORS[list(METHODS).index(name) % len(_COLORS)]
                 label, rows = METHODS[name].label, np.flatnonzero(column("method") == index)
-                curve, chance = rows[on_curve[rows]], 100 * column(f"random {measure}")
-                legend[label] = self._line(x, y, curve, pg.mkPen(color, width=2))
-                pen = pg.mkPen(color, style=Qt.DotLine)
-                legend[f"{label}'s size, random"] = self._line(x, chance, curve, pen)
+                legend[label] = self._line(x, y, rows[on_curve[rows]], pg.mkPen(color, width=2))
                 rows = rows[~np.isnan(y[rows])]
                 faint = QColor(*color.getRgb()[:3], 70)
                 points = pg.ScatterPlotItem(
@@ -184,8 +187,9 @@ class SweepView(QSplitter):
                 )
                 points.sigClicked.connect(self._point_clicked)
                 plot.addItem(points)
-            everything, pen = 100 * column(f"all {measure}"), pg.mkPen(GREY, style=Qt.DashLine)
-            legend["All rows"] = self._line(x, everything, np.flatnonzero(on_curve), pen)
+            for label, (prefix, style) in _BASELINES.items():
+                pen = pg.mkPen(GREY, width=2, style=style)
+                legend[label] = self._line(x, 100 * column(prefix + measure), own_curve, pen)
         if len(symbols) > 1:
             legend |= {measure: swatch(GREY, symbol) for measure, symbol in symbols.items()}
         plot.set_legend(legend.items())

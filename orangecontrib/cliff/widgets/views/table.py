@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from AnyQt.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, Qt
+from AnyQt.QtGui import QShowEvent
 from AnyQt.QtWidgets import QTableView
 from Orange.widgets.utils.headerview import HeaderView
 from Orange.widgets.utils.itemmodels import AbstractSortTableModel
@@ -12,8 +13,8 @@ from Orange.widgets.utils.itemmodels import AbstractSortTableModel
 from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.widgets.shared.display import BAR_ROLE, Bar, BarDelegate, tooltip
 
-# A column opens at most this many characters wide.
-_MAX_WIDTH = 70
+# In characters, the most that a column opens at, and the least that one with bars does.
+_MAX_WIDTH, _BAR_WIDTH = 80, 14
 
 
 class Column(NamedTuple):
@@ -129,13 +130,33 @@ class ColumnTable(QTableView):
         """Show other columns and rows, in the given order."""
         self.horizontalHeader().setSortIndicator(-1, Qt.AscendingOrder)
         self.columns_model.set_columns(columns, rows)
+        self.size_columns()
+
+    def size_columns(self) -> None:
+        """Give each column the width that it wants, and the last one the spare room."""
         self.horizontalHeader().setStretchLastSection(False)
-        character = self.fontMetrics().averageCharWidth()
-        for place, column in enumerate(columns):
-            self.resizeColumnToContents(place)
-            width = max(self.columnWidth(place) + character, 12 * character * bool(column.bar))
-            self.setColumnWidth(place, min(width, _MAX_WIDTH * character))
+        for_bars = _BAR_WIDTH * self.fontMetrics().averageCharWidth()
+        for place, width in enumerate(self.wanted_widths()):
+            has_bars = self.columns_model.columns[place].bar is not None
+            self.setColumnWidth(place, max(width, for_bars * has_bars))
         self.horizontalHeader().setStretchLastSection(True)
+
+    def wanted_widths(self) -> list[int]:
+        """Return the width that each column needs for its title and its first cells."""
+        metrics, widths = self.fontMetrics(), []
+        character = metrics.averageCharWidth()
+        for place, column in enumerate(self.columns_model.columns):
+            # Qt would leave a gap for the sort arrow that grows with the height of the header.
+            title = metrics.size(0, column.title).width() + 3 * character
+            cells = self.sizeHintForColumn(place) + 2 * character
+            widths.append(min(max(title, cells), _MAX_WIDTH * character))
+        return widths
+
+    def showEvent(self, event: QShowEvent) -> None:
+        """Bring the selection into view, which cannot be done before the table has its size."""
+        super().showEvent(event)
+        for span in list(self.selectionModel().selection())[:1]:
+            self.scrollTo(self.columns_model.index(span.top(), 0), QTableView.PositionAtCenter)
 
     def selected_rows(self) -> Ints:
         """Return the selected rows, in rising order."""

@@ -1,11 +1,15 @@
 """What a widget shows about its wiring: the warnings, and the bar with the Rewire button."""
 
 from AnyQt.QtCore import Qt
-from AnyQt.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QSizePolicy
+from AnyQt.QtGui import QColor, QPainter, QPaintEvent
+from AnyQt.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
 from Orange.widgets.widget import Msg, OWWidget
 
 from .faults import Fault
 from .graph import Node, output_of
+
+# Translucent tints read well in both light and dark themes.
+_AMBER, _GREEN = QColor(255, 180, 0, 50), QColor(60, 180, 120, 50)
 
 
 class WiringWarnings(OWWidget.Warning):
@@ -48,11 +52,12 @@ def show_warnings(warnings: WiringWarnings, node: Node, faults: set[Fault]) -> l
     return [str(each).splitlines()[0] for each in messages.values() if each.is_shown()]
 
 
-class RewireBar(QFrame):
+class RewireBar(QWidget):
     """A strip with a text and the Rewire button. It is hidden while there is nothing to say."""
 
     def __init__(self) -> None:
-        super().__init__(frameShape=QFrame.StyledPanel, visible=False)
+        super().__init__(visible=False)
+        self._tint = _AMBER
         self.setSizePolicy(QSizePolicy.Preferred, QSizePolicy.Maximum)
         # The text holds the titles that users gave their widgets, so it is never read as markup.
         self.label = QLabel(wordWrap=True, textFormat=Qt.PlainText)
@@ -69,7 +74,10 @@ class RewireBar(QFrame):
         self.label.setText("\n".join(lines))
         self.button.setVisible(offer)
         self.close_button.setVisible(not offer)
-        # A translucent tint reads well in both light and dark themes.
-        tint = "255, 180, 0" if offer else "60, 180, 120"
-        self.setStyleSheet(f"RewireBar {{ background: rgba({tint}, 50); border-radius: 4px; }}")
+        self._tint = _AMBER if offer else _GREEN
         self.setVisible(bool(lines))
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """Tint the strip. A style sheet would keep its text from following a change of theme."""
+        QPainter(self).fillRect(self.rect(), self._tint)
