@@ -117,7 +117,8 @@ class ColumnTable(QTableView):
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         # Qt's own header asks about every selected row whenever it is painted.
-        header = HeaderView(Qt.Horizontal, self, sectionsClickable=True)
+        header = HeaderView(Qt.Horizontal, self)
+        header.setSectionsClickable(True)
         self.setHorizontalHeader(header)
         header.setDefaultAlignment(Qt.AlignLeft | Qt.AlignVCenter)
         header.setHighlightSections(False)
