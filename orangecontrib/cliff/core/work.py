@@ -41,7 +41,7 @@ def limit_threads(limit: int | None) -> Iterator[None]:
         return
     token = _allowed.set(min(limit, _allowed.get()))
     try:
-        with _blas.single_threaded():
+        with one_blas_thread():
             yield
     finally:
         _allowed.reset(token)
@@ -77,7 +77,7 @@ def map_threads(
     threads = min(os.cpu_count() or 1, _allowed.get(), len(items))
     if threads < 2:
         return collect(map(function, items))
-    with _blas.single_threaded():
+    with one_blas_thread():
         # The pool's threads start none of their own, or the limit would multiply.
         pool = ThreadPoolExecutor(threads, initializer=_allowed.set, initargs=(1,))
         try:
@@ -110,4 +110,6 @@ class _Blas:
             self._lock.release()
 
 
-_blas = _Blas()
+#: Holds BLAS to one thread, as a context or a decorator. Loops of small products need it: for
+#: those, BLAS's threads mostly wait for each other, and on a busy machine take ten times as long.
+one_blas_thread = _Blas().single_threaded

@@ -21,7 +21,7 @@ from orangecontrib.cliff.core.distances.plain import PlainDistance
 from orangecontrib.cliff.core.distances.points import Points
 from orangecontrib.cliff.core.distances.scaling import fit_robust_distance
 from orangecontrib.cliff.core.ranking.sbbr import Ranking
-from orangecontrib.cliff.core.work import Progress, silent, stage
+from orangecontrib.cliff.core.work import Progress, one_blas_thread, silent, stage
 
 # These bound the work, however large the table is.
 _SAMPLE_ROWS = 4000
@@ -94,6 +94,7 @@ class LearnedDistance:
         return self.separate.parts(a, b) + a.storage.stored_alike(mixed)
 
 
+@one_blas_thread()
 def learn_distance(
     features: Features, labels: Labels, ranking: Ranking, progress: Progress = silent
 ) -> LearnedDistance:

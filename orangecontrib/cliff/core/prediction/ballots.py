@@ -25,7 +25,7 @@ from orangecontrib.cliff.core.dataset import Labels
 from orangecontrib.cliff.core.distances.pairwise import DistancesTo
 from orangecontrib.cliff.core.distances.points import Points
 from orangecontrib.cliff.core.selection.coverage.blocks import split_blocks
-from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
+from orangecontrib.cliff.core.work import Progress, map_threads, one_blas_thread, silent, stage
 
 # Rows are counted by the prototypes of their own block, which keeps the time linear.
 _BLOCK_ROWS = 2048
@@ -71,6 +71,7 @@ class Ballots:
         return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
 
+@one_blas_thread()
 def fit_ballots(points: Points, labels: Labels, kept: Ints, progress: Progress = silent) -> Ballots:
     """Fit the ballots, and the sharpness with which they best predict the training rows.
 

@@ -20,7 +20,7 @@ from orangecontrib.cliff.core.selection.coverage.sites import Sites, merge_ident
 from orangecontrib.cliff.core.selection.interface import Kept, Method, Reasons
 from orangecontrib.cliff.core.selection.quota import Quota
 from orangecontrib.cliff.core.selection.training import TrainingSet
-from orangecontrib.cliff.core.work import Progress, silent, stage
+from orangecontrib.cliff.core.work import Progress, one_blas_thread, silent, stage
 
 # A row counts as its class's weight to this power, which keeps small classes from vanishing.
 _SIZE_EXPONENT = -0.15
@@ -28,6 +28,7 @@ _SIZE_EXPONENT = -0.15
 _WILD = 10
 
 
+@one_blas_thread()
 def select_by_coverage(
     points: Points, target: Target, quota: Quota, progress: Progress = silent
 ) -> Ints:
