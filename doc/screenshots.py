@@ -10,7 +10,7 @@ IMAGES = Path(__file__).parent / "images"
 SHOTS = {
     "sbbr-feature-ranker": (1, "SBBR Feature Ranker"),
     "cliff-selector": (1, "CLIFF Selector"),
-    "fastmap": (2, "FastMap"),
+    "fastmap": (3, "FastMap"),
     "cliff-knn": (4, "CLIFF kNN"),
     "cliff-inspector": (6, "CLIFF Inspector"),
     "reduction-sweep": (5, "Reduction Sweep"),

@@ -49,7 +49,7 @@ class SelectingWidget(BackgroundWidget, openclass=True):  # type: ignore[call-ar
 
     @property
     def balance(self) -> bool:
-        """Whether all classes get the same number of rows."""
+        """The setting that `shares` replaced: whether all classes get the same number of rows."""
         return bool(self.shares == "equal")
 
     def add_selection_form(self) -> None:
