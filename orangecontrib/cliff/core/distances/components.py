@@ -15,7 +15,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, slices
-from orangecontrib.cliff.core.work import Progress, limit_threads, silent
+from orangecontrib.cliff.core.work import Progress, map_threads, silent
 
 _MAX_MIXES = 16
 _STEPS = 35
@@ -73,9 +73,7 @@ def fit_components(sample: Sample, start: Floats, progress: Progress = silent) -
         return loss(parameters)
 
     options = {"maxiter": _STEPS, "maxfun": 2 * _STEPS, "ftol": 1e-5}
-    # NumPy and SciPy each bring a BLAS, whose threads fight over these small products.
-    with limit_threads(1):
-        best = minimize(reporting, loss.first_guess(), jac=True, method="L-BFGS-B", options=options)
+    best = minimize(reporting, loss.first_guess(), jac=True, method="L-BFGS-B", options=options)
     weights, mixing, factor = loss.components(best.x)
 
     # A rotation changes no distance, and reveals the mixes that the penalty has emptied.
@@ -133,20 +131,22 @@ class Loss:
         # A row's own squared length is the same for all anchors, so it drops out of the odds.
         offsets = np.log(sample.weights[: len(anchors)]) - np.square(anchors).sum(axis=1)
 
-        loss, by_factor, by_point = 0.0, 0.0, np.zeros_like(points)
-        for rows in slices(len(points), CHUNK_CELLS // 2 // len(anchors)):
+        def measure(rows: slice) -> tuple[float, float, Floats, Floats]:
+            """Return some rows' loss, and its derivatives by the factor, them and the anchors."""
             log_odds = points[rows] @ (2 * anchors.T)
             log_odds += offsets.astype(np.float32)
             if sample.rest is not None:
                 log_odds -= factor**2 * sample.rest[rows]
             cost, pull = self._pick(log_odds, rows)
-            loss += cost
+            by_rest = 0.0 if sample.rest is None else float(np.vdot(pull, sample.rest[rows]))
             # Each row's pulls add up to 0, so only the anchors' need their sum.
-            by_point[rows] -= 2 * (pull @ anchors)
-            by_point[: len(anchors)] += 2 * (pull.sum(axis=0)[:, None] * anchors)
-            by_point[: len(anchors)] -= 2 * (pull.T @ points[rows])
-            if sample.rest is not None:
-                by_factor += 2 * factor * float(np.vdot(pull, sample.rest[rows]))
+            by_anchor = pull.sum(axis=0)[:, None] * anchors - pull.T @ points[rows]
+            return cost, 2 * factor * by_rest, -2 * (pull @ anchors), 2 * by_anchor
+
+        chunks = slices(len(points), CHUNK_CELLS // len(anchors))
+        costs, by_factors, by_rows, by_anchors = zip(*map_threads(measure, chunks), strict=True)
+        loss, by_factor, by_point = sum(costs), sum(by_factors), np.concatenate(by_rows)
+        by_point[: len(anchors)] += sum(by_anchors)
 
         by_weight = np.bincount(sample.owner, np.einsum("ij,ij->j", by_point[:, :width], columns))
         by_mixing = columns.T @ by_point[:, width:] * self._mixing_unit

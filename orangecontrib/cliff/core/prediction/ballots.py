@@ -66,7 +66,10 @@ class Ballots:
 
     def count(self, squared: Floats) -> Floats:
         """Turn squared distances of shape (rows, prototypes) into class probabilities."""
-        lags = squared - squared.min(axis=1, keepdims=True)
+        # Most of the time goes to the exponentials, which are far quicker in single precision.
+        lags = np.empty(squared.shape, dtype=np.float32)
+        with np.errstate(over="ignore"):
+            np.subtract(squared, squared.min(axis=1, keepdims=True), out=lags)
         votes = np.asarray(_say(lags, self.sharpness, out=lags) @ self._shares)
         return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
@@ -151,8 +154,9 @@ def _measure(points: Points, y: Ints, weights: Floats, is_voter: Bools) -> _Bloc
 
 
 def _say(lags: Floats, sharpness: float, out: Floats | None = None) -> Floats:
-    say: Floats = np.multiply(lags, -sharpness, out=out)
-    return np.asarray(np.exp(np.maximum(say, _LOG_FLOOR, out=say), out=say))
+    say: Floats = np.minimum(lags, -_LOG_FLOOR / sharpness, out=out)
+    say *= -sharpness
+    return np.asarray(np.exp(say, out=say))
 
 
 def _tally(block: _Block, sharpness: float) -> tuple[Floats, Floats, Floats]:

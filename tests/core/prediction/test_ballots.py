@@ -1,0 +1,21 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+from orangecontrib.cliff.core.dataset import Labels
+from orangecontrib.cliff.core.distances.points import Points
+from orangecontrib.cliff.core.prediction.ballots import Ballots, fit_ballots
+
+
+def test_counting_by_hand():
+    # The nearer prototype has three times the say of the other.
+    ballots = Ballots(sp.csr_matrix([[0.8, 0.2], [0, 1]]), np.log(3))
+    assert ballots.count(np.array([[5.0, 6.0]]))[0] == pytest.approx([0.6, 0.4])
+
+
+def test_a_ballot_holds_the_classes_of_the_rows_that_the_prototype_stands_for():
+    x = np.random.default_rng(0).normal(size=(400, 2)) + np.repeat([0, 50], 200)[:, None]
+    y = np.repeat([0, 1, 1, 0], [150, 50, 180, 20])
+    ballots = fit_ballots(Points.at(x), Labels(y, 2, None), np.array([0, 1, 200, 201]))
+    by_cluster = ballots.shares.toarray().reshape(2, 2, 2).mean(axis=1)
+    np.testing.assert_allclose(by_cluster, [[0.75, 0.25], [0.1, 0.9]], atol=0.05)
