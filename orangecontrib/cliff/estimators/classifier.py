@@ -17,8 +17,8 @@ from orangecontrib.cliff.core.selection.training import TrainingSet
 from orangecontrib.cliff.core.work import silent
 from orangecontrib.cliff.estimators.base import Estimator, threads
 from orangecontrib.cliff.estimators.columns import as_table, index_of
+from orangecontrib.cliff.estimators.quotas import checked_quota
 from orangecontrib.cliff.estimators.reports import explanation_frame
-from orangecontrib.cliff.estimators.sampler import checked_quota
 from orangecontrib.cliff.estimators.targets import as_repeats, classified, in_fixed_order
 
 

@@ -11,12 +11,12 @@ import scipy.sparse as sp
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.dataset import Target
 from orangecontrib.cliff.core.selection.methods import METHODS
-from orangecontrib.cliff.core.selection.quota import Quota
 from orangecontrib.cliff.core.selection.representation import carried_weights, represent
 from orangecontrib.cliff.core.selection.training import TrainingSet
 from orangecontrib.cliff.core.work import silent
 from orangecontrib.cliff.estimators.base import Estimator, threads
 from orangecontrib.cliff.estimators.columns import as_table
+from orangecontrib.cliff.estimators.quotas import checked_quota
 from orangecontrib.cliff.estimators.targets import (
     as_column,
     classified,
@@ -25,16 +25,6 @@ from orangecontrib.cliff.estimators.targets import (
 )
 
 _TARGET_TYPES = ("auto", "categorical", "numeric")
-
-
-def checked_quota(keep: Any, count: Any, min_per_class: Any, shares: Any) -> Quota:
-    """Check the arguments that say how many rows to keep."""
-    return Quota(
-        arguments.keep(keep),
-        arguments.whole("min_per_class", min_per_class),
-        count=arguments.count(count),
-        shares=arguments.shares(shares),
-    )
 
 
 class CLIFFSampler(Estimator):

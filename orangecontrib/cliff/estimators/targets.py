@@ -10,12 +10,14 @@ from sklearn.utils import column_or_1d
 
 from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, dense
 from orangecontrib.cliff.core.dataset import Features, Labels, NoTarget, NumericTarget, usable_rows
-from orangecontrib.cliff.estimators.values import CATEGORICAL, as_floats, kind_of
+from orangecontrib.cliff.estimators.values import (
+    CATEGORICAL,
+    MAX_CLASSES,
+    are_measurements,
+    as_floats,
+    kind_of,
+)
 
-MAX_CLASSES = 10_000
-
-# Whole numbers are taken for a numeric target if they have more distinct values than this.
-_MANY_CODES = 100
 # Whole weights up to this mean are counts of rows. Larger ones, such as a survey's, are not.
 _MAX_REPEATS = 10
 _TINY = 50
@@ -50,12 +52,6 @@ def as_column(y: Any, n_rows: int, owner: str) -> Any:
             "Pass one value of y for each row of X."
         )
     return pd.Series(y)
-
-
-def are_measurements(numbers: Floats, n_rows: int) -> bool:
-    """Tell whether the distinct values of a target are measurements, not codes of classes."""
-    numbers = numbers[np.isfinite(numbers)]
-    return bool((numbers % 1).any()) or len(numbers) > min(_MANY_CODES, max(n_rows // 2, 20))
 
 
 def looks_numeric(column: Any) -> bool:

@@ -12,6 +12,7 @@ from orangecontrib.cliff.core.arrays import Floats, Ints
 from orangecontrib.cliff.core.spelling import as_numbers, match_values
 
 NUMERIC, TIME, CATEGORICAL = "numeric", "time", "categorical"
+MAX_CLASSES = 10_000
 
 #: The kind of a column of Python objects, by what pandas finds in it.
 _KINDS = {
@@ -20,6 +21,8 @@ _KINDS = {
     **dict.fromkeys(["datetime", "datetime64", "date", "period"], TIME),
 }
 _SECOND = np.timedelta64(1, "s")
+# Whole numbers are taken for a numeric target if they have more distinct values than this.
+_MANY_CODES = 100
 
 
 def kind_of(column: Any) -> str:
@@ -35,6 +38,12 @@ def kind_of(column: Any) -> str:
 
 def _contents(column: Any) -> str:
     return str(pd.api.types.infer_dtype(column.dropna().astype(object)))
+
+
+def are_measurements(numbers: Floats, n_rows: int) -> bool:
+    """Tell whether the distinct values of a target are measurements, not codes of classes."""
+    numbers = numbers[np.isfinite(numbers)]
+    return bool((numbers % 1).any()) or len(numbers) > min(_MANY_CODES, max(n_rows // 2, 20))
 
 
 def text_of(value: Any) -> str:

@@ -14,6 +14,9 @@ MISSING = ("", "?", ".", "~", "NA", "nan")
 _EXPONENT = r"([eE][+-]?\d+)?"
 _NUMBER = rf"[+-]?((\d+\.?\d*|\.\d+){_EXPONENT}|(?i:inf(inity)?))"
 
+_DAY_AND_MONTH = r"\d{1,4}[./-] ?(\d{1,2}|\pL{3,9})[./-] ?\d{2,4}"
+_NAMED_MONTH = r"(\d\d?\.? \pL{3,9}\.?|\pL{3,9}\.? \d\d?,) (19|20)\d\d"
+
 
 class Shape(Enum):
     """What a cell looks like. It has the first shape whose pattern it matches."""
@@ -29,7 +32,7 @@ class Shape(Enum):
     # These mean a missing value among numbers or dates, but are ordinary words among words.
     GAP = r"(?i:n/?a|nan|nat|null|none|-+|#[a-z/0]+[!?]?)"
     DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?"
-    OTHER_DATE = r"\d{1,4}[./-] ?(\d{1,2}|\pL{3,9})[./-] ?\d{2,4}([T ,]+\d{1,2}:\d\d.*)?"
+    OTHER_DATE = rf"({_DAY_AND_MONTH}|{_NAMED_MONTH})([T ,]+\d{{1,2}}:\d\d.*)?"
     FORMATTED = r"[-+(\x{2212}]?\p{Sc}?\pZ?-?\d[\d.,'\x{2019}\pZ]*[%\p{Sc}]?[-)]?"
     WORD = r"(?s:.*)"
 

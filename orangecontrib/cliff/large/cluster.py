@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -22,6 +23,15 @@ _SETTINGS = {
     # Dask's log is for those who run clusters. Whatever stops the work comes back as an error.
     "logging.distributed": "critical",
     "distributed.admin.large-graph-warning-threshold": "1 GB",
+    # A worker reads the next partition only when it is done with the last.
+    "distributed.scheduler.worker-saturation": 1.0,
+    # A worker that pauses for lack of memory has nothing to spill, so it would wait for ever.
+    "distributed.worker.memory.pause": False,
+    # With Dask's own setting, each scratch array is fetched from the system anew, which is slow.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 32_000_000,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 16_000_000,
+    # Arrow's own allocator keeps what it has freed, and NumPy cannot use that.
+    "distributed.nanny.pre-spawn-environ.ARROW_DEFAULT_MEMORY_POOL": "system",
 }
 
 
@@ -42,10 +52,16 @@ def connect(workers: int | None, memory_limit: int | None, scheduler: str | None
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_SETTINGS))
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
-        if scheduler is not None:
-            yield _join(scheduler, stack)
-            return
-        affordable = max(MEMORY_LIMIT // (memory_limit or _WORKER_BYTES), 1)
+        yield _start(workers, memory_limit, stack) if scheduler is None else _join(scheduler, stack)
+
+
+def _start(workers: int | None, memory_limit: int | None, stack: ExitStack) -> Any:
+    affordable = max(MEMORY_LIMIT // (memory_limit or _WORKER_BYTES), 1)
+    scratch = tempfile.TemporaryDirectory(prefix="orange-cliff-", ignore_cleanup_errors=True)
+    # A terminal sends Ctrl-C to the workers too. Dask would restart them while we stop them,
+    # so they ignore it: by inheritance while they start, and by `preload` from then on.
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
         cluster = LocalCluster(
             n_workers=workers or min(os.cpu_count() or 1, _MOST_WORKERS, affordable),
             threads_per_worker=1,
@@ -54,12 +70,13 @@ def connect(workers: int | None, memory_limit: int | None, scheduler: str | None
             dashboard_address=None,
             # Even without a dashboard, the scheduler serves a few pages on a port of its own.
             scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
-            local_directory=stack.enter_context(
-                tempfile.TemporaryDirectory(prefix="orange-cliff-", ignore_cleanup_errors=True)
-            ),
+            local_directory=stack.enter_context(scratch),
             silence_logs=logging.CRITICAL,
+            preload=["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"],
         )
-        yield stack.enter_context(Client(stack.enter_context(cluster)))
+        return stack.enter_context(Client(stack.enter_context(cluster)))
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def _join(address: str, stack: ExitStack) -> Any:

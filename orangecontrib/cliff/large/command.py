@@ -103,7 +103,11 @@ def _reduce(options: Namespace, progress: _ProgressBar) -> str:
             result = request.run(source, progress)
         except KilledWorker:
             cause = "The workers were stopped again and again, probably for lack of memory."
-            raise InputError(cause, "Raise {memory_limit}, or lower {block_size}.") from None
+            cure = (
+                "Raise {memory_limit}, or lower {block_size}. A compressed CSV file, and a row "
+                "group of a Parquet file, is always read whole."
+            )
+            raise InputError(cause, cure) from None
         except Exception as error:
             where = repr(str(files[0])) if len(files) == 1 else "one of the files"
             if worded := reading_error(error, where):

@@ -12,11 +12,12 @@ import pandas as pd
 
 from orangecontrib.cliff.core.arrays import Floats
 from orangecontrib.cliff.core.spelling import as_numbers
-from orangecontrib.cliff.estimators.targets import MAX_CLASSES, are_measurements
 from orangecontrib.cliff.estimators.values import (
     CATEGORICAL,
+    MAX_CLASSES,
     NUMERIC,
     TIME,
+    are_measurements,
     as_codes,
     as_floats,
     in_order,

@@ -37,11 +37,13 @@ def _share(text: str) -> float:
     return arguments.keep(float(text[:-1]) / 100 if text.endswith("%") else float(text))
 
 
-def _size(text: str) -> int:
-    from dask.utils import parse_bytes
+def _size(least: str) -> Callable[[str], Any]:
+    def convert(text: str) -> int:
+        from dask.utils import parse_bytes
 
-    # A bare number would be bytes, which nobody means.
-    return arguments.whole("", parse_bytes(text), 1000)
+        return arguments.whole("", parse_bytes(text), parse_bytes(least))
+
+    return _option(f"a size of at least {least}, with its unit", convert)
 
 
 def _type(text: str) -> tuple[str, str]:
@@ -52,7 +54,6 @@ def _type(text: str) -> tuple[str, str]:
 def parse(argv: list[str] | None) -> argparse.Namespace:
     """Read the command line. A mistake in it ends the program with status 2."""
     whole = _option("a whole number of at least 1", _whole)
-    size = _option("a size, such as 600MB", _size)
     parser = _Parser(prog="orange-cliff", description="Orange3-CLIFF beyond the canvas.")
     command = parser.add_subparsers(dest="command", required=True).add_parser(
         "reduce",
@@ -69,7 +70,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     group = command.add_argument_group("what to keep")
     group.add_argument("--target", metavar="COLUMN", help="the classes, or a number to predict")
     add = group.add_mutually_exclusive_group().add_argument
-    add("--count", type=whole, metavar="N", help="rows to keep (default: 15 %%, up to 10,000)")
+    add("--count", type=whole, metavar="N", help="rows to keep (default: 15%%, up to 10,000)")
     add(
         "--keep",
         type=_option("a share above 0 and at most 1, such as 0.01 or 1%", _share),
@@ -83,7 +84,12 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         metavar="K",
         help="keep only the K best features; 'auto' finds K (default: keep all)",
     )
-    add("--method", choices=METHODS, default="coverage", help="(default: coverage)")
+    add(
+        "--method",
+        choices=METHODS,
+        default="coverage",
+        help="coverage, the default, is the most accurate; the other two need classes",
+    )
     add(
         "--shares",
         choices=SHARES,
@@ -94,7 +100,8 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         "--sample-size",
         type=whole,
         metavar="N",
-        help="rows in the sample (default: 300,000, and fewer beyond 20 features)",
+        help="rows that bins are fitted on and that coverage chooses from (default: 300,000, and "
+        "fewer beyond 20 features)",
     )
 
     add = command.add_argument_group("how to read").add_argument
@@ -112,11 +119,12 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         default="utf-8",
         help="of CSV files (default: utf-8)",
     )
-    add("--block-size", type=size, metavar="SIZE", help="to read at a time (default: 16MB)")
+    add("--block-size", type=_size("1kB"), metavar="SIZE", help="read at a time (default: 16MB)")
 
     add = command.add_argument_group("where to run").add_argument
     add("--workers", type=whole, metavar="N", help="local workers (default: one a core, up to 8)")
-    add("--memory-limit", type=size, metavar="SIZE", help="for each local worker, such as 600MB")
+    # A worker takes about 200 MB before it has read a row.
+    add("--memory-limit", type=_size("300MB"), metavar="SIZE", help="for each worker, such as 2GB")
     add("--scheduler", metavar="ADDRESS", help="use this Dask cluster instead of local workers")
 
     options = parser.parse_args(argv)

@@ -83,6 +83,7 @@ def _open_parquet(files: Sequence[Path], block_size: int) -> Source:
                 split_row_groups="adaptive",
                 blocksize=block_size,
                 dataset={"partitioning": "hive"},
+                arrow_to_pandas={"types_mapper": _uncopied},
             )
         own = [str(name) for name in data.columns]
         names = names or [name for name in own if not name.startswith("__")]
@@ -90,6 +91,11 @@ def _open_parquet(files: Sequence[Path], block_size: int) -> Source:
         pick = dask.delayed(_picked, name="cliff-pick")
         partitions += [pick(block, places) for block in data.to_delayed()]
     return Source(partitions, names or [])
+
+
+def _uncopied(kind: Any) -> Any:
+    """Leave numbers in Arrow's memory. As NumPy's, Dask would copy them three times."""
+    return pd.ArrowDtype(kind) if pa.types.is_floating(kind) or pa.types.is_integer(kind) else None
 
 
 def _places(path: Path, names: list[str], own: list[str], spare: Sequence[str] = ()) -> Any:
@@ -117,7 +123,7 @@ def _blocks(path: Path, dialect: Dialect, encoding: str, block_size: int) -> lis
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Unexpected behavior can result from passing skiprows")
         data = dd.read_csv(
-            _literal(path),
+            [_literal(path)],
             blocksize=None if is_whole else block_size,
             sample=HEAD_BYTES,
             sep=dialect.separator,
@@ -160,7 +166,7 @@ def reading_error(error: BaseException, where: str) -> InputError | None:
     detail = " ".join(str(error).split())[:300].rstrip(".")
     if isinstance(error, UnicodeError):
         cure = "Save it as UTF-8, or name its {encoding}, such as cp1252 or utf-16."
-        return InputError(f"The text of {where} is in another encoding.", cure)
+        return InputError(f"The text of {where} is in another encoding, or has null bytes.", cure)
     if isinstance(error, pd.errors.ParserError) or "EOF encountered" in detail:
         if "EOF" in detail:
             return InputError(f"A quoted cell in {where} seems to have no end.", _LINE_BREAKS)

@@ -16,7 +16,7 @@ from orangecontrib.cliff.core.selection.quota import Quota
 from orangecontrib.cliff.core.streaming.published import TooManyRowsError
 from orangecontrib.cliff.core.streaming.reduction import Plan, choose
 from orangecontrib.cliff.core.work import Progress, silent, stage
-from orangecontrib.cliff.estimators.sampler import checked_quota
+from orangecontrib.cliff.estimators.quotas import checked_quota
 from orangecontrib.cliff.estimators.values import listed, text_of
 from orangecontrib.cliff.large.errors import TYPES, InputError
 from orangecontrib.cliff.large.passes import Source

@@ -10,12 +10,14 @@ import pandas as pd
 from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.core.spelling import lookalikes
 from orangecontrib.cliff.core.streaming.reduction import Chosen
-from orangecontrib.cliff.estimators.values import NUMERIC, listed
+from orangecontrib.cliff.estimators.values import NUMERIC, as_floats, listed
 from orangecontrib.cliff.large.fields import Field
 from orangecontrib.cliff.large.table import LargeTable
 from orangecontrib.cliff.large.writing import write_table
 
 _LISTED_CLASSES = 20
+# So many steps up in a row do not happen by chance.
+_RISING_STEPS = 10
 
 
 class Reduction:
@@ -89,6 +91,16 @@ class Reduction:
             lines.append(f"{len(rest):,} more classes have {rows:,} rows, and {kept:,} are kept.")
         return lines
 
+    def _rising(self) -> list[str]:
+        """Return the features that look like row numbers, which give a sorted file's class away."""
+        names = [field.name for field in self._layout.features if field.kind == NUMERIC]
+        columns = {name: as_floats(self.prototypes[name], NUMERIC)[0] for name in names}
+        return [
+            name
+            for name, x in columns.items()
+            if len(x) > _RISING_STEPS and (x[1:] > x[:-1]).all() and (x == np.rint(x)).all()
+        ]
+
     def _notes(self) -> list[str]:
         layout, n_used = self._layout, int(self.summary["rows"].sum())
         notes = [field.note for field in layout.fields if field.note]
@@ -102,6 +114,11 @@ class Reduction:
         if n_used < self.n_rows:
             notes.append(f"Rows with no target took no part: {self.n_rows - n_used:,}.")
         notes.append(f"Features: {listed(self.features, 8)}.")
+        if rising := self._rising():
+            notes.append(
+                f"The feature {rising[0]!r} rises with every row. If it only numbers the rows, "
+                "declare its type as text, or it will sway the choice."
+            )
         if layout.texts:
             notes.append(f"Carried along as text: {listed([each.name for each in layout.texts])}.")
         if self.n_sampled < n_used:

@@ -12,8 +12,7 @@ import pandas as pd
 
 from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.core.work import Progress
-from orangecontrib.cliff.estimators.targets import MAX_CLASSES
-from orangecontrib.cliff.estimators.values import CATEGORICAL, coded, kind_of
+from orangecontrib.cliff.estimators.values import CATEGORICAL, MAX_CLASSES, coded, kind_of
 from orangecontrib.cliff.large.cells import Shape, as_words, cleaned, shapes_of
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.passes import Source, fold_partitions
