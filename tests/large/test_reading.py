@@ -1,0 +1,159 @@
+"""Files as people save them give the clean file's result, or a message that names the cause."""
+
+import csv
+import gzip
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from Orange.data import Table
+
+from orangecontrib.cliff.estimators import CLIFFSampler
+
+from .frames import mixed
+
+FRAME = mixed(150).rename(columns={"size": "größe"})
+CLEAN = FRAME.to_csv(index=False, lineterminator="\n")
+HEADER, *LINES = CLEAN.splitlines(keepends=True)
+OPTIONS = "--output out.tab --target label --count 12 --block-size 3kB"
+KEPT = CLIFFSampler(count=12).fit(FRAME.drop(columns="label"), FRAME["label"]).sample_indices_
+
+
+def text(frame=FRAME, **options):
+    return frame.to_csv(index=False, lineterminator="\n", **options)
+
+
+def with_last(column, cell):
+    frame = FRAME.astype({column: str})
+    frame.loc[149, column] = cell
+    return text(frame)
+
+
+def assert_clean_result(outcome):
+    assert outcome.errors == []
+    data = Table("out.tab")
+    assert [var.name for var in data.domain.variables] == list(FRAME)
+    assert (data.get_column("source row") - 1).tolist() == KEPT.tolist()
+    np.testing.assert_array_equal(data.X[:, :3], FRAME.iloc[KEPT, :3])
+
+
+SAME = {
+    "clean": CLEAN,
+    "semicolons and decimal commas": text(sep=";", decimal=","),
+    "quoted decimal commas": text(decimal=","),
+    "tabs": text(sep="\t"),
+    "byte order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "all quoted": text(quoting=csv.QUOTE_ALL),
+    "spaces": CLEAN.replace(",", " , "),
+    "a title": "Survey of 2024,,,,,\n\n" + CLEAN,
+    "Excel's separator line": "sep=;\n" + text(sep=";"),
+    "empty rows": "".join([HEADER, *LINES[:99], "\n,,,,,\n", *LINES[99:], "\n\n"]),
+    "an empty last column": CLEAN.replace("\n", ",\n"),
+    "row numbers": FRAME.to_csv(),
+    "other gaps": text(na_rep="#N/A"),
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_forms_that_give_the_clean_result(form, command):
+    Path("in.csv").write_bytes(SAME[form].encode())
+    assert_clean_result(command(f"in.csv {OPTIONS}"))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_must_be_named(encoding, command):
+    Path("in.csv").write_bytes(CLEAN.encode(encoding))
+    assert "--encoding" in command(f"in.csv {OPTIONS}").errors[0]
+    assert_clean_result(command(f"in.csv {OPTIONS} --encoding {encoding}"))
+
+
+@pytest.mark.parametrize("name", ["data", "data/part*"])
+@pytest.mark.parametrize("kind", ["csv", "csv.gz", "parquet"])
+def test_files_are_joined_by_their_numbers_and_their_columns_names(kind, name, command):
+    Path("data").mkdir()
+    Path("data/_SUCCESS").touch()
+    parts = {2: FRAME[:60], 9: FRAME[:0], 10: FRAME.iloc[60:, ::-1].astype({"visits": float})}
+    for number, part in parts.items():
+        save = part.to_parquet if kind == "parquet" else part.to_csv
+        save(f"data/part [{number}].{kind}", index=False)
+    assert_clean_result(command(f"{name} {OPTIONS}"))
+
+
+def test_the_names_of_folders_can_hold_a_column(command):
+    FRAME.to_parquet("data", partition_cols=["label"])
+    assert_clean_result(command(f"data {OPTIONS}"))
+
+
+def test_quoted_line_breaks_are_read_whole_or_named(command):
+    notes = [f'note {row}:\n"so",\nand so' for row in range(150)]
+    Path("in.csv").write_bytes(text(FRAME.assign(note=notes)).encode())
+    assert "line breaks" in command(f"in.csv {OPTIONS}").errors[0]
+    assert_clean_result(command(f"in.csv {OPTIONS} --block-size 1MB"))
+    assert Table("out.tab").get_column("note").tolist() == [notes[row] for row in KEPT]
+
+
+def test_a_column_that_turns_to_text_late_is_named_with_a_cure_that_works(command):
+    Path("in.csv").write_bytes(with_last("noise", "see note").encode())
+    (message,) = command(f"in.csv {OPTIONS}").errors
+    assert "'noise' looks numeric, but holds 'see note'" in message
+    assert "--type noise=numeric" in message
+    assert command(f"in.csv {OPTIONS} --type noise=numeric --count 150").status == 0
+    expected = [*FRAME["noise"][:-1], np.nan]
+    np.testing.assert_array_equal(Table("out.tab").get_column("noise"), expected)
+
+
+REFUSED = {
+    "is empty": "",
+    "has no rows": HEADER,
+    "Add a header line": "".join(LINES),
+    "several columns named 'noise'": CLEAN.replace("visits", "noise"),
+    "more cells than the header: '1', '2'": CLEAN + "1,2,3,red,2024-01-01,low,7\n",
+    "more cells than the header (": CLEAN + "1,2,3,red,2024-01-01,low,7,8,9\n",
+    "decimal mark is unclear": with_last("visits", "1,234"),
+    "holds '1.234,5'": with_last("noise", "1.234,5"),
+    "holds '01/01/2024'": text(date_format="%d/%m/%Y"),
+    "holds '01 Apr 2024'": text(date_format="%d %b %Y").replace("01 Jan", "01 Apr"),
+    "seems to have no end": CLEAN + '1,2,3,"red',
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_forms_that_could_be_misread_are_refused(cause, command):
+    Path("in.csv").write_bytes(REFUSED[cause].encode())
+    status, _, (message,) = command(f"in.csv {OPTIONS}")
+    assert status == 1
+    assert cause in message
+    assert not Path("out.tab").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("b.csv", CLEAN.replace("visits", "calls").encode(), "do not share 'visits', 'calls'"),
+        ("b.parquet", FRAME.to_parquet(), "both CSV and Parquet"),
+        ("b.csv.gz", gzip.compress(CLEAN.encode())[:-99], "Cannot read"),
+        ("b.xlsx", b"PK", "Save it as CSV"),
+    ],
+    ids=["other columns", "other format", "cut short", "spreadsheet"],
+)
+def test_a_second_file_that_does_not_fit_is_refused(name, content, cause, command):
+    Path("a.csv").write_bytes(CLEAN.encode())
+    Path(name).write_bytes(content)
+    assert cause in command(f"a.csv {name} {OPTIONS}").errors[0]
+
+
+def test_parquet_files_that_disagree_on_a_type_are_refused(command):
+    FRAME.to_parquet("a.parquet")
+    FRAME.assign(visits="many").to_parquet("b.parquet")
+    (message,) = command(f"*.parquet {OPTIONS}").errors
+    assert "'visits' is categorical in some partitions and numeric in others" in message
+
+
+def test_codes_keep_their_zeros_and_numbered_classes_ignore_their_spelling(command):
+    frame = pd.DataFrame({"zip": ["01234", "90210"] * 3, "label": ["1", "1.0", "2"] * 2})
+    Path("in.csv").write_text(text(frame))
+    assert command(f"in.csv {OPTIONS}").status == 0
+    data = Table("out.tab")
+    assert [var.values for var in data.domain.variables] == [("01234", "90210"), ("1", "2")]
+    assert data.Y.tolist() == [0, 0, 1] * 2
