@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from Orange.data import Table
 
@@ -44,6 +46,7 @@ SAME = {
     "quoted decimal commas": text(decimal=","),
     "tabs": text(sep="\t"),
     "byte order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "line ends of old Macs": CLEAN.replace("\n", "\r"),
     "all quoted": text(quoting=csv.QUOTE_ALL),
     "spaces": CLEAN.replace(",", " , "),
     "a title": "Survey of 2024,,,,,\n\n" + CLEAN,
@@ -148,6 +151,12 @@ def test_parquet_files_that_disagree_on_a_type_are_refused(command):
     FRAME.assign(visits="many").to_parquet("b.parquet")
     (message,) = command(f"*.parquet {OPTIONS}").errors
     assert "'visits' is categorical in some partitions and numeric in others" in message
+
+
+def test_a_nan_in_parquet_is_no_category(command):
+    pq.write_table(pa.table({"zone": [1.0, np.nan, 2.0], "label": [0, 1, 1]}), "in.parquet")
+    assert command(f"in.parquet {OPTIONS} --type zone=categorical").status == 0
+    assert Table("out.tab").domain["zone"].values == ("1", "2")
 
 
 def test_codes_keep_their_zeros_and_numbered_classes_ignore_their_spelling(command):

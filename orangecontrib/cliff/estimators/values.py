@@ -63,8 +63,9 @@ def coded(column: Any) -> tuple[Ints, list[str]]:
         except (TypeError, NotImplementedError):
             # Lists and dicts cannot be hashed, but their texts can.
             codes, values = pd.factorize(column.astype(object).map(str, na_action="ignore"))
-    texts = np.array([text_of(value) or None for value in values.tolist()], dtype=object)
-    merged, names = pd.factorize(texts)
+    # Arrow tells NaN from a gap, so it can turn up as a value.
+    texts = [text_of(value) or None if value == value else None for value in values.tolist()]
+    merged, names = pd.factorize(np.array(texts, dtype=object))
     return np.append(merged, -1)[codes], list(names)
 
 

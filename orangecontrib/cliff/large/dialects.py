@@ -22,11 +22,15 @@ _ORANGE_TYPES = {"c", "continuous", "d", "discrete"}
 
 
 class Dialect(NamedTuple):
-    """A file's separator, its columns' names, and the number of rows before its data."""
+    """A file's separator, its columns' names, and the number of rows before its data.
+
+    `line_end` is None for the usual ones, which end in a line feed.
+    """
 
     separator: str
     names: list[str]
     skipped: int
+    line_end: str | None
 
 
 def dialect_of(path: Path, encoding: str) -> Dialect:
@@ -50,7 +54,7 @@ def dialect_of(path: Path, encoding: str) -> Dialect:
     first = int(np.argmax(fits))
     names = [name.strip() for name in rows[first]]
     _check_names(path, names, rows[first + 1 : first + 3])
-    return Dialect(separator, names, first + 1)
+    return Dialect(separator, names, first + 1, None if "\n" in text else "\r")
 
 
 def _split(text: str, separator: str) -> tuple[tuple[bool, int], str, list[list[str]]]:

@@ -127,6 +127,7 @@ def _blocks(path: Path, dialect: Dialect, encoding: str, block_size: int) -> lis
             blocksize=None if is_whole else block_size,
             sample=HEAD_BYTES,
             sep=dialect.separator,
+            lineterminator=dialect.line_end,
             encoding=encoding,
             header=None,
             skiprows=dialect.skipped,
