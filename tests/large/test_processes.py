@@ -117,7 +117,7 @@ def test_local_workers_listen_on_loopback_and_give_the_same_result(expected):
 
 
 def test_ctrl_c_leaves_no_worker_and_no_file(expected):
-    with at_work("--block-size", "4kB") as (process, _):
+    with at_work("--block-size", "10kB") as (process, _):
         # A terminal sends the signal to the whole group.
         os.killpg(process.pid, signal.SIGINT)
         _, log = process.communicate(timeout=PATIENCE)

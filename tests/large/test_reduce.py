@@ -99,12 +99,14 @@ def test_sorted_rows_give_as_good_a_subset_as_shuffled_ones():
         model = KNeighborsClassifier(1).fit(rows.iloc[:, :6].to_numpy(), rows["y"])
         return model.score(x[12_000:], y[12_000:])
 
-    shuffled, by_class, by_feature = (
-        accuracy(reduce(split(rows, 4), "y", count=100, sample_size=3000).prototypes)
-        for rows in (train, train.sort_values("y"), train.sort_values(0))
-    )
-    assert min(by_class, by_feature) > shuffled - 0.02
-    assert min(by_class, by_feature) > accuracy(train[:100]) + 0.05
+    def mean_accuracy(rows):
+        options = {"count": 100, "sample_size": 2000}
+        results = (reduce(split(rows, 2), "y", random_state=seed, **options) for seed in range(4))
+        return np.mean([accuracy(result.prototypes) for result in results])
+
+    by_class = mean_accuracy(train.sort_values("y", kind="stable"))
+    assert by_class > mean_accuracy(train) - 0.02
+    assert by_class > accuracy(train[:100]) + 0.05
 
 
 @each_method

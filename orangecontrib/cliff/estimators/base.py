@@ -61,6 +61,6 @@ class Estimator(BaseEstimator):
         return tags
 
     def _more_tags(self) -> dict[str, Any]:
-        """Give the same tags to scikit-learn 1.4 and 1.5."""
+        """Give the same tags to scikit-learn 1.5."""
         kinds = ["2darray", "sparse", "string"]
         return {"allow_nan": True, "X_types": kinds, "requires_y": self._needs_y}

@@ -54,8 +54,10 @@ def write_table(path: Path, rows: Any, fields: Sequence[Field], roles: Mapping[s
         text, delimiter=_SEPARATORS[path.suffix], quoting=csv.QUOTE_ALL, lineterminator="\n"
     )
     writer.writerows(zip(*columns, strict=True))
-    # Orange guesses the encoding too, unless there is a byte order mark.
-    content = text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig")
+    # On Windows, Orange needs a byte order mark to be sure of UTF-8. Elsewhere it does not, and
+    # Orange 3.38 would take the mark for a part of the first name.
+    is_marked = os.name == "nt" and not text.getvalue().isascii()
+    content = text.getvalue().encode("utf-8-sig" if is_marked else "utf-8")
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with draft.open("xb") as file:
