@@ -1,13 +1,17 @@
 """The command's output file, summary and errors."""
 
 import os
+import signal
 import sys
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from Orange.data import Table
+
+from orangecontrib.cliff.large import cluster
 
 from .frames import mixed
 
@@ -119,3 +123,15 @@ def test_a_failed_write_leaves_the_older_output_alone(error, status, command, mo
     assert command("in.parquet -o out.tab").status == status
     assert Path("out.tab").read_text() == "older"
     assert sorted(os.listdir()) == ["in.parquet", "out.tab"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_that_is_swallowed_still_stops_the_run(number, command, monkeypatch):
+    def connect(*_):
+        with suppress(KeyboardInterrupt):
+            signal.raise_signal(number)
+        return nullcontext()
+
+    monkeypatch.setattr(cluster, "connect", connect)
+    assert command("in.parquet -o out.tab").status == 130
+    assert os.listdir() == ["in.parquet"]

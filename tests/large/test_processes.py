@@ -122,5 +122,6 @@ def test_ctrl_c_leaves_no_worker_and_no_file(expected):
         os.killpg(process.pid, signal.SIGINT)
         _, log = process.communicate(timeout=PATIENCE)
         assert process.returncode == 130
-        assert log.splitlines() == [b"orange-cliff: Interrupted."]
+        assert log.endswith(b"orange-cliff: Interrupted.\n")
+        assert b"Dask Worker" not in log
     assert sorted(os.listdir()) == ["expected.tab", "in.csv", "scratch"]

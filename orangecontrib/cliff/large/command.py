@@ -5,10 +5,13 @@ import signal
 import sys
 import time
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TextIO
 
+from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.options import parse
 
@@ -31,9 +34,33 @@ class _ProgressBar:
             self._stream.write(bar if self._is_live else f"{percent} % done\n" * (percent > 0))
             self._stream.flush()
 
-    def clear(self) -> None:
+    def close(self) -> None:
         if self._is_live and self._shown >= 0:
             self._stream.write(f"\r{'':{_BAR + 8}}\r")
+
+
+@contextmanager
+def _interruptible(progress: Progress) -> Iterator[Progress]:
+    """Make Ctrl-C, or being told to stop, raise KeyboardInterrupt without fail.
+
+    Python drops an exception that strikes in a destructor, and Dask's futures have those. The
+    callback that this yields then raises it again.
+    """
+    received = []
+
+    def interrupt(number: int, _frame: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    def checked(share: float) -> None:
+        if received:
+            raise KeyboardInterrupt
+        progress(share)
+
+    with ExitStack() as stack:
+        for number in signal.SIGINT, signal.SIGTERM:
+            stack.callback(signal.signal, number, signal.signal(number, interrupt))
+        yield checked
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -42,15 +69,10 @@ def main(argv: list[str] | None = None) -> int:
         # A class name must not end the run just because the console cannot show it.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # Being told to stop then cleans up just as Ctrl-C does.
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     bar = _ProgressBar(sys.stderr)
     try:
-        try:
-            summary = _reduce(parse(argv), bar)
-        finally:
-            bar.clear()
-            signal.signal(signal.SIGTERM, before)
+        with _interruptible(bar) as progress, closing(bar):
+            summary = _reduce(parse(argv), progress)
     except KeyboardInterrupt:
         return _fail("Interrupted.", 130)
     except InputError as error:
@@ -67,7 +89,7 @@ def _fail(message: str, status: int = 1) -> int:
     return status
 
 
-def _reduce(options: Namespace, progress: _ProgressBar) -> str:
+def _reduce(options: Namespace, progress: Progress) -> str:
     started = time.perf_counter()
     # These are imported only now, so that --help is quick and works without the extra.
     for name in "dask", "distributed", "pyarrow":
