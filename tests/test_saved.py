@@ -18,7 +18,7 @@ from Orange.data import Table
 from sklearn.exceptions import InconsistentVersionWarning
 
 import orangecontrib.cliff
-from orangecontrib.cliff import CLIFFLearner, FastMap, saved
+from orangecontrib.cliff import CLIFFLearner, FastMap, estimators, saved
 from orangecontrib.cliff.tutorials.headless import running
 from tests.saved.make_fixtures import results as results_of
 
@@ -34,7 +34,7 @@ def recorded(release):
 
 @each_release
 def test_the_workflow_keeps_its_settings_links_and_results(release):
-    path = release / "five-widgets.ows"
+    [path] = release.glob("*.ows")
     tree = ElementTree.parse(path)
     with running(path) as workflow:
         assert len(workflow.links) == len(tree.findall(".//link"))
@@ -54,9 +54,9 @@ def test_the_workflow_keeps_its_settings_links_and_results(release):
         np.testing.assert_allclose(results[title].X, np.array(expected, dtype=float), atol=1e-8)
 
 
-@each_release
 @pytest.mark.parametrize("name", ["behind-fss", "behind-fastmap", "behind-manhattan"])
-def test_a_model_predicts_the_same(release, name):
+def test_a_model_from_the_save_model_widget_predicts_the_same(name):
+    release = RELEASES[0]
     model = pickle.loads((release / f"{name}.pkcls").read_bytes())
     new, expected = Table("heart_disease")[263:], recorded(release)[name]
     np.testing.assert_allclose(model(new, model.Probs)[:, 1], expected["probabilities"], atol=1e-8)
@@ -94,7 +94,7 @@ def test_a_new_pickle_names_no_internal_class(path):
             return super().find_class(module, name)
 
     Recorder(io.BytesIO(pickle.dumps(load(path)))).load()
-    assert named <= {*orangecontrib.cliff.__all__, "restore"}
+    assert named <= {*orangecontrib.cliff.__all__, *estimators.__all__, "restore"}
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])

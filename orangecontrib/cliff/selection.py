@@ -1,6 +1,7 @@
 """CLIFF's result, with its reasons as Tables."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from Orange.data import ContinuousVariable, DiscreteVariable, StringVariable, Table
@@ -126,6 +127,20 @@ class Selection:
 
     def __repr__(self) -> str:
         return f"<Selection: {len(self.indices)} of {len(self.data)} rows, by {self.method}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Plain values are saved, so that the two internal classes are free to move.
+        state = {**vars(self), "goal": self.goal.value}
+        if "faithfulness" in state:
+            state["faithfulness"] = tuple(self.faithfulness)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.goal = Goal(self.goal)
+        # Release 0.1.0 measured no faithfulness.
+        if "faithfulness" in state:
+            self.faithfulness = Faithfulness(*state["faithfulness"])
 
     @property
     def goal_text(self) -> str:

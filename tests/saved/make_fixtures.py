@@ -12,11 +12,17 @@ import numpy as np
 import scipy.sparse as sp
 from Orange.base import Learner, Model
 from Orange.classification import KNNLearner, LogisticRegressionLearner, TreeLearner
-from Orange.data import Table
+from Orange.data import Table, table_to_frame
 from Orange.preprocess import Continuize, PreprocessorList
 
 import orangecontrib.cliff as cliff
 from orangecontrib.cliff import CLIFF, FSS, SBBR, CLIFFLearner, FastMap, ProjectFastMap
+from orangecontrib.cliff.estimators import (
+    CLIFFClassifier,
+    CLIFFSampler,
+    FastMapTransformer,
+    SBBRSelector,
+)
 
 
 def heart(is_sparse=False):
@@ -27,6 +33,11 @@ def heart(is_sparse=False):
         data.X[::11, [0, 2]] = np.nan
     data = data.to_sparse() if is_sparse else data
     return data[:60], data[280:]
+
+
+def frame(data):
+    """Return a table's features as a DataFrame, with its categories as text."""
+    return table_to_frame(data).iloc[:, :-1]
 
 
 def behind(kind, *steps):
@@ -59,6 +70,18 @@ def objects():
         "fastmap-own-units": FastMap(3, normalize=False)(sparse),
         "selection": CLIFF("coverage").select(train),
         "embedding": FastMap().embed(train),
+        "fss-auto": FSS("auto", score="gain"),
+        "cliff-counted": CLIFF("power", count={"0": 4, "1": 7}, shares="data", weighted=True),
+        "model-auto": CLIFFLearner(n_neighbors="auto", count=12, shares="equal")(train),
+        "knn-rescaled": behind(KNNLearner, FSS("auto"), CLIFF("coverage", rescale=True))(train),
+        "table-rescaled": CLIFF("coverage", rescale=True)(train),
+        "selection-weighted": CLIFF("coverage", count=8, weighted=True).select(train),
+        "explanation": CLIFFLearner()(train).explain(train[:10]),
+        "label-check": cliff.check_labels(train),
+        "estimator-selector": SBBRSelector(4).fit(frame(train), train.Y),
+        "estimator-fastmap": FastMapTransformer(3).fit(frame(train)),
+        "estimator-classifier": CLIFFClassifier().fit(frame(train), train.Y),
+        "estimator-sampler": CLIFFSampler(method="power", count=9).fit(frame(train), train.Y),
     }
     for metric in ("euclidean", "manhattan", "cosine"):
         found[f"fastmap-{metric}"] = FastMap(3, metric=metric)(train)
@@ -81,6 +104,16 @@ def results(saved):
         return np.column_stack([saved.prototypes.X, saved.criteria.X, counts])
     if isinstance(saved, cliff.Embedding):
         return np.vstack([saved.annotated.metas, new.transform(saved.transformed.domain).X])
+    if isinstance(saved, cliff.Explanation | cliff.LabelCheck):
+        return saved.annotated.metas
+    if isinstance(saved, SBBRSelector):
+        return saved.get_support()
+    if isinstance(saved, FastMapTransformer):
+        return saved.transform(frame(new))
+    if isinstance(saved, CLIFFClassifier):
+        return saved.predict_proba(frame(new))
+    if isinstance(saved, CLIFFSampler):
+        return saved.sample_indices_
     if isinstance(saved, FastMap):
         return saved(train)(new).X
     result = saved(new if isinstance(saved, cliff.FastMapModel) else train)
