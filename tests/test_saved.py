@@ -9,6 +9,7 @@ import json
 import pickle
 import warnings
 from ast import literal_eval
+from base64 import b64decode
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -32,6 +33,16 @@ def recorded(release):
     return json.loads((release / "results.json").read_text(encoding="utf-8"))
 
 
+def settings_in(properties):
+    """Return a widget's saved settings, without those that Orange's own classes look after."""
+    if properties.get("format") == "literal":
+        settings = literal_eval(properties.text)
+    else:
+        settings = pickle.loads(b64decode(properties.text))
+    oranges = "__version__", "context_settings", "graph", "savedWidgetGeometry", "selection"
+    return {name: value for name, value in settings.items() if name not in oranges}
+
+
 @each_release
 def test_the_workflow_keeps_its_settings_links_and_results(release):
     [path] = release.glob("*.ows")
@@ -39,11 +50,10 @@ def test_the_workflow_keeps_its_settings_links_and_results(release):
     with running(path) as workflow:
         assert len(workflow.links) == len(tree.findall(".//link"))
         widgets = [workflow.widget_for_node(node) for node in workflow.nodes]
-        for properties in tree.findall(".//properties[@format='literal']"):
+        for properties in tree.findall(".//properties"):
             widget = widgets[int(properties.get("node_id"))]
             if type(widget).__module__.startswith("orangecontrib.cliff"):
-                settings = literal_eval(properties.text)
-                del settings["__version__"]
+                settings = settings_in(properties)
                 assert {name: getattr(widget, name) for name in settings} == settings
         results = {
             link.source_node.title: next(iter(workflow.signal_manager.link_contents(link).values()))

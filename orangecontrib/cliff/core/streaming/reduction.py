@@ -9,7 +9,6 @@ from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.core.dataset import Goal, NoTarget, NumericTarget, Target
 from orangecontrib.cliff.core.distances.plain import fit_plain_distance
 from orangecontrib.cliff.core.ranking.sbbr import best_features
-from orangecontrib.cliff.core.selection.coverage.select import COVERAGE
 from orangecontrib.cliff.core.selection.criteria import CRITERIA
 from orangecontrib.cliff.core.selection.interface import Method
 from orangecontrib.cliff.core.selection.power import POWER
@@ -25,8 +24,10 @@ from orangecontrib.cliff.core.streaming.stream import Batch, Sample, Stream, dra
 from orangecontrib.cliff.core.streaming.tally import Tally
 from orangecontrib.cliff.core.work import Progress, stage
 
-#: The sample has at least this many candidates for each prototype that coverage chooses.
+#: The sample has at least this many candidates for each prototype that is chosen from it.
 CANDIDATES_EACH = 3
+# These methods can count every row in a few passes. Any other chooses within the sample.
+_ON_ALL_ROWS = {CRITERIA: stream_criteria, POWER: stream_power}
 
 
 class Plan(NamedTuple):
@@ -82,7 +83,7 @@ def choose(stream: Stream, plan: Plan, progress: Progress) -> Chosen:
     """
     if (wanted := plan.quota.total(stream.sizes)) > plan.most:
         raise TooManyRowsError(wanted)
-    least = plan.quota.divided(stream.sizes) * CANDIDATES_EACH * plan.method.needs_distance
+    least = plan.quota.divided(stream.sizes) * CANDIDATES_EACH * (plan.method not in _ON_ALL_ROWS)
     sample = draw_sample(stream, plan.sample_size, least, plan.seed, stage(progress, 0, 0.25))
     columns: Ints = np.arange(sample.batch.features.width)
     progress = stage(progress, 0.25, 1)
@@ -91,17 +92,17 @@ def choose(stream: Stream, plan: Plan, progress: Progress) -> Chosen:
         columns, progress = best_features(ranking, plan.score, plan.k), stage(progress, 0.3, 1)
         stream = stream.columns(columns)
         sample = replace(sample, batch=sample.batch.columns(columns))
-    select = _STREAMED[plan.method.name]
-    prototypes = select(stream, sample, plan.quota, plan.bins, plan.most, progress)
+    if on_all_rows := _ON_ALL_ROWS.get(plan.method):
+        prototypes = on_all_rows(stream, sample, plan.quota, plan.bins, plan.most, progress)
+    else:
+        prototypes = _select_in_sample(stream, sample, plan, progress)
     tally = Tally(fit_plain_distance(sample.batch.features), prototypes)
     return Chosen(columns, tally, len(sample.batch))
 
 
-def _stream_coverage(
-    stream: Stream, sample: Sample, quota: Quota, bins: int, most: int, progress: Progress
-) -> Batch:
-    """Select by coverage among the sample's rows, with the quota of the whole table."""
-    batch, rates = sample.batch, sample.rates
+def _select_in_sample(stream: Stream, sample: Sample, plan: Plan, progress: Progress) -> Batch:
+    """Select among the sample's rows, with the quota of the whole table."""
+    batch, rates, quota = sample.batch, sample.rates, plan.quota
     if quota.is_shared or quota.is_equal:
         quota = replace(quota, count=quota.total(stream.sizes))
     else:
@@ -113,12 +114,5 @@ def _stream_coverage(
         Goal.NUMERIC: NumericTarget(batch.y),
         Goal.NONE: NoTarget(len(batch)),
     }
-    training = TrainingSet(batch.features, targets[stream.goal], bins)
-    return batch.rows(COVERAGE.select(training, quota, progress).rows)
-
-
-_STREAMED = {
-    CRITERIA.name: stream_criteria,
-    POWER.name: stream_power,
-    COVERAGE.name: _stream_coverage,
-}
+    training = TrainingSet(batch.features, targets[stream.goal], plan.bins)
+    return batch.rows(plan.method.select(training, quota, progress).rows)
