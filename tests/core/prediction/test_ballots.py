@@ -19,3 +19,12 @@ def test_a_ballot_holds_the_classes_of_the_rows_that_the_prototype_stands_for():
     ballots = fit_ballots(Points.at(x), Labels(y, 2, None), np.array([0, 1, 200, 201]))
     by_cluster = ballots.shares.toarray().reshape(2, 2, 2).mean(axis=1)
     np.testing.assert_allclose(by_cluster, [[0.75, 0.25], [0.1, 0.9]], atol=0.05)
+
+
+@pytest.mark.parametrize("sharpness", [0.1, 3], ids=["all are heard", "few are heard"])
+def test_counting_follows_the_formula(sharpness):
+    random = np.random.default_rng(0)
+    squared, shares = random.uniform(0, 200, (7, 300)), random.dirichlet([1, 1, 1], 300)
+    say = np.exp(-sharpness * squared)
+    found = Ballots(sp.csr_matrix(shares), sharpness).count(squared)
+    np.testing.assert_allclose(found, say @ shares / say.sum(axis=1, keepdims=True), atol=1e-5)

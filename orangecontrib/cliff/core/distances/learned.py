@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix, Sparse, dense
+from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, Matrix, Sparse, dense, slices
 from orangecontrib.cliff.core.dataset import Features, Labels
 from orangecontrib.cliff.core.distances.components import Sample, fit_components
 from orangecontrib.cliff.core.distances.interface import Axes
@@ -186,7 +186,9 @@ def _times(points: Points, matrix: Matrix) -> Floats:
 
 
 def _squared_to_anchors(points: Points, n_anchors: int) -> Floats:
-    return DistancesTo(points[:n_anchors]).squared(points).astype(np.float32)
+    anchors = DistancesTo(points[:n_anchors])
+    chunks = slices(len(points), 8 * CHUNK_CELLS // points.stored_per_row)
+    return np.concatenate([anchors.squared(points[rows]).astype(np.float32) for rows in chunks])
 
 
 def _mixed_variance(columns: Floats, owner: Ints, mixing: Floats) -> Floats:

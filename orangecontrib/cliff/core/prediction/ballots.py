@@ -43,6 +43,10 @@ _SMALLEST_SHARE = 1e-4
 _DENSE_CELLS = 1 << 21
 # Keeps products out of the slow subnormal range.
 _LOG_FLOOR = -40.0
+# A prototype with less than exp(-_EARSHOT) of the nearest one's say is not heard.
+_EARSHOT = 14.0
+# If less than this share of the prototypes is heard, it pays to pick those out first.
+_FEW_HEARD = 0.25
 
 
 @dataclass(frozen=True)
@@ -64,13 +68,28 @@ class Ballots:
     def _shares(self) -> Matrix:
         return dense(self.shares) if np.prod(self.shares.shape) < _DENSE_CELLS else self.shares
 
-    def count(self, squared: Floats) -> Floats:
-        """Turn squared distances of shape (rows, prototypes) into class probabilities."""
-        # Most of the time goes to the exponentials, which are far quicker in single precision.
+    def _say(self, squared: Floats, least: Floats) -> Floats:
+        # Exponentials are far quicker in single precision.
         lags = np.empty(squared.shape, dtype=np.float32)
         with np.errstate(over="ignore"):
-            np.subtract(squared, squared.min(axis=1, keepdims=True), out=lags)
-        votes = np.asarray(_say(lags, self.sharpness, out=lags) @ self._shares)
+            np.subtract(squared, least, out=lags)
+        return _say(lags, self.sharpness, out=lags)
+
+    def count(self, squared: Floats) -> Floats:
+        """Turn squared distances of shape (rows, prototypes) into class probabilities."""
+        least = squared.min(axis=1, keepdims=True)
+        is_heard = squared <= least + _EARSHOT / self.sharpness
+        if np.count_nonzero(is_heard) < _FEW_HEARD * is_heard.size:
+            heard = np.flatnonzero(is_heard)
+            firsts = np.arange(len(squared) + 1, dtype=np.intp) * squared.shape[1]
+            starts = np.searchsorted(heard, firsts)
+            values = self._say(squared.take(heard), least.repeat(np.diff(starts)))
+            voters = heard - firsts[:-1].repeat(np.diff(starts))
+            say = sp.csr_matrix((values, voters, starts), shape=squared.shape)
+        else:
+            say = self._say(squared, least)
+            say *= is_heard
+        votes = dense(say @ self._shares)
         return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
 

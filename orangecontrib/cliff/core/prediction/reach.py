@@ -18,14 +18,15 @@ def usual_reach(prototypes: Points, rows: Points) -> float:
 
     A prototype at distance 0 is passed over, since it is usually the row itself.
     """
-    sample, to_prototypes = rows[random_sample(len(rows), _SAMPLE_ROWS)], DistancesTo(prototypes)
+    sample, to_prototypes = random_sample(len(rows), _SAMPLE_ROWS), DistancesTo(prototypes)
 
     def nearest(chunk: slice) -> Floats:
-        points = sample[chunk]
+        points = rows[sample[chunk]]
         squared = to_prototypes.squared(points)
         is_apart = squared > _ROUNDING * points.norms()[:, None]
         return np.asarray(squared.min(axis=1, where=is_apart, initial=np.inf))
 
-    chunks = slices(len(sample), max(4 * CHUNK_CELLS // len(prototypes), 16))
+    height = max(4 * CHUNK_CELLS // max(len(prototypes), rows.stored_per_row), 16)
+    chunks = slices(len(sample), height)
     squared = np.concatenate(map_threads(nearest, chunks))
     return float(np.sqrt(np.quantile(np.nan_to_num(squared, posinf=0), _USUAL_SHARE)))
