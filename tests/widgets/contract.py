@@ -192,8 +192,11 @@ class WidgetContract:
         with patch.object(self.widget, "job", lambda: job):
             self.send_signal(self.widget.Inputs.data, tables.mixed())
         assert started.wait(30)
+        state = self.widget.task
         self.widget.onDeleteWidget()
         assert not finished.is_set()
+        # The job still reports to its state, which Qt would destroy with the widget's children.
+        assert state not in self.widget.findChildren(type(state))
 
     def test_running_out_of_memory_is_a_message(self):
         def job(_):

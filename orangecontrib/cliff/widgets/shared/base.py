@@ -133,6 +133,8 @@ class BackgroundMixin(ConcurrentWidgetMixin):
             self.on_done(None)
         else:
             self.start(_run, job)
+            # A job can outlive the widget, and Qt would crash if its state had gone with it.
+            self.task.setParent(None)
 
     def on_done(self, result: Any) -> None:
         """Show and send a job's result."""
