@@ -128,9 +128,12 @@ def fit_ballots(points: Points, labels: Labels, kept: Ints, progress: Progress =
 
     trials = [measure(blocks[index]) for index in random_sample(len(blocks), _TRIAL_BLOCKS)]
     sharpness = _CAUTION * _best_sharpness(trials, stage(progress, 0.1, 0.3))
+    only = trials[0] if len(blocks) == 1 else None
+    # The trials can take as much memory as the blocks that follow.
+    del trials
 
     def fill(rows: Ints) -> tuple[Floats, Ints, Ints]:
-        block = trials[0] if len(blocks) == 1 else measure(rows)
+        block = only or measure(rows)
         shares = _tally(block, sharpness)[0]
         classes, voters = np.nonzero(shares > _SMALLEST_SHARE * shares.max(axis=0))
         return shares[classes, voters], place[rows[block.voters[voters]]], block.classes[classes]
