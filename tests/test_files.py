@@ -90,7 +90,7 @@ def test_next_months_file_gets_the_same_predictions(tmp_path):
     # One note in a column makes text of it, and the row itself has no label.
     rows = [[label.upper(), colour.upper(), day, size] for size, day, colour, label in ROWS]
     rows = [["label", "Colour", "DAY", "Größe"], *rows, ["", "r", "2024-01-01", "see note"]]
-    (new := tmp_path / "new.csv").write_text(text(rows, ";"), encoding="utf-8-sig")
+    (new := tmp_path / "new.csv").write_text(text(rows, ";"), encoding="utf-8")
     test = with_target(Table(str(new)))
     with pytest.warns(NewDataWarning, match="Not numbers in 'größe'.*: 'see note'.\n"):
         found = model(test, model.Probs)
