@@ -13,7 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, Matrix, Sparse, dense, slices
-from orangecontrib.cliff.core.dataset import Features, Labels
+from orangecontrib.cliff.core.dataset import Features, Labels, relative_weights
 from orangecontrib.cliff.core.distances.components import Sample, fit_components
 from orangecontrib.cliff.core.distances.interface import Axes
 from orangecontrib.cliff.core.distances.pairwise import DistancesTo
@@ -165,8 +165,7 @@ def _best_that_fit(weights: Floats, n_columns: Ints) -> Ints:
 
 def _draw(labels: Labels, size: int) -> tuple[Ints, Ints, Floats]:
     """Return some rows in random order, their classes, and their weights with a mean of 1."""
-    weights = np.ones(len(labels.y)) if labels.weights is None else labels.weights
-    weights = weights / weights.max()
+    weights = relative_weights(labels)
     rows = np.flatnonzero(weights > 1e-12)
     rows = np.random.default_rng(0).choice(rows, min(size, len(rows)), replace=False)
     # The classes are numbered as they appear, so the order of their names cannot matter.

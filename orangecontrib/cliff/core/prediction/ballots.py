@@ -2,7 +2,7 @@
 
 A prototype's say in a row falls as exp(-sharpness · distance²). It spends its say on a *ballot*:
 the shares of the classes among the training rows that it stands for. That is mostly its own
-class, but a rare class is heard too, even where it has no prototype.
+class, but a rare class is heard too, even far from its own prototypes.
 """
 
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from orangecontrib.cliff.core.arrays import (
     dense,
     random_sample,
 )
-from orangecontrib.cliff.core.dataset import Labels
+from orangecontrib.cliff.core.dataset import Labels, relative_weights
 from orangecontrib.cliff.core.distances.pairwise import DistancesTo
 from orangecontrib.cliff.core.distances.points import Points
 from orangecontrib.cliff.core.selection.coverage.blocks import split_blocks
@@ -113,8 +113,7 @@ def fit_ballots(points: Points, labels: Labels, kept: Ints, progress: Progress =
     Ballots
         A class that has no prototype gets no share.
     """
-    weights = np.ones(len(points)) if labels.weights is None else labels.weights
-    weights = weights / weights.max()
+    weights = relative_weights(labels)
     weights = weights / weights.mean() * np.isin(labels.y, labels.y[kept])
     place = np.full(len(points), -1)
     place[kept] = np.arange(len(kept))

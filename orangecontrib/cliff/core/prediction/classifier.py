@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from orangecontrib.cliff.core.arrays import Ints
-from orangecontrib.cliff.core.dataset import Features, Labels
+from orangecontrib.cliff.core.dataset import Features, Labels, relative_weights
 from orangecontrib.cliff.core.distances.interface import Distance
 from orangecontrib.cliff.core.prediction.ballots import Ballots, fit_ballots
 from orangecontrib.cliff.core.prediction.old_votes import old_vote
@@ -93,7 +93,6 @@ def fit_classifier(
 
 def _balanced(labels: Labels) -> Labels:
     """Weigh the rows so that all classes have the same total."""
-    weights = np.ones(len(labels.y)) if labels.weights is None else labels.weights
-    weights = weights / weights.max()
+    weights = relative_weights(labels)
     totals = np.bincount(labels.y, weights)
     return replace(labels, weights=weights / np.where(totals > 0, totals, 1)[labels.y])
