@@ -28,5 +28,5 @@ screenshots: $(READY)
 $(READY): pyproject.toml setup.py $(wildcard doc/*.md doc/widgets/*.md)
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 10) or sys.exit("Python 3.10 or later is needed: make PYTHON=python3.11")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile --editable ".[qt6,test,lint,bench]"
+	$(BIN)/python -m pip install --quiet --editable ".[qt6,test,lint,bench]"
 	touch $@

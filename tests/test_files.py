@@ -69,18 +69,38 @@ ODD = {
 }
 
 
+#: The start of each form's refusal, or else the columns that stay features.
+OUTCOMES = {
+    "a title above": "The data has no features",
+    "only text": "The data has no features",
+    "only a header": "The data has no rows",
+    "decimal commas": ["day", "colour"],
+    "one row": ["größe", "day", "colour"],
+    "spreadsheet errors": ["colour"],
+    "infinity": ["größe", "day", "colour"],
+    "empty and repeated columns": ["größe", "day (1)", "colour", "Feature 1", "day (2)"],
+}
+
+
 @pytest.mark.parametrize("form", ODD)
 @pytest.mark.filterwarnings("ignore:Array contains infinity", "ignore:Numbers or dates")
 def test_whatever_comes_out_works_or_gets_a_cure(form, tmp_path):
     (path := tmp_path / "data.csv").write_text(ODD[form], encoding="utf-8")
-    data = Table(str(path))
-    if "label" in data.domain and data.domain["label"].is_discrete:
-        data = with_target(data)
-    for step in FSS(), CLIFF(), ProjectFastMap(), lambda d: CLIFFLearner()(d)(d), sweep:
-        try:
-            assert len(step(data))
-        except ValueError as error:
-            assert any(cure in str(error) for cure in ("Select ", "Edit Domain", "more rows"))
+    data, expected = Table(str(path)), OUTCOMES[form]
+    if isinstance(expected, str):
+        for step in FSS(), CLIFF(), ProjectFastMap(), CLIFFLearner(), sweep:
+            with pytest.raises(ValueError, match=f"^{expected}.*Select "):
+                step(data)
+        return
+    data = with_target(data)
+    assert {var.name for var in FSS(9)(data).domain.attributes} == set(expected)
+    assert set(CLIFF()(data).Y) == set(data.Y)
+    if form != "spreadsheet errors":
+        # The day alone gives the label, so only the two rows at the border may go wrong.
+        assert (CLIFFLearner(keep=0.5)(data)(data) != data.Y).sum() <= 2
+    if form != "one row":
+        assert ProjectFastMap()(data).X.shape == (len(data), 2)
+        assert sweep(data, features=1).get_column("features").tolist() == [1]
 
 
 def test_next_months_file_gets_the_same_predictions(tmp_path):

@@ -16,9 +16,10 @@ QT = ("AnyQt", "PyQt", "pyqtgraph", "orangewidget", "orangecanvas", "Orange.widg
 #: The folders and modules that each layer may import from, besides itself.
 BELOW = {
     "core": (),
-    "tables": ("core", "saved"),
-    "estimators": ("core", "saved"),
-    "large": ("estimators", "core"),
+    "columns": ("core",),
+    "tables": ("columns", "core", "compat", "saved"),
+    "estimators": ("columns", "core", "saved"),
+    "large": ("estimators", "columns", "core"),
 }
 
 
@@ -49,6 +50,14 @@ def test_the_orange_layer_has_no_gui():
     assert not [name for name in imports(paths) if name.startswith(banned)]
 
 
+def test_only_compat_uses_the_private_names_of_others():
+    trees = {path: ast.parse(path.read_text(encoding="utf-8")) for path in PACKAGE.rglob("*.py")}
+    theirs = {"_thread_local", "_invalidated", "_add_controls", "_add_buttons", "show_score_hints"}
+    for path, tree in trees.items():
+        used = {getattr(node, key, None) for node in ast.walk(tree) for key in ("attr", "name")}
+        assert path.parent.name == "compat" or not used & theirs, path
+
+
 def test_widgets_import_nothing_private():
     names = ours(imports((PACKAGE / "widgets").rglob("*.py")))
     assert not [name for name in names if any(part.startswith("_") for part in name)]
@@ -57,7 +66,7 @@ def test_widgets_import_nothing_private():
 def test_the_core_and_its_other_front_doors_load_neither_orange_nor_qt():
     modules = [
         ".".join(path.relative_to(ROOT).with_suffix("").parts)
-        for layer in ("core", "estimators", "large")
+        for layer in ("core", "columns", "estimators", "large")
         for path in (PACKAGE / layer).rglob("[!_]*.py")
     ]
     script = f"import sys, {', '.join(modules)}; print(*sys.modules)"

@@ -3,11 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from orangecontrib.cliff import saved
+# Importing it lets pickle find the classes of older releases.
+from orangecontrib.cliff import saved  # noqa: F401
 
 if TYPE_CHECKING:
     from orangecontrib.cliff.classification import CLIFFLearner, CLIFFModel
-    from orangecontrib.cliff.core.spelling import NewDataWarning, TrainingDataWarning
+    from orangecontrib.cliff.columns.wording import NewDataWarning, TrainingDataWarning
     from orangecontrib.cliff.evaluation import DetectionRate, FalseAlarmRate, pd_pf
     from orangecontrib.cliff.explanation import Explanation
     from orangecontrib.cliff.labels import LabelCheck, check_labels
@@ -46,7 +47,7 @@ __all__ = [
 # These modules import Orange, which is slow and needs Qt, so they wait until a name is used.
 _MODULES = (
     "classification",
-    "core.spelling",
+    "columns.wording",
     "evaluation",
     "explanation",
     "labels",
@@ -73,6 +74,3 @@ if not TYPE_CHECKING:  # Type checkers would otherwise accept any misspelt name.
 def __dir__() -> list[str]:
     """List the public names too, for completion."""
     return sorted({*globals(), *__all__})
-
-
-saved.register_old_modules()

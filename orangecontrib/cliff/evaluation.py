@@ -1,14 +1,14 @@
 """pd and pf of Orange's evaluation results."""
 
-import sys
-
 import numpy as np
+from Orange.data import Domain
 from Orange.evaluation import Results
 from Orange.evaluation.scoring import ClassificationScore, RegressionScore
 
+from orangecontrib.cliff.compat.scores import tell_open_score_tables
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Floats
-from orangecontrib.cliff.core.evaluation.rates import AVERAGES, average_rates, tally
+from orangecontrib.cliff.core.evaluation.rates import AVERAGES, average_rates, confusion_counts
 from orangecontrib.cliff.tables.inputs import class_index, classes_of
 
 
@@ -55,12 +55,12 @@ def pd_pf(
         if failed[learner]:
             continue
         pairs = np.column_stack([actual, predicted])
-        tallies = []
+        confusion = []
         for fold in folds:
             tested = np.atleast_2d(pairs[fold])  # leave-one-out's folds are single indices
             known = tested[np.isfinite(tested).all(axis=1)].astype(np.intp)
-            tallies.append(tally(known[:, 0], known[:, 1], len(classes)))
-        rates[:, learner] = average_rates(np.array(tallies), index, average)[0]
+            confusion.append(confusion_counts(known[:, 0], known[:, 1], len(classes)))
+        rates[:, learner] = average_rates(np.array(confusion), index, average)[0]
     return rates[0], rates[1]
 
 
@@ -68,6 +68,12 @@ class _Rate(ClassificationScore, abstract=True):  # type: ignore[call-arg]
     is_binary = True  # so that Test and Score passes on its target class
     default_visible = False
     _which: int
+
+    @classmethod
+    def is_compatible(cls, domain: Domain) -> bool:
+        """Tell whether there are classes. A widget asks this before it shows a score."""
+        tell_open_score_tables(cls.__name__)
+        return bool(super().is_compatible(domain))
 
     def compute_score(
         self, results: Results, target: int | None = None, average: str | None = None
@@ -98,19 +104,3 @@ class FalseAlarmRate(_Rate, RegressionScore):
     long_name = "Probability of false alarm"
     priority = 1001
     _which = 1
-
-
-def _tell_open_score_tables() -> None:
-    """Make pd and pf known to the widgets that were created before this module was imported.
-
-    Test and Score and Predictions list the scores once, and later fail on any that they missed.
-    """
-    qt = sys.modules.get("AnyQt.QtWidgets")
-    for widget in qt.QApplication.allWidgets() if qt else ():
-        hints = getattr(vars(widget).get("score_table"), "show_score_hints", None)
-        if hints is not None:
-            for score in (DetectionRate, FalseAlarmRate):
-                hints.setdefault(score.__name__, score.default_visible)
-
-
-_tell_open_score_tables()

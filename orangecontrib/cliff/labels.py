@@ -6,10 +6,11 @@ import numpy as np
 from Orange.data import ContinuousVariable, DiscreteVariable, Table
 
 from orangecontrib.cliff.core.arrays import Floats, Ints
-from orangecontrib.cliff.core.prediction.doubts import Doubts, doubt_labels
+from orangecontrib.cliff.core.explaining.label_issues import LabelIssues, find_label_issues
 from orangecontrib.cliff.core.work import Progress, silent
 from orangecontrib.cliff.explanation import Explanation
 from orangecontrib.cliff.tables.inputs import training_of
+from orangecontrib.cliff.tables.notices import notices_of
 from orangecontrib.cliff.tables.outputs import with_metas
 
 
@@ -32,14 +33,14 @@ class LabelCheck:
         Why each judged row seems to be of its class. Its prototypes are the other judged rows.
     """
 
-    def __init__(self, data: Table, judged: Ints, doubts: Doubts) -> None:
+    def __init__(self, data: Table, judged: Ints, issues: LabelIssues) -> None:
         self.data, self.judged = data, judged
         self.scores: Floats = np.zeros(len(data))
-        self.scores[judged] = doubts.scores
-        self.indices: Ints = judged[doubts.suspects]
-        self.suggested: Ints = doubts.why.predictions[doubts.suspects]
+        self.scores[judged] = issues.scores
+        self.indices: Ints = judged[issues.suspects]
+        self.suggested: Ints = issues.why.predictions[issues.suspects]
         rows = data if len(judged) == len(data) else data[judged]
-        self.explanation = Explanation(rows, rows, doubts.why)
+        self.explanation = Explanation(rows, rows, issues.why)
 
     def __repr__(self) -> str:
         return f"<LabelCheck: {len(self.indices)} suspects among {len(self.data)} rows>"
@@ -92,5 +93,6 @@ def check_labels(data: Table, progress_callback: Progress | None = None) -> Labe
     >>> print(found.indices[0], found.suggested[0])
     7 0
     """
-    features, labels, rows = training_of(data)
-    return LabelCheck(data, rows, doubt_labels(features, labels, progress_callback or silent))
+    features, labels, rows, _ = training_of(data)
+    notices_of(data).warn()
+    return LabelCheck(data, rows, find_label_issues(features, labels, progress_callback or silent))

@@ -1,21 +1,20 @@
 """Preprocessors. Given to a learner or to Test and Score, they are refitted in every fold."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 from Orange.data import Table
 
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Ints
-from orangecontrib.cliff.core.ranking.sbbr import SCORES, best_features, rank_ranges
-from orangecontrib.cliff.core.selection.methods import METHODS
-from orangecontrib.cliff.core.selection.quota import Quota
-from orangecontrib.cliff.core.selection.representation import carried_weights, represent
+from orangecontrib.cliff.core.pipeline import Pipeline
+from orangecontrib.cliff.core.ranking.sbbr import best_features, rank_ranges
 from orangecontrib.cliff.core.selection.training import TrainingSet
 from orangecontrib.cliff.core.work import Progress, silent, stage
 from orangecontrib.cliff.projection import FastMap
 from orangecontrib.cliff.selection import Selection
 from orangecontrib.cliff.steps import Step
-from orangecontrib.cliff.tables.inputs import features_of, selection_input, training_of
+from orangecontrib.cliff.tables.inputs import features_of, selection_problem, training_of
 from orangecontrib.cliff.tables.outputs import keep_columns, with_weights
 from orangecontrib.cliff.tables.rescaling import rescaled
 
@@ -40,12 +39,10 @@ class FSS(Step):
     """
 
     def __init__(self, k: int | str = 4, bins: int = 10, score: str = "max") -> None:
-        self.k = arguments.whole_or_auto("k", k)
-        self.bins = arguments.bins(bins)
-        self.score = arguments.choice("score", score, SCORES)
+        self.__dict__.update(arguments.checked(k=k, bins=bins, score=score))
 
     def _apply(self, data: Table, progress: Progress) -> Table:
-        features, labels, _ = training_of(data)
+        features, labels, *_ = training_of(data)
         ranking = rank_ranges(features, labels, self.bins, progress)
         return keep_columns(data, best_features(ranking, self.score, self.k))
 
@@ -149,32 +146,24 @@ class CLIFF(Step):
         shares: str = "needed",
         weighted: bool = False,
     ) -> None:
-        self.method = arguments.choice("method", method, METHODS)
-        self.keep = arguments.keep(keep)
-        self.bins = arguments.bins(bins)
-        self.min_per_class = arguments.whole("min_per_class", min_per_class)
-        self.balance = arguments.flag("balance", balance)
-        self.rescale = arguments.flag("rescale", rescale)
-        self.count = arguments.count(count)
-        self.shares = arguments.shares(shares, self.balance)
-        self.weighted = arguments.flag("weighted", weighted)
+        quota = {"keep": keep, "min_per_class": min_per_class, "count": count, "shares": shares}
+        flags = {"balance": balance, "rescale": rescale, "weighted": weighted}
+        self.__dict__.update(arguments.checked(method=method, bins=bins, **quota, **flags))
 
-    def _prepare(self, data: Table) -> tuple[Ints, TrainingSet, Quota]:
-        """Return the rows that take part, their training set, and the quota."""
-        features, target, rows = selection_input(data, METHODS[self.method])
-        classes = data.domain.class_var.values if data.domain.has_discrete_class else None
-        quota = Quota(self.keep, self.min_per_class, self.balance, self.count, self.shares)
-        training = TrainingSet(features, target, self.bins, self.rescale)
-        return rows, training, quota.for_classes(classes)
+    def _prepare(self, data: Table) -> tuple[Ints, TrainingSet, Pipeline]:
+        """Return the rows that take part, their training set, and the options."""
+        pipeline = Pipeline.of(self, weigh_features=self.rescale)
+        problem = partial(selection_problem, method=pipeline.method)
+        features, target, rows, classes = training_of(data, problem)
+        return rows, pipeline.prepare(features, target), pipeline.for_classes(classes)
 
     def _apply(self, data: Table, progress: Progress) -> Table:
-        rows, training, quota = self._prepare(data)
-        kept = METHODS[self.method].select(training, quota, stage(progress, 0, 0.8)).rows
+        rows, training, pipeline = self._prepare(data)
+        kept = pipeline.select(training, stage(progress, 0, 0.8)).rows
         prototypes = data[rows[kept]]
         if self.weighted:
-            points, target = training.points(stage(progress, 0.8, 0.85)), training.target
-            owners = represent(points, target, kept, stage(progress, 0.85, 0.95))
-            prototypes = with_weights(prototypes, carried_weights(owners, target, len(kept)))
+            weights = pipeline.weigh(training, kept, stage(progress, 0.8, 0.95))
+            prototypes = with_weights(prototypes, weights)
         if self.rescale:
             prototypes = rescaled(prototypes, training.distance(stage(progress, 0.95, 1)))
         return prototypes
@@ -193,9 +182,7 @@ class CLIFF(Step):
         -------
         Selection
         """
-        rows, training, quota = self._prepare(data)
-        method, progress = METHODS[self.method], progress_callback or silent
-        return Selection(data, rows, training, method, quota, progress, self.weighted)
+        return Selection(data, *self._prepare(data), progress_callback or silent, self.weighted)
 
 
 class ProjectFastMap(Step):
@@ -219,9 +206,8 @@ class ProjectFastMap(Step):
         random_state: int | None = 0,
         metric: str = "euclidean",
     ) -> None:
-        checked = FastMap(n_components, normalize, random_state, metric)
-        self.n_components, self.normalize = checked.n_components, checked.normalize
-        self.random_state, self.metric = checked.random_state, checked.metric
+        options = {"n_components": n_components, "normalize": normalize, "metric": metric}
+        self.__dict__.update(arguments.checked(**options, random_state=random_state))
 
     def _apply(self, data: Table, progress: Progress) -> Table:
         projector = FastMap(self.n_components, self.normalize, self.random_state, self.metric)

@@ -23,14 +23,13 @@ from orangecontrib.cliff.core.projection.fastmap import (
     fit_fastmap,
     map_matrix,
 )
-from orangecontrib.cliff.core.projection.metrics import METRICS
 from orangecontrib.cliff.core.work import Progress, silent, stage
 from orangecontrib.cliff.steps import run_steps
 from orangecontrib.cliff.tables.computed import AllColumns, complete_features
 from orangecontrib.cliff.tables.inputs import as_features, check_spread, features_of
 from orangecontrib.cliff.tables.matching import Match
 from orangecontrib.cliff.tables.matrices import distances_of, items_of
-from orangecontrib.cliff.tables.notices import warn_about
+from orangecontrib.cliff.tables.notices import notices_of
 from orangecontrib.cliff.tables.outputs import (
     count_variable,
     unique_names,
@@ -162,10 +161,8 @@ class FastMap(Projector):
         preprocessors: Preprocess | Iterable[Preprocess] | None = None,
     ) -> None:
         super().__init__(arguments.steps(preprocessors))
-        self.n_components = arguments.whole("n_components", n_components)
-        self.normalize = arguments.flag("normalize", normalize)
-        self.random_state = arguments.seed(random_state)
-        self.metric = arguments.choice("metric", metric, METRICS)
+        options = {"n_components": n_components, "normalize": normalize, "metric": metric}
+        self.__dict__.update(arguments.checked(**options, random_state=random_state))
 
     def __call__(self, data: Table, progress_callback: Progress | None = None) -> FastMapModel:
         """Find the pivots.
@@ -187,7 +184,7 @@ class FastMap(Projector):
 
     def _fit(self, data: Table, progress: Progress) -> FastMapModel:
         features = features_of(data)
-        warn_about(data)
+        notices_of(data).warn()
         fitted = fit_fastmap(
             features, self.n_components, self.normalize, self.metric, self.random_state, progress
         )

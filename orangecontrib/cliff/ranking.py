@@ -90,6 +90,6 @@ def rank_features(
     data: Table, bins: int, score: str, progress: Progress | None = None
 ) -> RankedFeatures:
     """Rank a table's ranges and score its features."""
-    features, labels, _ = training_of(data)
+    features, labels, *_ = training_of(data)
     ranking = rank_ranges(features, labels, bins, progress or silent)
     return RankedFeatures(data, ranking, score)

@@ -5,23 +5,22 @@ Internal objects are therefore saved as plain arrays in dictionaries, each marke
 A pickle names only public classes and `restore`.
 
 To move a class, correct its path in `_KINDS`. To change its fields, raise `FORMAT` and convert the
-older dictionaries in `_open`.
+older dictionaries in `compat/formats.py`.
 """
 
 import hashlib
 import inspect
-import sys
-from collections.abc import Callable
 from functools import cache
 from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-#: Release 0.1.0 pickled its classes as they were, which counts as format 1.
-FORMAT = 2
+from orangecontrib.cliff.compat import formats
+
+#: `compat/formats.py` describes the older ones.
+FORMAT = 3
 
 _PACKAGE = "orangecontrib.cliff"
 #: Each kind's class. The arguments of its constructor, which it keeps as attributes, are saved.
@@ -34,10 +33,11 @@ _KINDS = {
     "ranked numbers": "core.distances.scaling.RankedNumbers",
     "saturated numbers": "core.distances.scaling.SaturatedNumbers",
     "learned distance": "core.distances.learned.LearnedDistance",
-    "ballots": "core.prediction.ballots.Ballots",
+    "soft labels": "core.models.knn.soft_labels.SoftLabels",
     "fastmap by axes": "core.projection.fastmap.AxisFastMap",
     "fastmap by pivots": "core.projection.fastmap.PivotFastMap",
-    "classifier": "core.prediction.classifier.Classifier",
+    "kernel classifier": "core.models.knn.classifier.KernelClassifier",
+    "majority classifier": "core.models.knn.classifier.MajorityClassifier",
     "all columns": "tables.computed.AllColumns",
     "columns": "estimators.columns.Columns",
     "one column": "tables.computed.OneColumn",
@@ -92,9 +92,10 @@ def pack_state(state: dict[str, Any]) -> dict[str, Any]:
 def unpack_state(state: dict[str, Any]) -> dict[str, Any]:
     """Return the attributes of an object that was saved in any format."""
     if "_format" not in state:
-        return _model_of_format_1(state)
+        return formats.model_of_format_1(state, _class_of)
     _check(state["_format"])
-    return {name: _open(value) for name, value in state.items() if name != "_format"}
+    opened = {name: _open(value) for name, value in state.items() if name != "_format"}
+    return formats.renamed(opened)
 
 
 def _check(version: int) -> None:
@@ -134,79 +135,8 @@ def _open(packed: Any) -> Any:
     if packed[_MARK] == "sparse":
         return sp.csr_matrix(packed["arrays"], shape=packed["shape"])
     fields = {name: _open(value) for name, value in packed.items() if name != _MARK}
-    return _class_of(packed[_MARK])(**fields)
+    kind, fields = formats.upgraded(packed[_MARK], fields)
+    return _class_of(kind)(**fields)
 
 
-# Format 1
-
-
-class _OldObject:
-    """Receives the attributes of a class that release 0.1.0 pickled."""
-
-
-def _turning_into(kind: str, fields: Callable[[dict[str, Any]], tuple[Any, ...]]) -> type:
-    """Return a stand-in for an old class that Orange's objects hold directly."""
-
-    def set_state(instance: Any, state: dict[str, Any]) -> None:
-        instance.__class__ = _class_of(kind)
-        _class_of(kind).__init__(instance, *fields(state))
-
-    class StandIn:
-        def __new__(cls) -> Any:
-            # Pickle creates an object before it reads the state, so it must change class later.
-            return object.__new__(type("Opening", (_class_of(kind),), {"__setstate__": set_state}))
-
-    return StandIn
-
-
-def _old_distance(space: Any, weights: Any = None) -> Any:
-    full, thin = (_class_of("numbers")(**vars(each)) for each in (space.full, space.thin))
-    categories = _class_of("categories")(**vars(space.categories))
-    if weights is None:
-        weights = np.ones(len(full.columns) + len(thin.columns) + len(categories.columns))
-    return _class_of("plain distance")(full, thin, categories, weights, space.unit)
-
-
-def _old_fastmap(old: Any) -> Any:
-    shared = _old_distance(old.space), old.metric, old.pivots
-    if hasattr(old, "axes"):
-        return _class_of("fastmap by axes")(*shared, old.axes, old.zeros)
-    values = [each for each in (old.points.dense, old.points.sparse) if each is not None]
-    return _class_of("fastmap by pivots")(*shared, values, old.coordinates, old.between)
-
-
-def _model_of_format_1(state: dict[str, Any]) -> dict[str, Any]:
-    # Only Orange's models were saved in this format, so Orange is already loaded.
-    from orangecontrib.cliff.core.prediction.reach import usual_reach
-    from orangecontrib.cliff.tables.inputs import features_of
-
-    state = dict(state)
-    distance = _old_distance(state.pop("_space"), state["feature_weights"])
-    table = state["prototypes"]
-    prototypes = features_of(table)
-    labels = _class_of("labels")(table.Y.astype(np.intp), len(table.domain.class_var.values))
-    # The training rows are gone, so the distances among the prototypes stand in for theirs.
-    points = distance.embed(prototypes)
-    reach = usual_reach(points, points)
-    classifier = _class_of("classifier")(distance, prototypes, labels, state["n_neighbors"], reach)
-    return {**state, "_classifier": classifier}
-
-
-def register_old_modules() -> None:
-    """Let pickle find the classes of release 0.1.0, in modules that no longer exist."""
-    modules: dict[str, dict[str, type]] = {
-        "core.distance": {"Space": _OldObject, "Points": _OldObject},
-        "core.encoding": {"Numbers": _OldObject, "Categories": _OldObject},
-        "core.fastmap": {"AxisMapping": _OldObject, "PivotMapping": _OldObject},
-        "_components": {
-            "Placer": _turning_into(
-                "all columns", lambda old: (_old_fastmap(old["mapping"]), old["variables"])
-            ),
-            "Component": _turning_into(
-                "one column", lambda old: (old["compute_shared"], old["index"])
-            ),
-        },
-    }
-    for name, classes in modules.items():
-        module = sys.modules[f"{_PACKAGE}.{name}"] = ModuleType(f"{_PACKAGE}.{name}")
-        vars(module).update(classes)
+formats.register_old_modules(_class_of)

@@ -6,7 +6,6 @@ from Orange.preprocess.score import Scorer
 
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Floats
-from orangecontrib.cliff.core.ranking.sbbr import SCORES
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.ranking import rank_features
 from orangecontrib.cliff.tables.outputs import keep_columns
@@ -39,8 +38,7 @@ class SBBR(Scorer):
     friendly_name = "SBBR"
 
     def __init__(self, bins: int = 10, score: str = "max") -> None:
-        self.bins = arguments.bins(bins)
-        self.score = arguments.choice("score", score, SCORES)
+        self.__dict__.update(arguments.checked(bins=bins, score=score))
         self.name = "SBBR" if score == "max" else "SBBR gain"
 
     def __call__(

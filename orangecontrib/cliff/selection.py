@@ -8,14 +8,13 @@ from Orange.data import ContinuousVariable, DiscreteVariable, StringVariable, Ta
 
 from orangecontrib.cliff.core.arrays import Floats, Ints, occurrence
 from orangecontrib.cliff.core.dataset import Goal, as_classes
+from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.core.selection.faithfulness import Faithfulness, measure_faithfulness
 from orangecontrib.cliff.core.selection.interface import (
     AppliedCriteria,
     Measure,
-    Method,
 )
-from orangecontrib.cliff.core.selection.quota import Quota
-from orangecontrib.cliff.core.selection.representation import carried_weights, represent
+from orangecontrib.cliff.core.selection.representation import represent
 from orangecontrib.cliff.core.selection.training import TrainingSet
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.tables.outputs import (
@@ -76,13 +75,13 @@ class Selection:
         data: Table,
         rows: Ints,
         training: TrainingSet,
-        method: Method,
-        quota: Quota,
+        pipeline: Pipeline,
         progress: Progress,
         weighted: bool = False,
     ) -> None:
         target, labels = training.target, as_classes(training.target)
-        chosen = method.select(training, quota, stage(progress, 0, 0.7))
+        method, quota = pipeline.method, pipeline.quota
+        chosen = pipeline.select(training, stage(progress, 0, 0.7))
         stopped, evidence = chosen.explain(stage(progress, 0.7, 0.72))
         points = training.points(stage(progress, 0.72, 0.75))
         owners = represent(points, target, chosen.rows, stage(progress, 0.75, 0.9))
@@ -96,7 +95,7 @@ class Selection:
             points, target, chosen.rows, stage(progress, 0.9, 1)
         )
         if weighted:
-            self._weights = carried_weights(owners, target, len(self.indices))
+            self._weights = np.bincount(owners, target.weights).astype(float)
 
         # The columns of `annotated`. The first one is what the list of prototypes shows.
         self._measure: dict[ContinuousVariable, Floats] = {}

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from Orange.data import Table
 from Orange.preprocess import Preprocess, PreprocessorList
 
+from orangecontrib.cliff.columns.wording import quietly
 from orangecontrib.cliff.core.work import Progress, silent, stage
 from orangecontrib.cliff.tables.inputs import check_table
-from orangecontrib.cliff.tables.mismatches import quietly
-from orangecontrib.cliff.tables.notices import warn_about
+from orangecontrib.cliff.tables.notices import notices_of
 
 
 class Step(Preprocess, ABC):
@@ -31,7 +31,7 @@ class Step(Preprocess, ABC):
             Of the same type as `data`, with its row ids, weights and metas.
         """
         check_table(data)
-        warn_about(data)
+        notices_of(data).warn()
         with quietly():
             return self._apply(data, progress_callback or silent)
 

@@ -7,27 +7,25 @@ from itertools import product
 import numpy as np
 from Orange.data import ContinuousVariable, DiscreteVariable, Table
 
-from orangecontrib.cliff.classification import CLIFFLearner, CLIFFModel
+from orangecontrib.cliff.classification import CLIFFLearner
+from orangecontrib.cliff.columns.wording import TrainingDataWarning, listed, warn
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Floats
 from orangecontrib.cliff.core.evaluation.rates import AVERAGES, average_rates
 from orangecontrib.cliff.core.evaluation.sweep import (
     CONTESTANTS,
     REDUCERS,
-    VOTES,
     Outcome,
     Plan,
     run_sweep,
 )
+from orangecontrib.cliff.core.pipeline import VOTES, Pipeline
 from orangecontrib.cliff.core.projection.fastmap import fit_fastmap
 from orangecontrib.cliff.core.ranking.sbbr import SCORES
 from orangecontrib.cliff.core.selection.methods import METHODS
-from orangecontrib.cliff.core.selection.quota import Quota
-from orangecontrib.cliff.core.spelling import TrainingDataWarning
 from orangecontrib.cliff.core.work import Progress, silent
 from orangecontrib.cliff.preprocess import CLIFF
 from orangecontrib.cliff.tables.inputs import check_folds, check_spread, class_index, training_of
-from orangecontrib.cliff.tables.mismatches import listed, warn
 from orangecontrib.cliff.tables.notices import notices_of
 from orangecontrib.cliff.tables.outputs import count_variable, report_table
 
@@ -112,19 +110,20 @@ def sweep(
     counts = arguments.several("features", features, lambda f: arguments.whole("features", f))
     shares = sorted(arguments.several("keep", keep, arguments.keep))
     methods = arguments.several("method", method, lambda m: arguments.choice("method", m, METHODS))
-    cliff = CLIFF(methods[0], shares[0], bins, min_per_class, balance, rescale)
+    cliff = CLIFF(bins=bins, min_per_class=min_per_class, balance=balance, rescale=rescale)
+    n_neighbors = 1 if arguments.choice("vote", vote, VOTES) == "nearest" else "auto"
+    shared = {"weigh_features": rescale, "n_neighbors": n_neighbors}
     average = arguments.choice("average", average, AVERAGES)
-    rows, labels, _ = training_of(data)
+    rows, labels, *_ = training_of(data)
     index = class_index(data.domain.class_var.values, target)
     plan = Plan(
         reducer=reducer,
         counts=(rows.width,) if reducer == "none" else tuple(sorted(counts)),
-        quotas=tuple(Quota(share, cliff.min_per_class, cliff.balance) for share in shares),
-        methods=methods,
+        pipelines=tuple(
+            replace(Pipeline.of(cliff, method=name, keep=share, **shared), vote=vote)
+            for name, share in product(methods, shares)
+        ),
         score=arguments.choice("score", score, SCORES),
-        bins=cliff.bins,
-        rescale=cliff.rescale,
-        vote=arguments.choice("vote", vote, VOTES),
         folds=arguments.whole("folds", folds, 2),
         repeats=arguments.whole("repeats", repeats),
         seed=arguments.whole("random_state", random_state, 0),
@@ -165,9 +164,8 @@ class NearestPrototypeLearner(CLIFFLearner):
     of them decides, and not their majority.
     """
 
-    def _fit(self, data: Table, progress: Progress) -> CLIFFModel:
-        model = super()._fit(data, progress)
-        return CLIFFModel(model.prototypes, replace(model._classifier, ballots=None))
+    def _pipeline(self) -> Pipeline:
+        return replace(super()._pipeline(), vote="nearest")
 
 
 def _margins(pd: Floats, pf: Floats) -> Floats:
@@ -176,15 +174,22 @@ def _margins(pd: Floats, pf: Floats) -> Floats:
 
 
 def _tabulate(outcome: Outcome, plan: Plan, target: int | None, average: str) -> Table:
-    tallies = outcome.tallies.reshape(-1, *outcome.tallies.shape[3:])
-    kept = outcome.kept.reshape(len(tallies), -1)
-    grid = range(len(plan.methods)), outcome.counts, [quota.keep for quota in plan.quotas]
-    methods, counts, shares = np.transpose(list(product(*grid)))
+    confusion = outcome.confusion.reshape(-1, *outcome.confusion.shape[2:])
+    kept = outcome.kept.reshape(len(confusion), -1)
+    settings = product(plan.pipelines, outcome.counts)
+    names = list(dict.fromkeys(each.method.name for each in plan.pipelines))
+    grid = [(names.index(each.method.name), count, each.quota.keep) for each, count in settings]
+    order = np.lexsort(np.transpose(grid)[::-1])
+    (methods, counts, shares), confusion, kept = (
+        np.array(grid)[order].T,
+        confusion[order],
+        kept[order],
+    )
     # The axes are: centre or spread, pd or pf, contestant, setting.
     rates = np.transpose(
-        [[average_rates(each, target, average) for each in row] for row in tallies], (2, 3, 1, 0)
+        [[average_rates(each, target, average) for each in row] for row in confusion], (2, 3, 1, 0)
     )
-    hits, tested, _ = tallies.sum(axis=(2, 4)).T
+    hits, tested, _ = confusion.sum(axis=(2, 4)).T
     measures = {"pd": rates[0, 0], "pf": rates[0, 1], "accuracy": hits / tested}
 
     shown = {name: values[0] for name, values in measures.items()}
@@ -199,7 +204,7 @@ def _tabulate(outcome: Outcome, plan: Plan, target: int | None, average: str) ->
         "Reduction sweep",
         {
             DiscreteVariable("best", ("No", "Yes")): np.arange(len(counts)) == best,
-            DiscreteVariable("method", plan.methods): methods,
+            DiscreteVariable("method", names): methods,
         },
         {
             count_variable("features"): counts,

@@ -137,6 +137,17 @@ def test_coverage_of_few_distinct_rows_is_nearly_as_right_as_their_majorities(co
     assert CLIFF("coverage", count=count).select(titanic).faithfulness.subset > best - 0.02
 
 
+@pytest.mark.parametrize("count", [2, 3])
+def test_coverage_of_few_distinct_rows_does_not_rely_on_ties(count):
+    titanic = Table("titanic")
+    kept = CLIFF("coverage", count=count)(titanic)
+    distances = (titanic.X[:, None] != kept.X).sum(axis=2)
+    is_nearest = distances == distances.min(axis=1, keepdims=True)
+    surely_right = ~(is_nearest & (titanic.Y[:, None] != kept.Y)).any(axis=1)
+    # Sex alone gets 1,708 rows right.
+    assert surely_right.sum() >= 1708
+
+
 @pytest.mark.parametrize("method", ["power", "coverage"])
 def test_balance_undersamples_to_the_smallest_class(method):
     assert sizes(CLIFF(method, keep=1.0, balance=True)(Table("titanic"))) == [711, 711]

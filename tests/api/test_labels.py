@@ -65,7 +65,7 @@ def test_rows_without_a_class_or_a_weight_take_no_part():
 
 
 def test_large_tables_are_judged_in_blocks(monkeypatch):
-    monkeypatch.setattr("orangecontrib.cliff.core.prediction.doubts._BLOCK_ROWS", 150)
+    monkeypatch.setattr("orangecontrib.cliff.core.explaining.label_issues._BLOCK_ROWS", 150)
     x, y = blobs((300, 300))
     y[::100] = 1 - y[::100]
     assert sorted(check_labels(tables.table(x, y)).indices) == list(range(0, 600, 100))

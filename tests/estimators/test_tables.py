@@ -9,11 +9,11 @@ import pytest
 import scipy.sparse as sp
 from sklearn.pipeline import make_pipeline
 
+from orangecontrib.cliff.columns.wording import NewDataWarning
 from orangecontrib.cliff.estimators import (
     CLIFFClassifier,
     CLIFFSampler,
     FastMapTransformer,
-    NewDataWarning,
     SBBRSelector,
     check_labels,
 )

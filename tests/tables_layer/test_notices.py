@@ -7,7 +7,8 @@ from Orange.preprocess import Discretize
 
 from orangecontrib.cliff import CLIFF, FSS, CLIFFLearner, FastMap, ProjectFastMap
 from orangecontrib.cliff import TrainingDataWarning as Category
-from orangecontrib.cliff.tables.notices import Notices, notices_of
+from orangecontrib.cliff.columns.notices import Notices
+from orangecontrib.cliff.tables.notices import notices_of
 
 ROWS = np.arange(24)
 

@@ -1,11 +1,15 @@
 """Checks of arguments. Each returns the value as a plain Python one, or raises ValueError."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
 import numpy as np
 
+from orangecontrib.cliff.core.projection.metrics import METRICS
+from orangecontrib.cliff.core.ranking.sbbr import SCORES
+from orangecontrib.cliff.core.selection.methods import METHODS
 from orangecontrib.cliff.core.selection.quota import SHARES
 
 MIN_BINS, MAX_BINS = 2, 100
@@ -35,11 +39,6 @@ def whole_or_auto(name: str, value: Any) -> int | str:
         ) from None
 
 
-def bins(value: Any) -> int:
-    """Check a number of bins."""
-    return whole("bins", value, MIN_BINS, MAX_BINS)
-
-
 def keep(value: Any) -> float:
     """Check a share of rows."""
     if isinstance(value, Real) and not isinstance(value, bool) and 0 < float(value) <= 1:
@@ -62,19 +61,6 @@ def count(value: Any) -> int | dict[Any, int] | None:
             "count must be a whole number of at least 1, or a dict that gives such a number "
             f"for each class name, not {value!r}. For a share of the rows, use keep."
         ) from None
-
-
-def shares(value: Any, balance: bool = False) -> str:
-    """Check how the classes share the prototypes, and that `balance` does not contradict it."""
-    checked = choice("shares", value, SHARES)
-    if balance and checked == "data":
-        raise ValueError("shares must not be 'data' with balance=True. Leave balance out.")
-    return checked
-
-
-def seed(value: Any) -> int | None:
-    """Check a random state."""
-    return None if value is None else whole("random_state", value, 0)
 
 
 def flag(name: str, value: Any) -> bool:
@@ -109,3 +95,26 @@ def steps(value: Any) -> tuple[Any, ...] | None:
     if all(callable(step) and not isinstance(step, type) for step in listed):
         return listed
     raise ValueError(f"preprocessors must be like FSS() or a list of such, not {value!r}.")
+
+
+def checked(**given: Any) -> dict[str, Any]:
+    """Check options by their names, which mean the same at every front door."""
+    options = {name: _CHECKS[name](name, value) for name, value in given.items()}
+    if options.get("balance") and options.get("shares") == "data":
+        raise ValueError("shares must not be 'data' with balance=True. Leave balance out.")
+    return options
+
+
+_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    "method": partial(choice, options=METHODS),
+    "shares": partial(choice, options=SHARES),
+    "metric": partial(choice, options=METRICS),
+    **dict.fromkeys(["score", "scoring"], partial(choice, options=SCORES)),
+    "keep": lambda _, value: keep(value),
+    "count": lambda _, value: count(value),
+    "bins": partial(whole, low=MIN_BINS, high=MAX_BINS),
+    "random_state": lambda name, value: None if value is None else whole(name, value, 0),
+    **dict.fromkeys(["min_per_class", "n_components"], whole),
+    **dict.fromkeys(["k", "n_neighbors"], whole_or_auto),
+    **dict.fromkeys(["balance", "normalize", "rescale", "weigh_features", "weighted"], flag),
+}

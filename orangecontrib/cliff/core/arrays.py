@@ -51,6 +51,13 @@ def random_sample(total: int, size: int, seed: int = 0) -> Ints:
     return np.sort(np.random.default_rng(seed).choice(total, size, replace=False))
 
 
+def members(groups: Ints, n_groups: int) -> list[Ints]:
+    """Return the positions that have each group's number, in rising order."""
+    # NumPy sorts narrow integers in linear time.
+    order = np.argsort(groups.astype(np.min_scalar_type(n_groups)), kind="stable")
+    return list(np.split(order, np.cumsum(np.bincount(groups, minlength=n_groups))[:-1]))
+
+
 def run_starts(keys: Ints) -> Ints:
     """Return the positions at which a run of equal, non-negative keys begins."""
     return np.flatnonzero(np.diff(keys, prepend=-1))

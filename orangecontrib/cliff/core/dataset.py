@@ -8,8 +8,9 @@ from functools import cached_property
 from typing import ClassVar, TypeAlias
 
 import numpy as np
+import scipy.sparse as sp
 
-from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, Matrix
+from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix, members
 from orangecontrib.cliff.core.storage import Storage
 
 
@@ -95,9 +96,7 @@ class Labels:
 
     def members(self) -> list[Ints]:
         """Return the rows of each class, in their order."""
-        # NumPy sorts narrow integers in linear time.
-        order = np.argsort(self.y.astype(np.min_scalar_type(self.n_classes)), kind="stable")
-        return list(np.split(order, np.cumsum(self.sizes)[:-1]))
+        return members(self.y, self.n_classes)
 
     def rows(self, index: Ints | slice) -> Labels:
         """Return the labels of the given rows."""
@@ -166,6 +165,10 @@ def relative_weights(target: Target) -> Floats:
     return np.asarray(target.weights / target.weights.max())
 
 
-def usable_rows(known: Bools, weights: Floats | None) -> Ints:
-    """Return the rows that take part in training: those of known target and positive weight."""
-    return np.flatnonzero(known if weights is None else known & (weights > 0))
+def as_csr(x: Matrix) -> Matrix:
+    """Return any sparse matrix in the form that `Features` holds, without changing the original."""
+    x = sp.csr_matrix(x, dtype=float)
+    if not x.has_canonical_format:
+        x = x.copy()
+        x.sum_duplicates()
+    return x

@@ -1,4 +1,4 @@
-"""What the four estimators share: reading X, threads, tags and pickling."""
+"""What the estimators share: reading X, threads, tags and pickling."""
 
 from contextlib import AbstractContextManager
 from numbers import Integral
@@ -6,11 +6,13 @@ from os import cpu_count
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from orangecontrib.cliff import saved
+from orangecontrib.cliff.core.arrays import Floats
 from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.models.interface import FittedModel, Prediction
 from orangecontrib.cliff.core.work import limit_threads
 from orangecontrib.cliff.estimators.columns import Columns, as_table
 
@@ -38,8 +40,9 @@ class Estimator(BaseEstimator):
         self._columns = Columns.of(table)
         return self._columns.features(table, type(self).__name__)
 
-    def _finish_fit(self) -> None:
-        """Set the attributes by which scikit-learn knows a fitted estimator."""
+    def _finish_fit(self, classes: Any = None) -> None:
+        """Warn of doubtful columns, and set what tells scikit-learn that the fit is done."""
+        self._columns.notices(classes).warn()
         self.n_features_in_ = self._columns.width
         if self._columns.names is not None:
             self.feature_names_in_ = np.array(self._columns.names, dtype=object)
@@ -64,3 +67,27 @@ class Estimator(BaseEstimator):
         """Give the same tags to scikit-learn 1.5."""
         kinds = ["2darray", "sparse", "string"]
         return {"allow_nan": True, "X_types": kinds, "requires_y": self._needs_y}
+
+
+class Predictor(Estimator):
+    """An estimator whose fit leaves a model of the core in `_fitted`."""
+
+    _fitted: FittedModel
+
+    def _predict(self, X: Any) -> Prediction:
+        features = self._new_features(X)
+        with threads(self.n_jobs):
+            return self._fitted.predict(features)
+
+
+class Classifier(ClassifierMixin, Predictor):
+    """A predictor of `classes_`."""
+
+    def predict(self, X: Any) -> Any:
+        """Return the class of each row of X."""
+        classes = self._predict(X).values
+        return self.classes_[classes]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probabilities for each row of X, in the order of `classes_`."""
+        return self._predict(X).probabilities

@@ -5,24 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from sklearn.base import ClassifierMixin
-
-from orangecontrib.cliff.core import arguments
-from orangecontrib.cliff.core.arrays import Floats
-from orangecontrib.cliff.core.prediction.classifier import fit_classifier
-from orangecontrib.cliff.core.prediction.explanations import explain
-from orangecontrib.cliff.core.prediction.votes import Verdict
-from orangecontrib.cliff.core.selection.methods import METHODS
-from orangecontrib.cliff.core.selection.training import TrainingSet
-from orangecontrib.cliff.core.work import silent
-from orangecontrib.cliff.estimators.base import Estimator, threads
+from orangecontrib.cliff.core.explaining.comparisons import explain
+from orangecontrib.cliff.core.models.knn import classifier as knn
+from orangecontrib.cliff.core.pipeline import Pipeline
+from orangecontrib.cliff.estimators.base import Classifier, threads
 from orangecontrib.cliff.estimators.columns import as_table, index_of
-from orangecontrib.cliff.estimators.quotas import checked_quota
 from orangecontrib.cliff.estimators.reports import explanation_frame
-from orangecontrib.cliff.estimators.targets import as_repeats, classified, in_fixed_order
+from orangecontrib.cliff.estimators.targets import as_repeats, classified
 
 
-class CLIFFClassifier(ClassifierMixin, Estimator):
+class CLIFFClassifier(Classifier):
     """Select prototypes with CLIFF and classify by the nearest of them.
 
     Parameters
@@ -52,6 +44,8 @@ class CLIFFClassifier(ClassifierMixin, Estimator):
     >>> CLIFFClassifier().fit(X, y).predict(X[::50])
     array([0, 1, 2])
     """
+
+    _fitted: knn.Classifier
 
     def __init__(
         self,
@@ -92,34 +86,17 @@ class CLIFFClassifier(ClassifierMixin, Estimator):
         -------
         self
         """
-        method = METHODS[arguments.choice("method", self.method, METHODS)]
-        quota = checked_quota(self.keep, self.count, self.min_per_class, self.shares)
-        n_neighbors = arguments.whole_or_auto("n_neighbors", self.n_neighbors)
-        learns = arguments.flag("weigh_features", self.weigh_features)
-        bins, table = arguments.bins(self.bins), as_table(X)
+        pipeline, table = Pipeline.of(self), as_table(X)
         data = as_repeats(classified(self._start_fit(table), y, sample_weight, "CLIFFClassifier"))
-        # The published methods break ties by the given order, so it must stay for them.
-        data = in_fixed_order(data) if method.needs_distance else data
-        quota = quota.for_classes(data.classes.tolist())
+        pipeline = pipeline.for_classes(data.classes.tolist())
         with threads(self.n_jobs):
-            training = TrainingSet(data.features, data.labels, bins, learns)
-            kept = method.select(training, quota, silent).rows
-            self._classifier = fit_classifier(training, kept, n_neighbors, silent, quota.is_equal)
+            kept, self._fitted = pipeline.fit(data.features, data.target)
         self.classes_ = data.classes
         self.prototype_indices_ = data.rows[kept]
-        self.feature_weights_ = self._classifier.distance.feature_weights
+        self.feature_weights_ = self._fitted.distance.feature_weights
         self._prototype_labels = index_of(table)[self.prototype_indices_].tolist()
-        self._finish_fit()
+        self._finish_fit(data.classes)
         return self
-
-    def predict(self, X: Any) -> Any:
-        """Return the class of each row of X."""
-        classes = self._classify(X).classes
-        return self.classes_[classes]
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Return the probabilities for each row of X, in the order of `classes_`."""
-        return self._classify(X).probabilities
 
     def explain(self, X: Any) -> Any:
         """Compare each row with the prototype that decided it and with its nearest rival.
@@ -142,12 +119,7 @@ class CLIFFClassifier(ClassifierMixin, Estimator):
         table = as_table(X)
         features = self._new_features(table)
         with threads(self.n_jobs):
-            found = explain(self._classifier, features)
+            found = explain(self._fitted, features)
         names = self._columns.labels
         frame = explanation_frame(found, self.classes_, self._prototype_labels, names)
         return frame.set_axis(index_of(table), axis=0)
-
-    def _classify(self, X: Any) -> Verdict:
-        features = self._new_features(X)
-        with threads(self.n_jobs):
-            return self._classifier.classify(features)

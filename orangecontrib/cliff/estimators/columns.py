@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +10,9 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils import check_array
 
-from orangecontrib.cliff.core.arrays import Ints, Matrix
-from orangecontrib.cliff.core.dataset import Features
-from orangecontrib.cliff.core.spelling import NewDataWarning, match_names
-from orangecontrib.cliff.estimators.values import (
+from orangecontrib.cliff.columns.notices import Notices, as_column, find_notices
+from orangecontrib.cliff.columns.spelling import match_names
+from orangecontrib.cliff.columns.values import (
     CATEGORICAL,
     NUMERIC,
     TIME,
@@ -22,8 +20,11 @@ from orangecontrib.cliff.estimators.values import (
     as_floats,
     categories_of,
     kind_of,
-    listed,
 )
+from orangecontrib.cliff.columns.wording import NewDataWarning, listed, warn
+from orangecontrib.cliff.core.arrays import Ints, Matrix
+from orangecontrib.cliff.core.dataset import Features, as_csr
+from orangecontrib.cliff.estimators.targets import CURES
 
 
 def as_table(X: Any) -> Any:
@@ -133,7 +134,7 @@ class Columns:
                     f"X has none of the columns that {owner} uses: {listed(absent)}. "
                     "Give its columns the names that they had in fit."
                 )
-            _warn(f"X lacks {listed(absent)}, which therefore counts as missing.")
+            warn(f"X lacks {listed(absent)}, which therefore counts as missing.", NewDataWarning)
         return places
 
     def features(self, table: Any, owner: str) -> Features:
@@ -148,6 +149,11 @@ class Columns:
             table = table.iloc[:, places]
         return Features(_as_matrix(table), n_values)
 
+    def notices(self, classes: Any = None) -> Notices:
+        """Return what the user should know about these columns and the classes."""
+        columns = [as_column(name, self.categories.get(at)) for at, name in enumerate(self.labels)]
+        return find_notices(columns, [as_column("y", classes)], [], CURES)
+
     def _by_column(self, frame: Any, places: Ints) -> Matrix:
         x, problems, labels = np.full((len(frame), self.width), np.nan), [], self.labels
         for column in np.flatnonzero(places >= 0).tolist():
@@ -160,12 +166,11 @@ class Columns:
                 problems.append(f"{listed(unknown)} in {labels[column]!r}")
         if problems:
             shown = "; ".join(problems[:10]) + "; and more" * (len(problems) > 10)
-            _warn(f"X has values unlike those in fit, which count as missing: {shown}.")
+            warn(
+                f"X has values unlike those in fit, which count as missing: {shown}.",
+                NewDataWarning,
+            )
         return x
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, NewDataWarning, stacklevel=5)
 
 
 def _is_sparse_frame(table: Any) -> bool:
@@ -186,8 +191,4 @@ def _as_matrix(table: Any) -> Matrix:
         table = table.sparse.to_coo()
     if not sp.issparse(table):
         return np.ascontiguousarray(table, dtype=float)
-    x = sp.csr_matrix(table, dtype=float)
-    if not x.has_canonical_format:
-        x = x.copy()
-        x.sum_duplicates()
-    return x
+    return as_csr(table)

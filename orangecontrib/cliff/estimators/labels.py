@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from orangecontrib.cliff.core.prediction.doubts import doubt_labels
+from orangecontrib.cliff.core.explaining.label_issues import find_label_issues
 from orangecontrib.cliff.estimators.base import threads
 from orangecontrib.cliff.estimators.columns import Columns, as_table, index_of
 from orangecontrib.cliff.estimators.reports import labels_at
@@ -44,13 +44,15 @@ def check_labels(X: Any, y: Any, sample_weight: Any = None, *, n_jobs: int | Non
     7 0
     """
     table = as_table(X)
-    features = Columns.of(table).features(table, "check_labels")
+    described = Columns.of(table)
+    features = described.features(table, "check_labels")
     data = classified(features, y, sample_weight, "check_labels")
+    described.notices(data.classes).warn()
     with threads(n_jobs):
-        doubts = doubt_labels(data.features, data.labels)
+        issues = find_label_issues(data.features, data.target)
     scores, suggested = np.zeros(len(features)), np.full(len(features), -1)
-    scores[data.rows] = doubts.scores
-    suggested[data.rows[doubts.suspects]] = doubts.why.predictions[doubts.suspects]
+    scores[data.rows] = issues.scores
+    suggested[data.rows[issues.suspects]] = issues.why.predictions[issues.suspects]
     columns = {
         "doubt": scores,
         "suspect": suggested >= 0,

@@ -10,7 +10,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.projection.fastmap import fit_fastmap
-from orangecontrib.cliff.core.projection.metrics import METRICS
 from orangecontrib.cliff.estimators.base import Estimator, threads
 from orangecontrib.cliff.estimators.columns import as_table
 
@@ -76,14 +75,16 @@ class FastMapTransformer(TransformerMixin, Estimator):
         -------
         self
         """
-        n_components = arguments.whole("n_components", self.n_components)
-        normalize = arguments.flag("normalize", self.normalize)
-        metric, state = arguments.choice("metric", self.metric, METRICS), self.random_state
-        is_generator = isinstance(state, np.random.RandomState)
-        seed = arguments.seed(state.randint(2**31 - 1) if is_generator else state)
+        state = self.random_state
+        options = arguments.checked(
+            n_components=self.n_components,
+            normalize=self.normalize,
+            metric=self.metric,
+            random_state=state.randint(2**31 - 1) if hasattr(state, "randint") else state,
+        )
         features = self._start_fit(as_table(X))
         with threads(self.n_jobs):
-            self._fitted = fit_fastmap(features, n_components, normalize, metric, seed)
+            self._fitted = fit_fastmap(features, *options.values())
         if not len(self._fitted.pivots):
             raise ValueError(
                 f"All rows of X are identical (n_samples={len(features)}), so there is no "

@@ -8,7 +8,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from orangecontrib.cliff.core.arrays import Ints, Matrix
-from orangecontrib.cliff.core.prediction.explanations import Explanations
+from orangecontrib.cliff.core.explaining.comparisons import Explanations
 
 
 def labels_at(labels: Any, places: Ints) -> Any:

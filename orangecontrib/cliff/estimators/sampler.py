@@ -9,14 +9,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from orangecontrib.cliff.core import arguments
-from orangecontrib.cliff.core.dataset import Target
-from orangecontrib.cliff.core.selection.methods import METHODS
-from orangecontrib.cliff.core.selection.representation import carried_weights, represent
-from orangecontrib.cliff.core.selection.training import TrainingSet
-from orangecontrib.cliff.core.work import silent
+from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.estimators.base import Estimator, threads
 from orangecontrib.cliff.estimators.columns import as_table
-from orangecontrib.cliff.estimators.quotas import checked_quota
 from orangecontrib.cliff.estimators.targets import (
     as_column,
     classified,
@@ -115,10 +110,8 @@ class CLIFFSampler(Estimator):
         -------
         self
         """
-        method = METHODS[arguments.choice("method", self.method, METHODS)]
-        quota = checked_quota(self.keep, self.count, self.min_per_class, self.shares)
-        bins, weighted = arguments.bins(self.bins), arguments.flag("weighted", self.weighted)
-        learns = arguments.flag("weigh_features", self.weigh_features)
+        pipeline, weighted = Pipeline.of(self), arguments.flag("weighted", self.weighted)
+        method = pipeline.method
         kind = arguments.choice("target_type", self.target_type, _TARGET_TYPES)
         if method.needs_classes and (y is None or kind == "numeric"):
             raise ValueError(f"method={method.name!r} needs classes in y. Use method='coverage'.")
@@ -126,24 +119,19 @@ class CLIFFSampler(Estimator):
         features = self._start_fit(as_table(X))
         column = None if y is None else as_column(y, len(features), "CLIFFSampler")
         may_guess = kind == "auto" and not method.needs_classes
-        target: Target
         if column is None or kind == "numeric" or (may_guess and looks_numeric(column)):
-            features, target, rows = unclassified(features, column, sample_weight)
-            quota = quota.for_classes(None)
+            data = unclassified(features, column, sample_weight)
         else:
-            features, target, rows, classes = classified(
-                features, column, sample_weight, f"CLIFFSampler(method={method.name!r})"
-            )
-            quota = quota.for_classes(classes.tolist())
-
+            owner = f"CLIFFSampler(method={method.name!r})"
+            data = classified(features, column, sample_weight, owner)
+        pipeline = pipeline.for_classes(None if data.classes is None else data.classes.tolist())
         with threads(self.n_jobs):
-            training = TrainingSet(features, target, bins, learns)
-            kept = method.select(training, quota, silent).rows
+            training = pipeline.prepare(data.features, data.target)
+            kept = pipeline.select(training).rows
             if weighted:
-                owners = represent(training.points(), target, kept)
-                self.weights_ = carried_weights(owners, target, len(kept))
-        self.sample_indices_ = rows[kept]
-        self._finish_fit()
+                self.weights_ = pipeline.weigh(training, kept)
+        self.sample_indices_ = data.rows[kept]
+        self._finish_fit(data.classes)
         return self
 
     def fit_resample(self, X: Any, y: Any = None, sample_weight: Any = None) -> tuple[Any, Any]:

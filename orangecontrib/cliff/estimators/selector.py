@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Bools
-from orangecontrib.cliff.core.ranking.sbbr import SCORES, best_features, rank_ranges
+from orangecontrib.cliff.core.ranking.sbbr import best_features, rank_ranges
 from orangecontrib.cliff.estimators.base import Estimator, threads
 from orangecontrib.cliff.estimators.columns import as_table, holds_only_numbers
 from orangecontrib.cliff.estimators.targets import as_repeats, classified
@@ -79,15 +79,17 @@ class SBBRSelector(SelectorMixin, Estimator):
         -------
         self
         """
-        k, bins = arguments.whole_or_auto("k", self.k), arguments.bins(self.bins)
-        scoring, table = arguments.choice("scoring", self.scoring, SCORES), as_table(X)
+        k, bins, scoring = arguments.checked(
+            k=self.k, bins=self.bins, scoring=self.scoring
+        ).values()
+        table = as_table(X)
         data = as_repeats(classified(self._start_fit(table), y, sample_weight, "SBBRSelector"))
         with threads(self.n_jobs):
-            ranking = rank_ranges(data.features, data.labels, bins)
+            ranking = rank_ranges(data.features, data.target, bins)
         self.scores_ = ranking.scores(scoring)
         self.selected_ = best_features(ranking, scoring, k)
         self._keeps_frames = not holds_only_numbers(table)
-        self._finish_fit()
+        self._finish_fit(data.classes)
         return self
 
     def transform(self, X: Any) -> Any:

@@ -1,6 +1,5 @@
 """Recognise and parse the cells of a CSV file."""
 
-from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -8,33 +7,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from orangecontrib.cliff.columns.dates import as_times
+from orangecontrib.cliff.columns.shapes import NUMBER, Shape
+
 #: What Orange reads as a missing value, in any column.
 MISSING = ("", "?", ".", "~", "NA", "nan")
-
-_EXPONENT = r"([eE][+-]?\d+)?"
-_NUMBER = rf"[+-]?((\d+\.?\d*|\.\d+){_EXPONENT}|(?i:inf(inity)?))"
-
-_DAY_AND_MONTH = r"\d{1,4}[./-] ?(\d{1,2}|\pL{3,9})[./-] ?\d{2,4}"
-_NAMED_MONTH = r"(\d\d?\.? \pL{3,9}\.?|\pL{3,9}\.? \d\d?,) (19|20)\d\d"
-
-
-class Shape(Enum):
-    """What a cell looks like. It has the first shape whose pattern it matches."""
-
-    # "1.234" and "1,234" may each have a decimal mark, or a mark between the thousands.
-    DOT_OR_GROUP = r"[+-]?[1-9]\d{0,2}\.\d{3}"
-    DOT = rf"[+-]?(\d+\.\d*|\.\d+){_EXPONENT}"
-    # A leading zero or a sixteenth digit would be lost in a number.
-    CODE = r"0\d+|\d{16,}"
-    WHOLE = _NUMBER
-    COMMA_OR_GROUP = r"[+-]?[1-9]\d{0,2},\d{3}"
-    COMMA = rf"[+-]?\d*,\d+{_EXPONENT}"
-    # These mean a missing value among numbers or dates, but are ordinary words among words.
-    GAP = r"(?i:n/?a|nan|nat|null|none|-+|#[a-z/0]+[!?]?)"
-    DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?"
-    OTHER_DATE = rf"({_DAY_AND_MONTH}|{_NAMED_MONTH})([T ,]+\d{{1,2}}:\d\d.*)?"
-    FORMATTED = r"[-+(\x{2212}]?\p{Sc}?\pZ?-?\d[\d.,'\x{2019}\pZ]*[%\p{Sc}]?[-)]?"
-    WORD = r"(?s:.*)"
 
 
 def cleaned(column: Any) -> Any:
@@ -66,7 +43,7 @@ def as_dotted(cells: Any) -> Any:
     try:
         numbers = cells.cast(pa.float64())
     except pa.ArrowInvalid:
-        cells = _without(cells, pc.invert(_matching(cells, _NUMBER)))
+        cells = _without(cells, pc.invert(_matching(cells, NUMBER)))
         numbers = pc.utf8_ltrim(cells, "+").cast(pa.float64())
     return np.asarray(numbers.fill_null(np.nan))
 
@@ -78,8 +55,8 @@ def as_commaed(cells: Any) -> Any:
 
 def as_dates(cells: Any) -> Any:
     """Read ISO dates as times in UTC."""
-    times = pd.to_datetime(as_words(cells), format="ISO8601", utc=True, errors="coerce")
-    return times.tz_convert(None).array
+    microseconds = np.rint(as_times(as_words(cells)) * 1e6)
+    return pd.array(microseconds.astype("datetime64[us]"))
 
 
 def _matching(cells: Any, pattern: str) -> Any:

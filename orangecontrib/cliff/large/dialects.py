@@ -11,7 +11,7 @@ from typing import NamedTuple
 import fsspec
 import numpy as np
 
-from orangecontrib.cliff.core.spelling import as_numbers
+from orangecontrib.cliff.columns.spelling import as_numbers
 from orangecontrib.cliff.large.errors import InputError
 
 HEAD_BYTES = 1 << 20

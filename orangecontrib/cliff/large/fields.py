@@ -1,4 +1,4 @@
-"""Decide what each column is, from what the survey found in all of its rows."""
+"""Decide what each column is, from what the column profile found in all of its rows."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from orangecontrib.cliff.core.arrays import Floats
-from orangecontrib.cliff.core.spelling import as_numbers
-from orangecontrib.cliff.estimators.values import (
+from orangecontrib.cliff.columns.shapes import COMMAS, DATES, DOTS, NUMBERS, Shape
+from orangecontrib.cliff.columns.spelling import as_numbers
+from orangecontrib.cliff.columns.training import MAX_CLASSES
+from orangecontrib.cliff.columns.values import (
     CATEGORICAL,
-    MAX_CLASSES,
     NUMERIC,
     TIME,
     are_measurements,
@@ -23,17 +23,13 @@ from orangecontrib.cliff.estimators.values import (
     in_order,
     text_of,
 )
+from orangecontrib.cliff.core.arrays import Floats
 from orangecontrib.cliff.large import cells
-from orangecontrib.cliff.large.cells import Shape
 from orangecontrib.cliff.large.errors import InputError
-from orangecontrib.cliff.large.survey import Contents
+from orangecontrib.cliff.large.profile import ColumnProfile
 
 TEXT = "text"
 
-_DOTS = {Shape.DOT, Shape.DOT_OR_GROUP}
-_COMMAS = {Shape.COMMA, Shape.COMMA_OR_GROUP}
-_NUMBERS = {Shape.WHOLE, *_DOTS, *_COMMAS}
-_DATES = {Shape.DATE, Shape.OTHER_DATE}
 # Up to this many different values are categories, whatever they look like.
 _FEW = 20
 
@@ -80,7 +76,7 @@ class Field:
 
 
 def field_of(
-    name: str, place: int, found: Contents, declared: str | None, n_rows: int, commas: bool
+    name: str, place: int, found: ColumnProfile, declared: str | None, n_rows: int, commas: bool
 ) -> Field:
     """Decide what a column is.
 
@@ -88,7 +84,7 @@ def field_of(
     ----------
     name, place
         The column's name and position.
-    found : Contents
+    found : ColumnProfile
         What it holds.
     declared : str or None
         The type that the user gave it.
@@ -127,19 +123,19 @@ def field_of(
     return replace(field, values=tuple(found.declared or in_order(found.counts)) or ("",))
 
 
-def _parsed(field: Field, found: Contents, declared: str | None, commas: bool) -> Field:
+def _parsed(field: Field, found: ColumnProfile, declared: str | None, commas: bool) -> Field:
     """Tell whether raw text is numbers, dates or words, and refuse what could be misread."""
     name, shapes = field.name, found.shapes.keys() - {Shape.GAP}
     if declared in (TEXT, CATEGORICAL) or not shapes:
         return field
-    if declared == NUMERIC or shapes <= _NUMBERS:
+    if declared == NUMERIC or shapes <= NUMBERS:
         parse = _decimal_mark(name, found, commas, is_sure=declared == NUMERIC)
         return replace(field, kind=NUMERIC, parse=parse)
     if shapes == {Shape.DATE}:
         return replace(field, kind=TIME, parse=cells.as_dates)
-    if Shape.CODE in shapes and not shapes & (_DOTS | _COMMAS):
+    if Shape.CODE in shapes and not shapes & (DOTS | COMMAS):
         return field
-    if shapes <= _NUMBERS | {Shape.CODE}:
+    if shapes <= NUMBERS | {Shape.CODE}:
         return replace(field, kind=NUMERIC, parse=_decimal_mark(name, found, commas, False))
 
     def share(some: set[Shape]) -> float:
@@ -150,10 +146,10 @@ def _parsed(field: Field, found: Contents, declared: str | None, commas: bool) -
     def example(unlike: set[Shape]) -> str:
         return repr(min(found.shapes[each][1] for each in shapes - unlike)[:60])
 
-    if share(_NUMBERS | {Shape.FORMATTED}) > 0.5:
-        cause = f"The column {name!r} looks numeric, but holds {example(_NUMBERS | {Shape.CODE})}."
+    if share(NUMBERS | {Shape.FORMATTED}) > 0.5:
+        cause = f"The column {name!r} looks numeric, but holds {example(NUMBERS | {Shape.CODE})}."
         cure = "Correct that, or pass {as_numeric} to take such cells as missing, or {as_text}."
-    elif share(_DATES) > 0.5:
+    elif share(DATES) > 0.5:
         cause = f"The column {name!r} has dates, but holds {example({Shape.DATE})}."
         cure = "Write dates like 2024-01-31, or pass {as_text}."
     else:
@@ -163,10 +159,10 @@ def _parsed(field: Field, found: Contents, declared: str | None, commas: bool) -
     return replace(field, note=f"{cause} It was read as categories.")
 
 
-def _decimal_mark(name: str, found: Contents, commas: bool, is_sure: bool) -> Any:
+def _decimal_mark(name: str, found: ColumnProfile, commas: bool, is_sure: bool) -> Any:
     """Return the parser for a column's numbers."""
     shapes = found.shapes
-    dots, marks = shapes.keys() & _DOTS, shapes.keys() & _COMMAS
+    dots, marks = shapes.keys() & DOTS, shapes.keys() & COMMAS
     examples = " and ".join(sorted(repr(shapes[each][1]) for each in dots | marks))
     is_unclear = marks == {Shape.COMMA_OR_GROUP} and not commas
     is_unclear |= dots == {Shape.DOT_OR_GROUP} and commas and not is_sure
@@ -181,7 +177,7 @@ def _decimal_mark(name: str, found: Contents, commas: bool, is_sure: bool) -> An
 
 
 def as_target(
-    field: Field, found: Contents, declared: str | None, needs_classes: bool
+    field: Field, found: ColumnProfile, declared: str | None, needs_classes: bool
 ) -> tuple[Field, Counter[str] | None]:
     """Return a column as the target, and the rows in each class if it has classes."""
     counts = found.counts

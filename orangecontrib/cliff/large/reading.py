@@ -14,8 +14,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from orangecontrib.cliff.core.spelling import match_names
-from orangecontrib.cliff.estimators.values import in_order, listed
+from orangecontrib.cliff.columns.spelling import match_names
+from orangecontrib.cliff.columns.values import in_order
+from orangecontrib.cliff.columns.wording import listed
 from orangecontrib.cliff.large.dialects import HEAD_BYTES, Dialect, dialect_of
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.passes import Source

@@ -10,14 +10,14 @@ from typing import Any
 import dask.dataframe as dd
 import numpy as np
 
+from orangecontrib.cliff.columns.values import text_of
+from orangecontrib.cliff.columns.wording import listed
 from orangecontrib.cliff.core import arguments
+from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.core.selection.methods import METHODS
-from orangecontrib.cliff.core.selection.quota import Quota
 from orangecontrib.cliff.core.streaming.published import TooManyRowsError
 from orangecontrib.cliff.core.streaming.reduction import Plan, choose
 from orangecontrib.cliff.core.work import Progress, silent, stage
-from orangecontrib.cliff.estimators.quotas import checked_quota
-from orangecontrib.cliff.estimators.values import listed, text_of
 from orangecontrib.cliff.large.errors import TYPES, InputError
 from orangecontrib.cliff.large.passes import Source
 from orangecontrib.cliff.large.result import Reduction
@@ -52,10 +52,8 @@ class Request:
 
     def check(self) -> None:
         """Refuse bad arguments before anything is read."""
-        method = METHODS[arguments.choice("method", self.method, METHODS)]
-        self._quota()
-        arguments.bins(self.bins)
-        arguments.choice("score", self.score, ("max", "gain"))
+        method = self._pipeline().method
+        arguments.checked(score=self.score)
         arguments.whole("random_state", self.random_state, 0)
         for kind in self.types.values():
             arguments.choice("A column's type", kind, TYPES)
@@ -83,7 +81,7 @@ class Request:
                 "that number.",
             ) from None
         table = table.columns(chosen.columns)
-        rows, stands_for = table.collect(chosen.tally, stage(progress, 0.65, 1))
+        rows, stands_for = table.collect(chosen.assignment, stage(progress, 0.65, 1))
         return Reduction(table, chosen, rows, stands_for, time.perf_counter() - started)
 
     def _without_classes(self, reason: str, cure: str) -> InputError:
@@ -92,23 +90,23 @@ class Request:
         cause = f"{what} needs classes, but {reason}."
         return InputError(cause, f"{cure}, or leave out {other}.", self.target or "")
 
-    def _quota(self) -> Quota:
+    def _pipeline(self) -> Pipeline:
         keep = DEFAULT_KEEP if self.keep is None else self.keep
         count = self.count
         if isinstance(count, Mapping):
             count = {text_of(name): number for name, number in count.items()}
-        return checked_quota(keep, count, self.min_per_class, self.shares)
+        return Pipeline.of(self, keep=keep, count=count)
 
     def _plan(self, table: LargeTable) -> Plan:
-        quota = self._quota().for_classes(table.layout.classes)
+        pipeline = self._pipeline().for_classes(table.layout.classes)
+        quota = pipeline.quota
         if self.count is None and self.keep is None and quota.total(table.sizes) > DEFAULT_MOST:
-            quota = replace(quota, count=DEFAULT_MOST)
+            pipeline = replace(pipeline, quota=replace(quota, count=DEFAULT_MOST))
         width = len(table.layout.features)
         size = self.sample_size or int(np.clip(SAMPLE_CELLS // width, LEAST_SAMPLE, SAMPLE_ROWS))
         k = None if self.features is None else arguments.whole_or_auto("features", self.features)
         most = max(RESULT_CELLS // width, size)
-        method = METHODS[self.method]
-        return Plan(method, quota, self.bins, k, self.score, size, self.random_state, most)
+        return Plan(pipeline, k, self.score, size, self.random_state, most)
 
 
 def reduce(

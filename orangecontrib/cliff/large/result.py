@@ -7,15 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from orangecontrib.cliff.columns.notices import Column, Cures, Notices, find_notices
+from orangecontrib.cliff.columns.values import NUMERIC, as_floats
+from orangecontrib.cliff.columns.wording import listed
 from orangecontrib.cliff.core.arrays import Ints
-from orangecontrib.cliff.core.spelling import lookalikes
 from orangecontrib.cliff.core.streaming.reduction import Chosen
-from orangecontrib.cliff.estimators.values import NUMERIC, as_floats, listed
 from orangecontrib.cliff.large.fields import Field
 from orangecontrib.cliff.large.table import LargeTable
 from orangecontrib.cliff.large.writing import write_table
 
 _LISTED_CLASSES = 20
+_CURES = Cures(
+    merge="correct them in the file",
+    remove="declare its type as text",
+    retype="Write plain numbers, and dates like 2024-01-31.",
+)
 # So many steps up in a row do not happen by chance.
 _RISING_STEPS = 10
 
@@ -42,7 +48,7 @@ class Reduction:
     def __init__(
         self, table: LargeTable, chosen: Chosen, rows: Any, stands_for: Ints, seconds: float
     ) -> None:
-        layout, kept = table.layout, chosen.tally.prototypes
+        layout, kept = table.layout, chosen.assignment.prototypes
         self._layout, self._added = layout, []
         for name, values in ("source row", kept.positions + 1), ("stands for", stands_for):
             names = (f"{name} ({n})" if n else name for n in range(rows.shape[1] + 1))
@@ -101,6 +107,13 @@ class Reduction:
             if len(x) > _RISING_STEPS and (x[1:] > x[:-1]).all() and (x == np.rint(x)).all()
         ]
 
+    def _notices(self) -> Notices:
+        layout = self._layout
+        # A column that has a note of its own needs no second one.
+        features = [Column(each.name, each.values, bool(each.note)) for each in layout.features]
+        target = [Column(layout.target.name, layout.target.values)] if layout.target else []
+        return find_notices(features, target, [], _CURES)
+
     def _notes(self) -> list[str]:
         layout, n_used = self._layout, int(self.summary["rows"].sum())
         notes = [field.note for field in layout.fields if field.note]
@@ -108,9 +121,7 @@ class Reduction:
             notes.append("There is no target, so the rows were chosen to lie near all others.")
         elif layout.classes is None:
             notes.append(f"The target {layout.target.name!r} was taken as numeric.")
-        elif alike := lookalikes(layout.classes):
-            names = listed([layout.classes[place] for place in alike[0]])
-            notes.append(f"The classes {names} look alike, but count as different ones.")
+        notes += [notice.replace("\n", " ") for notice in self._notices() if notice]
         if n_used < self.n_rows:
             notes.append(f"Rows with no target took no part: {self.n_rows - n_used:,}.")
         notes.append(f"Features: {listed(self.features, 8)}.")

@@ -10,18 +10,19 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from orangecontrib.cliff.columns.shapes import Shape
+from orangecontrib.cliff.columns.spelling import match_names, nearest
+from orangecontrib.cliff.columns.values import CATEGORICAL
+from orangecontrib.cliff.columns.wording import listed
 from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.core.dataset import Features, Goal, Labels
-from orangecontrib.cliff.core.spelling import match_names, nearest
+from orangecontrib.cliff.core.streaming.assignment import Assignment
 from orangecontrib.cliff.core.streaming.stream import Batch
-from orangecontrib.cliff.core.streaming.tally import Tally
 from orangecontrib.cliff.core.work import Progress
-from orangecontrib.cliff.estimators.values import CATEGORICAL, listed
-from orangecontrib.cliff.large.cells import Shape
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.fields import TEXT, Field, as_target, field_of
 from orangecontrib.cliff.large.passes import Source, fold_partitions
-from orangecontrib.cliff.large.survey import survey
+from orangecontrib.cliff.large.profile import profile
 
 _Result = TypeVar("_Result")
 
@@ -99,9 +100,11 @@ class LargeTable:
             raise _changed()
         return result
 
-    def collect(self, tally: Tally, progress: Progress) -> tuple[Any, Ints]:
+    def collect(self, assignment: Assignment, progress: Progress) -> tuple[Any, Ints]:
         """Make the last pass. Return the prototypes, and the rows that each stands for."""
-        found = fold_partitions(self.source, partial(_collect, self.layout, tally), _both, progress)
+        found = fold_partitions(
+            self.source, partial(_collect, self.layout, assignment), _both, progress
+        )
         if found is None or found[1].sum() != self.sizes.sum() or not found[1].all():
             raise _changed()
         frames = [frame for _, frame in sorted(found[0], key=lambda piece: piece[0])]
@@ -120,15 +123,15 @@ def _apply(layout: Layout, work: Any, frame: Any, number: int, offset: int) -> A
     return work(batch) if len(batch) else None
 
 
-def _collect(layout: Layout, tally: Tally, frame: Any, number: int, offset: int) -> Any:
-    start, positions = int(layout.starts[number]) + offset, tally.prototypes.positions
+def _collect(layout: Layout, assignment: Assignment, frame: Any, number: int, offset: int) -> Any:
+    start, positions = int(layout.starts[number]) + offset, assignment.prototypes.positions
     first, end = np.searchsorted(positions, [start, start + len(frame)])
     pieces = []
     if end > first:
         kept = frame.iloc[positions[first:end] - start]
         columns = {field.name: field.read(kept).array for field in layout.fields}
         pieces.append((start, pd.DataFrame(columns, index=kept.index)))
-    return pieces, tally(layout.batch(frame, start))
+    return pieces, assignment(layout.batch(frame, start))
 
 
 def _both(one: Any, other: Any) -> Any:
@@ -142,11 +145,11 @@ def open_table(
     needs_classes: bool,
     progress: Progress,
 ) -> LargeTable:
-    """Survey a source in one pass, and decide what its columns are."""
+    """Profile a source in one pass, and decide what its columns are."""
     declared = {find_column(source.names, name): kind for name, kind in types.items()}
     place = None if target is None else find_column(source.names, target)
     categorical = {column for column, kind in declared.items() if kind == CATEGORICAL}
-    found = survey(source, place, categorical, progress)
+    found = profile(source, place, categorical, progress)
     starts = found.starts(len(source.partitions))
     n_rows = int(starts[-1])
     commas = any(

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from orangecontrib.cliff.estimators.values import (
+from orangecontrib.cliff.columns.values import (
     CATEGORICAL,
     NUMERIC,
     TIME,

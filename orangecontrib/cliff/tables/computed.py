@@ -8,23 +8,21 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
-import Orange.data.table
 import scipy.sparse as sp
 from Orange.data import ContinuousVariable, Instance, Table, Variable
 from Orange.data.util import SharedComputeValue
 
 from orangecontrib.cliff import saved
+from orangecontrib.cliff.columns.wording import NewDataWarning, warn
+from orangecontrib.cliff.compat.tables import PART_ROWS, current_conversion
 from orangecontrib.cliff.core.arrays import Bools, Floats, Matrix, dense
 from orangecontrib.cliff.core.dataset import Features
-from orangecontrib.cliff.core.spelling import NewDataWarning
 from orangecontrib.cliff.tables.inputs import as_features
 from orangecontrib.cliff.tables.matching import has_features
-from orangecontrib.cliff.tables.mismatches import Mismatches, warn
+from orangecontrib.cliff.tables.mismatches import Mismatches
 from orangecontrib.cliff.tables.pairing import ROWS_TO_JUDGE, Pairing
 from orangecontrib.cliff.tables.reading import count_missing
 
-# Orange converts a table this many rows at a time.
-_PART_ROWS = 5000
 _warned = threading.local()
 
 
@@ -73,7 +71,7 @@ class AllColumns:
                 _warn_once(Mismatches(transformed=pairing.mismatches.transformed))
                 return np.empty((len(data), 0))
             x, found = pairing.values(), pairing.mismatches
-            if len(data) == _PART_ROWS and found.warning():
+            if len(data) == PART_ROWS and found.warning():
                 # The one warning must also speak for the parts that follow.
                 found.unknown = pairing.declared_unknown
         found.emptied = self._emptied(data, x)
@@ -152,10 +150,8 @@ def complete_features(data: Table) -> Bools:
 
 def _warn_once(found: Mismatches) -> None:
     """Warn once for all the parts of a table that Orange is converting."""
-    # Nothing public tells one conversion from the next, but each has a cache of its own.
-    state = getattr(Orange.data.table, "_thread_local", None)
-    cache = getattr(state, "domain_cache", None)
-    if cache is not None and getattr(_warned, "cache", None) is cache:
+    conversion = current_conversion()
+    if conversion is not None and getattr(_warned, "conversion", None) is conversion:
         return
     if warn(found.warning(), NewDataWarning):
-        _warned.cache = cache
+        _warned.conversion = conversion

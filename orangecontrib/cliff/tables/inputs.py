@@ -1,34 +1,33 @@
 """Turn Orange's data into core's arrays, and refuse what is unsuitable."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from Orange.data import DiscreteVariable, Domain, Table, Variable
 
-from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, Matrix, dense
+from orangecontrib.cliff.columns.notices import Cures
+from orangecontrib.cliff.columns.training import MAX_CLASSES, Training, usable_rows
+from orangecontrib.cliff.columns.wording import listed
+from orangecontrib.cliff.core.arrays import Matrix, dense
 from orangecontrib.cliff.core.dataset import (
     Features,
-    Labels,
-    NoTarget,
-    NumericTarget,
-    Target,
-    usable_rows,
+    as_csr,
 )
 from orangecontrib.cliff.core.selection.interface import Method
 from orangecontrib.cliff.core.selection.methods import METHODS
 
-MAX_CLASSES = 10_000
-
-
-class Training(NamedTuple):
-    """The rows that take part in training, and their places in the table."""
-
-    features: Features
-    labels: Labels
-    rows: Ints
+CURES = Cures(
+    merge="merge them with Edit Domain",
+    remove="move it to the metas with Select Columns",
+    retype="For dates, set the type with Edit Domain.\n"
+    "For numbers, set their format in CSV File Import, or mend the cells.",
+    no_target="No row has a known {}. Fill in the target, or choose another with Select Columns.",
+    bad_weights="Row weights must be known, not negative, and not all zero. "
+    "Correct or remove the weight column.",
+)
 
 
 def target_problem(domain: Domain) -> str | None:
@@ -69,16 +68,15 @@ def features_of(data: Table) -> Features:
     return as_features(data.X, data.domain.attributes)
 
 
-def training_of(data: Table) -> Training:
-    """Return the rows of a table that have a known class and a weight above 0."""
-    features = features_of(data)
-    if problem := target_problem(data.domain):
-        raise ValueError(problem)
-    n_classes = len(data.domain.class_var.values)
-    y = dense(data.Y).ravel()
-    rows, weights = _usable(data, (y >= 0) & (y < n_classes), "class")
-    labels = Labels(y[rows].astype(np.intp), n_classes, weights)
-    return Training(_take(features, rows), labels, rows)
+def training_of(data: Table, problem: Callable[[Domain], str | None] = target_problem) -> Training:
+    """Return the rows that have a known target and a weight above 0, unless `problem` objects."""
+    features, target = features_of(data), data.domain.class_var
+    if cause := problem(data.domain):
+        raise ValueError(cause)
+    y = None if target is None else np.asarray(dense(data.Y), dtype=float).ravel()
+    classes = target.values if data.domain.has_discrete_class else None
+    weights = np.asarray(data.W, dtype=float).ravel() if data.has_weights() else None
+    return usable_rows(features, y, classes, weights, CURES)
 
 
 def selection_problem(domain: Domain, method: Method) -> str | None:
@@ -91,44 +89,6 @@ def selection_problem(domain: Domain, method: Method) -> str | None:
     return f"{target_problem(domain)} Or use the method {others}, which needs no classes."
 
 
-def selection_input(data: Table, method: Method) -> tuple[Features, Target, Ints]:
-    """Return the features, the target and the places of the rows that a method may select."""
-    features = features_of(data)
-    if problem := selection_problem(data.domain, method):
-        raise ValueError(problem)
-    if data.domain.has_discrete_class:
-        return training_of(data)
-    if data.domain.class_var is None:
-        rows, weights = _usable(data, np.ones(len(data), dtype=bool), "target")
-        return _take(features, rows), NoTarget(len(rows), weights), rows
-    y = np.asarray(dense(data.Y), dtype=float).ravel()
-    rows, weights = _usable(data, np.isfinite(y), "target")
-    return _take(features, rows), NumericTarget(y[rows], weights), rows
-
-
-def _usable(data: Table, known: Bools, what: str) -> tuple[Ints, Floats | None]:
-    """Return the rows that take part, and their weights."""
-    if not known.any():
-        raise ValueError(
-            f"No row has a known {what}. Fill in the target, or choose another with Select Columns."
-        )
-    if not data.has_weights():
-        return usable_rows(known, None), None
-    weights = np.asarray(data.W, dtype=float).ravel()
-    used = weights[known]
-    if not (np.isfinite(used).all() and used.min() >= 0 and used.any()):
-        raise ValueError(
-            "Row weights must be known, not negative, and not all zero. "
-            "Correct or remove the weight column."
-        )
-    rows = usable_rows(known, weights)
-    return rows, weights[rows]
-
-
-def _take(features: Features, rows: Ints) -> Features:
-    return features.rows(rows) if len(rows) < len(features) else features
-
-
 def as_features(x: Matrix, variables: Sequence[Variable]) -> Features:
     """Wrap a matrix whose columns are the given variables."""
     if x.ndim != 2 or x.shape[1] != len(variables):
@@ -136,13 +96,7 @@ def as_features(x: Matrix, variables: Sequence[Variable]) -> Features:
             f"Expected rows of {len(variables)} features, not an array of shape {x.shape}. "
             "Pass a Table to have the columns matched by name."
         )
-    if sp.issparse(x):
-        x = sp.csr_matrix(x, dtype=float)
-        if not x.has_canonical_format:
-            x = x.copy()
-            x.sum_duplicates()
-    else:
-        x = np.asarray(x, dtype=float)
+    x = as_csr(x) if sp.issparse(x) else np.asarray(x, dtype=float)
     sizes = [len(var.values) if isinstance(var, DiscreteVariable) else 0 for var in variables]
     return Features(x, np.array(sizes, dtype=np.intp))
 
@@ -177,7 +131,7 @@ def class_index(classes: Sequence[str], target: Any) -> int | None:
         return classes.index(target)
     if isinstance(target, Real) and target in range(len(classes)):
         return int(float(target))
-    names = ", ".join(map(repr, classes[:10])) + ", ..." * (len(classes) > 10)
+    names = listed(classes, 10)
     raise ValueError(f"target must be a class's index or its name ({names}), not {target!r}.")
 
 

@@ -8,13 +8,10 @@ from Orange.data import Variable
 from Orange.preprocess.impute import ReplaceUnknowns, ReplaceUnknownsModel, ReplaceUnknownsRandom
 from Orange.preprocess.transformation import Identity, Indicator, Lookup
 
-from orangecontrib.cliff.core.spelling import as_numbers
+from orangecontrib.cliff.columns.spelling import as_numbers
+from orangecontrib.cliff.compat.tables import is_from_edit_domain
 
 _COPIES = (Identity, ReplaceUnknowns, ReplaceUnknownsModel, ReplaceUnknownsRandom)
-# Edit Domain keeps its conversions in the widget's module, which would load Qt if imported.
-_EDIT_DOMAIN = "Orange.widgets.data.oweditdomain"
-# This one has moved between modules from one version of Orange to the next.
-_EDIT_DOMAIN_MAPPING = "MappingTransform"
 
 
 def inputs_of(var: Variable) -> Sequence[Variable]:
@@ -67,8 +64,7 @@ def is_literal(var: Variable) -> bool:
             (isinstance(how, _COPIES) and source.is_discrete == var.is_discrete)
             or (isinstance(how, Lookup) and (not var.is_continuous or _spells_numbers(how)))
             or isinstance(how, Indicator)
-            or type(how).__module__ == _EDIT_DOMAIN
-            or type(how).__name__ == _EDIT_DOMAIN_MAPPING
+            or is_from_edit_domain(how)
         ):
             return False
         var = source

@@ -5,12 +5,12 @@ from typing import Any
 
 from Orange.data import Domain, Table, Variable
 
+from orangecontrib.cliff.columns.wording import NewDataWarning, quietly, warn
 from orangecontrib.cliff.core.arrays import Floats, Matrix
 from orangecontrib.cliff.core.dataset import Features
-from orangecontrib.cliff.core.spelling import NewDataWarning
 from orangecontrib.cliff.tables.inputs import as_features, check_table
 from orangecontrib.cliff.tables.lineage import is_literal
-from orangecontrib.cliff.tables.mismatches import ForeignDataError, Mismatches, quietly, warn
+from orangecontrib.cliff.tables.mismatches import ForeignDataError, Mismatches
 from orangecontrib.cliff.tables.outputs import in_domain
 from orangecontrib.cliff.tables.pairing import Pairing
 from orangecontrib.cliff.tables.reading import Columns, is_readable, is_same

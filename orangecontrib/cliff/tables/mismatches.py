@@ -1,19 +1,12 @@
 """Put into words how new data differs from the training data, and warn about it."""
 
-import inspect
-import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from Orange.data import Variable
 from Orange.data.table import DomainTransformationError
 
-from orangecontrib.cliff.core.spelling import nearest
-
-_MAX_LISTED = 5
-_is_quiet = ContextVar("is_quiet", default=False)
+from orangecontrib.cliff.columns.wording import MAX_LISTED, listed, quoted
 
 
 class ForeignDataError(DomainTransformationError, ValueError):
@@ -75,10 +68,10 @@ class Mismatches:
                 "If the file has them, Orange dropped them because their name, type or spelling "
                 "differs.\nCorrect that with Edit Domain, or with match_data in a script."
             )
-        for var, values in self.unknown[:_MAX_LISTED]:
+        for var, values in self.unknown[:MAX_LISTED]:
             kind = "Unknown values" if var.is_discrete else "Not numbers"
             kind = "Not times" if var.is_time else kind
-            found = listed(values, var.values if var.is_discrete else ())
+            found = listed(values, candidates=var.values if var.is_discrete else ())
             yield f"{kind} in {quoted(var.name)}, counted as missing: {found}."
         if self.unknown:
             yield "If they are misspelt, correct them in the file or with Edit Domain."
@@ -90,7 +83,7 @@ class Mismatches:
             )
 
     def _absent(self) -> str:
-        return listed(self.absent, self.spare)
+        return listed(self.absent, candidates=self.spare)
 
     def _transformed(self) -> str:
         return (
@@ -98,39 +91,3 @@ class Mismatches:
             "than the training data did.\nGive the model the new data as it was before that step: "
             "it repeats the training data's steps by itself."
         )
-
-
-def quoted(text: str) -> str:
-    """Return a name or a value in quotes, on one line and cut if it is long."""
-    text = " ".join(text.splitlines())
-    return f"'{text if len(text) <= 60 else text[:59] + '…'}'"
-
-
-def listed(texts: Sequence[str], candidates: Sequence[str] = ()) -> str:
-    """Return the first few texts in quotes, each with the nearest of the candidates."""
-    parts = []
-    for text in texts[:_MAX_LISTED]:
-        close = nearest(text, candidates)
-        parts.append(quoted(text) + ("" if close is None else f" (nearest: {quoted(close)})"))
-    return ", ".join(parts) + (" and more" if len(texts) > _MAX_LISTED else "")
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Mute `warn` in this thread alone, which Python's warning filters cannot do."""
-    token = _is_quiet.set(True)
-    try:
-        yield
-    finally:
-        _is_quiet.reset(token)
-
-
-def warn(text: str, category: type[Warning]) -> bool:
-    """Warn at the user's own line, unless there is no text. Tell whether it did."""
-    if not text or _is_quiet.get():
-        return False
-    level, frame = 1, inspect.currentframe()
-    while frame and frame.f_globals.get("__name__", "").startswith(("Orange.", "orangecontrib.")):
-        level, frame = level + 1, frame.f_back
-    warnings.warn(text, category, stacklevel=level)
-    return True

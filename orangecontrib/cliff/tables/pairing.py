@@ -6,10 +6,11 @@ import numpy as np
 import scipy.sparse as sp
 from Orange.data import Domain, Table, Variable
 
+from orangecontrib.cliff.columns.spelling import match_names
+from orangecontrib.cliff.columns.wording import quietly
 from orangecontrib.cliff.core.arrays import Matrix, dense, random_sample, slices
-from orangecontrib.cliff.core.spelling import match_names
 from orangecontrib.cliff.tables.lineage import ancestry, inputs_of, is_literal
-from orangecontrib.cliff.tables.mismatches import Mismatches, quietly
+from orangecontrib.cliff.tables.mismatches import Mismatches
 from orangecontrib.cliff.tables.reading import (
     Columns,
     can_copy,

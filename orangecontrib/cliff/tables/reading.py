@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from Orange.data import Table, TimeVariable, Variable
+from Orange.data import Table, Variable
 
+from orangecontrib.cliff.columns.dates import as_times
+from orangecontrib.cliff.columns.spelling import as_numbers, match_numbers, match_values
 from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix
-from orangecontrib.cliff.core.spelling import as_numbers, match_numbers, match_values
 
 
 class Reading(NamedTuple):
@@ -98,20 +99,9 @@ def _from_texts(codes: Ints, texts: Sequence[str], known: Variable) -> Reading:
         places = match_values(known.values, texts)
         meanings = np.where(places < 0, np.nan, places)
     else:
-        meanings = _as_times(texts) if known.is_time else as_numbers(texts)
+        meanings = as_times(texts) if known.is_time else as_numbers(texts)
     failed = [at for at in np.flatnonzero(np.isnan(meanings)) if texts[at].strip() not in ("", "?")]
     counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
     # The code -1 picks the NaN at the end.
     values = np.append(meanings, np.nan)[codes]
     return Reading(values, [texts[at] for at in failed if counts[at]], [texts[at] for at in failed])
-
-
-def _as_times(texts: Sequence[str]) -> Floats:
-    # Parsing changes a variable's time zone and format, so the model's own is left alone.
-    parser, times = TimeVariable("time"), np.full(len(texts), np.nan)
-    for place in np.flatnonzero(np.isnan(as_numbers(texts))):
-        try:
-            times[place] = parser.parse(texts[place])
-        except ValueError:
-            continue
-    return times

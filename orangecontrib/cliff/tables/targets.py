@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from Orange.data import Table, Variable
 
+from orangecontrib.cliff.columns.spelling import as_numbers, match_names, match_values
+from orangecontrib.cliff.columns.wording import listed, quoted
 from orangecontrib.cliff.core.arrays import Floats, Ints
-from orangecontrib.cliff.core.spelling import as_numbers, match_names, match_values
-from orangecontrib.cliff.tables.mismatches import ForeignDataError, listed, quoted
+from orangecontrib.cliff.tables.mismatches import ForeignDataError
 from orangecontrib.cliff.tables.reading import Columns, is_coded_alike
 
 Backmappers = tuple[list[Callable[[Any], Any]] | None, list[int]]

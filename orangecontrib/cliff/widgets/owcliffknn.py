@@ -15,8 +15,9 @@ from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Input, Msg, Output
 
 from orangecontrib.cliff import CLIFFLearner, CLIFFModel
+from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.widgets import icon_path
-from orangecontrib.cliff.widgets.shared.base import Job, counted
+from orangecontrib.cliff.widgets.shared.base import Job
 from orangecontrib.cliff.widgets.shared.controls import (
     Form,
     add_to,

@@ -15,14 +15,15 @@ from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Input, Msg, Output
 
 from orangecontrib.cliff import CLIFF, Selection
+from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.dataset import Goal, NoTarget
 from orangecontrib.cliff.core.distances.plain import fit_plain_distance
-from orangecontrib.cliff.core.selection.coverage.sites import merge_identical
+from orangecontrib.cliff.core.selection.coverage.unique_rows import merge_identical
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.steps import chain
 from orangecontrib.cliff.tables.inputs import features_of
 from orangecontrib.cliff.widgets import icon_path
-from orangecontrib.cliff.widgets.shared.base import Job, counted
+from orangecontrib.cliff.widgets.shared.base import Job
 from orangecontrib.cliff.widgets.shared.controls import Form, add_to, describe_kept, note
 from orangecontrib.cliff.widgets.shared.selecting import SelectingWidget, describe_options
 from orangecontrib.cliff.widgets.views.classes import HEADER, ClassView, lines_of

@@ -17,12 +17,13 @@ from Orange.widgets.visualize.utils.widget import OWDataProjectionWidget
 from Orange.widgets.widget import Input, Msg, Output
 
 from orangecontrib.cliff import Embedding, FastMap, ProjectFastMap
+from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.arrays import Floats
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.steps import chain
 from orangecontrib.cliff.tables.matrices import items_of
 from orangecontrib.cliff.widgets import icon_path
-from orangecontrib.cliff.widgets.shared.base import Job, counted
+from orangecontrib.cliff.widgets.shared.base import Job
 from orangecontrib.cliff.widgets.shared.controls import Form, Option, note
 from orangecontrib.cliff.widgets.shared.projection import ProjectionWidget
 from orangecontrib.cliff.widgets.views.components import DistanceKeptChart, drawable
@@ -127,7 +128,8 @@ class OWFastMap(ProjectionWidget):
         if version == 1:
             settings["always_marks"] = False
 
-    def _add_controls(self) -> None:
+    def add_controls(self) -> None:
+        """Create the controls that precede Orange's own, and the chart below the plot."""
         form = Form(self, "Projection")
         form.spin("n_components", "Components:", 1, 1000, "The most axes to find.")
         form.spin("seed", "Seed:", 0, 10**6, "Another seed may find other pivots.")
@@ -141,7 +143,6 @@ class OWFastMap(ProjectionWidget):
             combo.activated.connect(self._axes_chosen)
             form.layout.addRow(label, combo)
             self.axis_combos.append(combo)
-        super()._add_controls()
 
         self.headline, self.chart = note(), DistanceKeptChart()
         self.chart.chosen.connect(self.controls.n_components.setValue)

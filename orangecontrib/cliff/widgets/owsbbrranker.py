@@ -12,13 +12,14 @@ from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import AttributeList, Input, Msg, Output
 
 from orangecontrib.cliff import FSS, SBBR, KeepFeatures
+from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.ranking.sbbr import GAIN_KEPT, best_features
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.ranking import RankedFeatures, rank_features
 from orangecontrib.cliff.steps import chain
 from orangecontrib.cliff.tables.outputs import keep_columns
 from orangecontrib.cliff.widgets import icon_path
-from orangecontrib.cliff.widgets.shared.base import BackgroundWidget, Job, counted
+from orangecontrib.cliff.widgets.shared.base import BackgroundWidget, Job
 from orangecontrib.cliff.widgets.shared.controls import SCORES, Form, Option, add_to, note
 from orangecontrib.cliff.widgets.shared.defaults import CurrentDefaults
 from orangecontrib.cliff.widgets.views.features import FeatureView, feature_columns

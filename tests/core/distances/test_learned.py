@@ -5,6 +5,7 @@ from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 
 from orangecontrib.cliff.core.arrays import dense
+from orangecontrib.cliff.core.distances import learned as learning
 from orangecontrib.cliff.core.distances.components import Loss, Sample
 from orangecontrib.cliff.core.distances.pairwise import DistancesTo
 from orangecontrib.cliff.core.distances.scaling import fit_robust_distance
@@ -14,7 +15,7 @@ from tests import tables
 
 
 def learned(data):
-    features, labels, _ = training_of(data)
+    features, labels, *_ = training_of(data)
     return TrainingSet(features, labels, 10, learns_distance=True).distance()
 
 
@@ -70,3 +71,36 @@ def test_all_kinds_of_feature_start_with_about_the_same_variance():
     np.testing.assert_allclose(variances[:3], 1, atol=0.1)
     # The long tail is left out of the fit, and then cut off not far beyond the other values.
     assert 1 < variances[3] < 2
+
+
+def test_a_feature_counts_through_the_components_too():
+    """The weights follow how far a typical change in each feature moves a row."""
+    x = np.random.default_rng(0).normal(size=(500, 3))
+    data = tables.table(x, x[:, 0] + 0.4 * x[:, 1] > 0)
+    distance, moves = learned(data), []
+    for column in range(3):
+        shuffled = x.copy()
+        shuffled[:, column] = x[::-1, column]
+        ends = (distance.coordinates(features_of(tables.table(v, data.Y))) for v in (x, shuffled))
+        moves.append(np.sqrt(np.square(np.subtract(*ends)).mean()))
+    np.testing.assert_allclose(distance.feature_weights, np.divide(moves, max(moves)), atol=0.04)
+
+
+def test_the_features_that_are_not_fitted_one_by_one_share_the_fitted_factor(monkeypatch):
+    monkeypatch.setattr(learning, "_FITTED_COLUMNS", 3)
+    x = np.random.default_rng(0).normal(size=(200, 6))
+    data, fit, scales = tables.table(x, x[:, :3].sum(axis=1) > 0), learning.fit_components, []
+    for factor in 1.0, 0.25:
+        monkeypatch.setattr(
+            learning, "fit_components", lambda *a, f=factor: fit(*a)._replace(factor=f)
+        )
+        scales.append(learned(data).separate.feature_weights)
+    np.testing.assert_allclose(scales[1] / scales[0], [1, 1, 1, 0.25, 0.25, 0.25])
+
+
+def test_random_labels_are_not_learned_by_heart():
+    data = tables.random_labels(120, 30)
+    written = learned(data).coordinates(features_of(data))
+    distances = cdist(written, written) + np.diag(np.full(120, np.inf))
+    # Without the penalty, the training rows end up sorted by their random labels.
+    assert (data.Y[distances.argmin(axis=1)] == data.Y).mean() < 0.65

@@ -13,7 +13,7 @@ from orangecontrib.cliff.core.distances.points import Points
 from orangecontrib.cliff.core.selection.coverage.rewards import ClassRewards, NumericRewards
 from orangecontrib.cliff.core.selection.coverage.search import Search, closeness_of
 from orangecontrib.cliff.core.selection.coverage.select import select_by_coverage
-from orangecontrib.cliff.core.selection.coverage.sites import merge_identical
+from orangecontrib.cliff.core.selection.coverage.unique_rows import merge_identical
 from orangecontrib.cliff.core.selection.quota import Quota
 
 TARGETS = {
@@ -53,11 +53,18 @@ def test_a_seventh_of_the_digits_is_nearly_as_good_as_all():
 def test_dropping_and_refilling_mends_greedy_choices(monkeypatch):
     def errors():
         boards = [checkerboard(400, seed) for seed in range(10)]
-        return np.mean([1 - accuracy(x, y, cover(x, y, 24)) for x, y in boards])
+        return np.mean([1 - accuracy(x, y, cover(x, y, 24, "numeric")) for x, y in boards])
 
     refilled = errors()
     monkeypatch.setattr(Search, "_drop", lambda *_: None)
     assert refilled < 0.9 * errors()
+
+
+def test_a_wrong_label_is_outweighed_by_its_neighbours():
+    # The middle row of class 1 has four neighbours of class 0, and 35 % of its label is theirs.
+    classes, closeness = np.array([0, 0, 0, 0, 1]), 1 - np.eye(5, dtype=np.float32)
+    rewards = ClassRewards(classes, np.eye(2)[:, classes], closeness, np.ones(5))
+    np.testing.assert_allclose(rewards.of(np.array([0, 4]))[:, 4], [0.35, 0.65], atol=1e-6)
 
 
 def test_the_prototype_that_is_dropped_is_the_one_missed_least():
@@ -130,10 +137,12 @@ def test_repeating_every_row_changes_nothing(goal):
 def test_only_identical_rows_are_merged(store):
     random = np.random.default_rng(0)
     x = random.integers(3, size=(500, 4)) * [1, 0.1, 1e-7, 7]
-    sites, owners = merge_identical(Points.at(store(x)), NoTarget(500))
+    unique, owners = merge_identical(Points.at(store(x)), NoTarget(500))
     _, first, counts = np.unique(x, axis=0, return_index=True, return_counts=True)
-    assert dict(zip(sites.rows, sites.counts, strict=True)) == dict(zip(first, counts, strict=True))
-    np.testing.assert_array_equal(x[sites.rows[owners]], x)
+    assert dict(zip(unique.rows, unique.counts, strict=True)) == dict(
+        zip(first, counts, strict=True)
+    )
+    np.testing.assert_array_equal(x[unique.rows[owners]], x)
 
 
 @pytest.mark.parametrize("shares", ["needed", "data", "equal"])
@@ -220,10 +229,10 @@ def test_of_identical_rows_the_one_nearest_to_their_mean_target_is_kept():
 
 def test_numeric_rewards_are_one_less_the_squared_error():
     random = np.random.default_rng(0)
-    values, weights, merit = np.array([0.0, 1, 4, 10]), random.random(4), random.random(4)
+    values, weights, so_far = np.array([0.0, 1, 4, 10]), random.random(4), random.random(4)
     means, shares = np.array([1.0, 1, 5, 8]), random.random((4, 4))
     expected = (1 - ((values[:, None] - means) / 10) ** 2) * weights
     rewards = NumericRewards(values, means, weights)
     np.testing.assert_allclose(rewards.of(np.arange(4)), expected, atol=1e-6)
-    gains = (shares * (expected - merit)).sum(axis=1)
-    np.testing.assert_allclose(rewards.gains(shares, merit), gains, atol=1e-6)
+    gains = (shares * (expected - so_far)).sum(axis=1)
+    np.testing.assert_allclose(rewards.gains(shares, so_far), gains, atol=1e-6)

@@ -1,12 +1,13 @@
 """Fit a distance under which rows are near rows of their own class.
 
-This is neighbourhood components analysis. Each row picks one of some *anchor* rows at random,
-with odds of exp(-distance²), and should pick one of its own class. The squared distance is::
+This is neighbourhood components analysis, or NCA (Goldberger, Roweis, Hinton and Salakhutdinov,
+2004). Each row picks one of some *anchor* rows at random, with odds of exp(-distance²), and
+should pick one of its own class. The squared distance is::
 
-    Σ (weight · difference)²  +  ‖differences @ mixing‖²  +  factor² · rest
+    Σ (weight · difference)²  +  ‖differences @ projection‖²  +  factor² · rest
 
 The sum runs over the columns that are fitted one by one, and `rest` is the squared distance in
-all other columns. A penalty pulls the weights to where they started, and the mixing to zero.
+all other columns. A penalty pulls the weights to where they started, and the projection to zero.
 """
 
 from typing import NamedTuple
@@ -17,10 +18,10 @@ from scipy.optimize import minimize
 from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, slices
 from orangecontrib.cliff.core.work import Progress, map_threads, silent
 
-_MAX_MIXES = 16
+_MAX_COMPONENTS = 16
 _STEPS = 35
 # The loss takes this share of the labels to be random, so a wrong one cannot cost much.
-_DOUBT = 0.1
+_LABEL_SMOOTHING = 0.1
 # What it costs, in the log loss of one row, to move a parameter by the size of a typical weight.
 _PENALTY = 0.6
 # Below this share of the loss of a blind guess, a further gain counts for little.
@@ -56,16 +57,16 @@ class Sample(NamedTuple):
     rest: Floats | None
 
 
-class Components(NamedTuple):
-    """The weight of each owner, the mixing of shape (columns, mixes), and the rest's factor."""
+class FittedWeights(NamedTuple):
+    """Each owner's weight, the projection of shape (columns, components), and the rest's factor."""
 
     weights: Floats
-    mixing: Floats
+    projection: Floats
     factor: float
 
 
-def fit_components(sample: Sample, start: Floats, progress: Progress = silent) -> Components:
-    """Minimise the loss from the given weights. The mixes come strongest first."""
+def fit_components(sample: Sample, start: Floats, progress: Progress = silent) -> FittedWeights:
+    """Minimise the loss from the given weights. The components come strongest first."""
     loss, calls = Loss(sample, start), iter(range(1, 1000))
 
     def reporting(parameters: Floats) -> tuple[float, Floats]:
@@ -74,13 +75,15 @@ def fit_components(sample: Sample, start: Floats, progress: Progress = silent) -
 
     options = {"maxiter": _STEPS, "maxfun": 2 * _STEPS, "ftol": 1e-5}
     best = minimize(reporting, loss.first_guess(), jac=True, method="L-BFGS-B", options=options)
-    weights, mixing, factor = loss.components(best.x)
+    weights, projection, factor = loss.unpack(best.x)
 
-    # A rotation changes no distance, and reveals the mixes that the penalty has emptied.
-    directions, sizes, _ = np.linalg.svd(mixing, full_matrices=False)
-    mixing = (directions * sizes)[:, sizes > 0.03 * max(sizes[0], abs(weights).max())]
-    mixing *= np.sign(mixing[abs(mixing).argmax(axis=0), np.arange(mixing.shape[1])])
-    return Components(abs(weights), mixing, abs(factor))
+    # A rotation changes no distance, and reveals the components that the penalty has emptied.
+    directions, sizes, _ = np.linalg.svd(projection, full_matrices=False)
+    projection = (directions * sizes)[:, sizes > 0.03 * max(sizes[0], abs(weights).max())]
+    projection *= np.sign(
+        projection[abs(projection).argmax(axis=0), np.arange(projection.shape[1])]
+    )
+    return FittedWeights(abs(weights), projection, abs(factor))
 
 
 class Loss:
@@ -99,34 +102,34 @@ class Loss:
         self._columns = sample.columns.astype(np.float32)
         self._typical = float(np.sqrt(np.mean(start[sample.owner] ** 2)))
         sizes = np.bincount(sample.y, sample.weights)
-        by_chance = (1 - _DOUBT) * sizes / sizes.sum() + _DOUBT / len(sizes)
+        by_chance = (1 - _LABEL_SMOOTHING) * sizes / sizes.sum() + _LABEL_SMOOTHING / len(sizes)
         self._blind_loss = -float(sizes @ np.log(by_chance))
-        # Features that start with more weight also enter the mixes more cheaply.
-        self._mixing_unit = start[sample.owner, None]
+        # Features that start with more weight also enter the components more cheaply.
+        self._projection_unit = start[sample.owner, None]
 
     def first_guess(self) -> Floats:
-        """Point the mixes at the differences between classes; at zero they would not move."""
+        """Point the components at the differences between classes; at zero they would not move."""
         y, weights = self._sample.y, self._sample.weights
-        columns = self._sample.columns * self._mixing_unit.T
+        columns = self._sample.columns * self._projection_unit.T
         sums = np.zeros((y.max() + 1, columns.shape[1]))
         np.add.at(sums, y, columns * weights[:, None])
         between = sums.T @ (sums / np.bincount(y, weights)[:, None])
         directions = np.linalg.eigh(between + 0.05 * columns.T @ columns)[1][:, ::-1]
-        mixing = 0.5 * directions[:, :_MAX_MIXES]
-        return np.concatenate([np.zeros(1 + len(self._start)), mixing.ravel()])
+        projection = 0.5 * directions[:, :_MAX_COMPONENTS]
+        return np.concatenate([np.zeros(1 + len(self._start)), projection.ravel()])
 
-    def components(self, parameters: Floats) -> Components:
+    def unpack(self, parameters: Floats) -> FittedWeights:
         """Return what a vector of parameters stands for."""
-        factor, moves, mixing = np.split(parameters, [1, 1 + len(self._start)])
-        mixing = mixing.reshape(len(self._mixing_unit), -1) * self._mixing_unit
-        return Components(self._start + self._typical * moves, mixing, 1 + float(factor[0]))
+        factor, moves, projection = np.split(parameters, [1, 1 + len(self._start)])
+        projection = projection.reshape(len(self._projection_unit), -1) * self._projection_unit
+        return FittedWeights(self._start + self._typical * moves, projection, 1 + float(factor[0]))
 
     def __call__(self, parameters: Floats) -> tuple[float, Floats]:
         """Return the loss for each row, on average, and its gradient."""
         sample, columns = self._sample, self._columns
-        weights, mixing, factor = self.components(parameters)
+        weights, projection, factor = self.unpack(parameters)
         scale, width = weights[sample.owner].astype(np.float32), columns.shape[1]
-        points = np.hstack([columns * scale, columns @ mixing.astype(np.float32)])
+        points = np.hstack([columns * scale, columns @ projection.astype(np.float32)])
         anchors = points[: sample.n_anchors]
         # A row's own squared length is the same for all anchors, so it drops out of the odds.
         offsets = np.log(sample.weights[: len(anchors)]) - np.square(anchors).sum(axis=1)
@@ -149,8 +152,8 @@ class Loss:
         by_point[: len(anchors)] += sum(by_anchors)
 
         by_weight = np.bincount(sample.owner, np.einsum("ij,ij->j", by_point[:, :width], columns))
-        by_mixing = columns.T @ by_point[:, width:] * self._mixing_unit
-        gradient = np.concatenate([[by_factor], by_weight * self._typical, by_mixing.ravel()])
+        by_projection = columns.T @ by_point[:, width:] * self._projection_unit
+        gradient = np.concatenate([[by_factor], by_weight * self._typical, by_projection.ravel()])
         # Taking the logarithm makes the penalty count more where the classes stay mixed, and
         # less where they can be told apart. So noisy data gets the simpler distance.
         left = loss / self._blind_loss + _GOOD_ENOUGH
@@ -167,8 +170,8 @@ class Loss:
         pull = (y[rows, None] == y[:n_anchors]).astype(np.float32)
         total = odds.sum(axis=1)
         right = np.einsum("ij,ij->i", odds, pull) / total
-        likelihood = (1 - _DOUBT) * right + _DOUBT / (int(y.max()) + 1)
+        likelihood = (1 - _LABEL_SMOOTHING) * right + _LABEL_SMOOTHING / (int(y.max()) + 1)
         pull -= right[:, None]
         pull *= odds
-        pull *= ((1 - _DOUBT) * weights / likelihood / total).astype(np.float32)[:, None]
+        pull *= ((1 - _LABEL_SMOOTHING) * weights / likelihood / total).astype(np.float32)[:, None]
         return -float(weights @ np.log(likelihood)), pull

@@ -1,7 +1,7 @@
 """The distance that CLIFF kNN and `rescale` learn from the classes.
 
-Numbers are put on a robust scale, and each feature gets a weight. A few *mixes*, which are
-weighted sums of the features, are added as further coordinates.
+Numbers are put on a robust scale, and each feature gets a weight. A few linear components,
+which are weighted sums of the features, are added as further coordinates.
 """
 
 from __future__ import annotations
@@ -43,54 +43,57 @@ class LearnedDistance:
     ----------
     separate : PlainDistance
         The weighted features, each measured on its own.
-    mixing : CSR matrix of shape (values, mixes)
-        Turns the values of the points of `separate`, side by side, into the mixes.
+    projection : CSR matrix of shape (values, components)
+        Turns the values of the points of `separate`, side by side, into the components.
     feature_weights : ndarray
         How far a typical change in each feature moves a row, relative to the farthest.
     """
 
     separate: PlainDistance
-    mixing: Sparse
+    projection: Sparse
     feature_weights: Floats
 
     @cached_property
-    def _dense_mixing(self) -> Floats:
-        return dense(self.mixing)
+    def _dense_projection(self) -> Floats:
+        return dense(self.projection)
 
-    def _mixes(self, points: Points) -> Floats:
-        return _times(points, self._dense_mixing)
+    def _components(self, points: Points) -> Floats:
+        return _times(points, self._dense_projection)
 
     def embed(self, features: Features) -> Points:
         """Return rows as points."""
         points = self.separate.embed(features)
-        return Points(points.parts + Points.at(self._mixes(points)).parts)
+        return Points(points.parts + Points.at(self._components(points)).parts)
 
     @property
     def axes(self) -> Axes:
         """What the columns of `coordinates` stand for."""
-        mixes = np.full(self.mixing.shape[1], -1)
-        return Axes(*(np.concatenate([each, mixes]) for each in self.separate.axes))
+        components = np.full(self.projection.shape[1], -1)
+        return Axes(*(np.concatenate([each, components]) for each in self.separate.axes))
 
     def coordinates(self, features: Features) -> Matrix:
-        """Return the weighted features, followed by the mixes."""
+        """Return the weighted features, followed by the components."""
         separate = self.separate.coordinates(features)
-        mixes = self._mixes(self.separate.embed(features))
+        components = self._components(self.separate.embed(features))
         if sp.issparse(separate):
-            return sp.hstack([separate, sp.csr_matrix(mixes)], format="csr")
-        return np.hstack([separate, mixes])
+            return sp.hstack([separate, sp.csr_matrix(components)], format="csr")
+        return np.hstack([separate, components])
 
     def parts(self, a: Features, b: Features) -> Matrix:
         """Return each feature's part in the squared distances between paired rows.
 
-        A feature's part in a mix is what it adds to the mix's difference, times that
+        A feature's part in a component is what it adds to the component's difference, times that
         difference. It is negative if the feature makes up for differences in others.
         """
-        used = np.flatnonzero(np.diff(self.mixing.indptr))
+        used = np.flatnonzero(np.diff(self.projection.indptr))
         pairs = zip(self.separate.embed(a).parts, self.separate.embed(b).parts, strict=True)
         gaps = [sp.csr_matrix(one.values - other.values) for one, other in pairs]
-        steps, mixing = dense(sp.hstack(gaps, format="csr")[:, used]), self._dense_mixing[used]
+        steps, projection = (
+            dense(sp.hstack(gaps, format="csr")[:, used]),
+            self._dense_projection[used],
+        )
         to_feature = sp.identity(a.width, format="csr")[self.separate.value_features[used]]
-        mixed = sp.csr_matrix(steps * (steps @ mixing @ mixing.T)) @ to_feature
+        mixed = sp.csr_matrix(steps * (steps @ projection @ projection.T)) @ to_feature
         return self.separate.parts(a, b) + a.storage.stored_alike(mixed)
 
 
@@ -100,20 +103,7 @@ def learn_distance(
 ) -> LearnedDistance:
     """Learn a distance under which rows are near rows of their own class.
 
-    Parameters
-    ----------
-    features : Features
-        Training rows.
-    labels : Labels
-        Their classes and weights.
-    ranking : Ranking
-        The ranks of their ranges, which give the weights to start from.
-    progress : callable
-        Progress callback.
-
-    Returns
-    -------
-    LearnedDistance
+    The gains in `ranking` give the weights to start from.
     """
     robust = fit_robust_distance(features, stage(progress, 0, 0.15))
     gains = ranking.gains()
@@ -133,8 +123,8 @@ def learn_distance(
     columns -= columns.mean(axis=0)
     variance = columns.var(axis=0) @ weights[fitted][owner] ** 2
     if not y.any() or variance < 1e-12:
-        no_mixes = sp.csr_matrix((vectors.shape[0], 0))
-        return LearnedDistance(robust.weighted(weights), no_mixes, _relative(weights))
+        no_components = sp.csr_matrix((vectors.shape[0], 0))
+        return LearnedDistance(robust.weighted(weights), no_components, _relative(weights))
 
     weights *= np.sqrt(_START_VARIANCE / variance)
     start, rest = weights[fitted], None
@@ -151,9 +141,9 @@ def learn_distance(
     weights *= found.factor
     weights[fitted] = found.weights
     counts = weights**2
-    counts[fitted] += _mixed_variance(columns, owner, found.mixing)
-    mixing = to_columns @ sp.csr_matrix(found.mixing)
-    return LearnedDistance(robust.weighted(weights), mixing, _relative(np.sqrt(counts)))
+    counts[fitted] += _component_variance(columns, owner, found.projection)
+    projection = to_columns @ sp.csr_matrix(found.projection)
+    return LearnedDistance(robust.weighted(weights), projection, _relative(np.sqrt(counts)))
 
 
 def _best_that_fit(weights: Floats, n_columns: Ints) -> Ints:
@@ -190,10 +180,10 @@ def _squared_to_anchors(points: Points, n_anchors: int) -> Floats:
     return np.concatenate([anchors.squared(points[rows]).astype(np.float32) for rows in chunks])
 
 
-def _mixed_variance(columns: Floats, owner: Ints, mixing: Floats) -> Floats:
-    """Return the variance that each feature alone gives the mixes, relative to its own."""
+def _component_variance(columns: Floats, owner: Ints, projection: Floats) -> Floats:
+    """Return the variance that each feature alone gives the components, relative to its own."""
     covariance = (columns.T @ columns) * (owner[:, None] == owner)
-    mixed = np.bincount(owner, (covariance @ mixing * mixing).sum(axis=1))
+    mixed = np.bincount(owner, (covariance @ projection * projection).sum(axis=1))
     return np.asarray(mixed.clip(0) / np.maximum(np.bincount(owner, covariance.diagonal()), 1e-12))
 
 

@@ -155,21 +155,7 @@ class PlainDistance:
 def fit_plain_distance(
     features: Features, normalize: bool = True, progress: Progress = silent
 ) -> PlainDistance:
-    """Fit the plain distance.
-
-    Parameters
-    ----------
-    features : Features
-        Training rows.
-    normalize : bool
-        Whether numeric differences are divided by the training range.
-    progress : callable
-        Progress callback.
-
-    Returns
-    -------
-    PlainDistance
-    """
+    """Fit the plain distance. With `normalize`, differences are divided by the training range."""
     numeric, is_thin = features.n_values == 0, mostly_zero(features)
     columns = np.flatnonzero(numeric & ~is_thin)
     full = Numbers.fit(columns, summarize_dense(features, columns, stage(progress, 0, 0.5)))

@@ -7,10 +7,12 @@ from orangecontrib.cliff.core.arrays import Floats, Ints
 AVERAGES = ("mean", "median")
 
 
-def tally(actual: Ints, predicted: Ints, n_classes: int, weights: Floats | None = None) -> Floats:
+def confusion_counts(
+    actual: Ints, predicted: Ints, n_classes: int, weights: Floats | None = None
+) -> Floats:
     """Return each class's hits, rows and predictions, of shape (3, classes).
 
-    A row counts for its weight, if there are weights. The tallies of several folds add up.
+    A row counts for its weight, if there are weights. The counts of several folds add up.
     """
     weights = np.ones(len(actual)) if weights is None else weights
     counted = (actual, weights * (actual == predicted)), (actual, weights), (predicted, weights)
@@ -19,25 +21,25 @@ def tally(actual: Ints, predicted: Ints, n_classes: int, weights: Floats | None 
     )
 
 
-def class_rates(tallies: Floats) -> Floats:
-    """Turn tallies of shape (..., 3, classes) into pd and pf, of shape (2, ..., classes).
+def class_rates(confusion: Floats) -> Floats:
+    """Turn confusion counts of shape (..., 3, classes) into pd and pf, of shape (2, ..., classes).
 
     A class with no rows has neither; a class with all the rows has no pf. These are NaN.
     """
-    hits, rows, predictions = np.moveaxis(tallies, -2, 0)
+    hits, rows, predictions = np.moveaxis(confusion, -2, 0)
     others = rows.sum(axis=-1, keepdims=True) - rows
     pd = hits / np.where(rows > 0, rows, np.nan)
     pf = (predictions - hits) / np.where((rows > 0) & (others > 0), others, np.nan)
     return np.array([pd, pf])
 
 
-def average_rates(tallies: Floats, target: int | None, average: str) -> tuple[Floats, Floats]:
+def average_rates(confusion: Floats, target: int | None, average: str) -> tuple[Floats, Floats]:
     """Sum up the folds of one learner.
 
     Parameters
     ----------
-    tallies : ndarray of shape (folds, 3, classes)
-        Each fold's `tally`.
+    confusion : ndarray of shape (folds, 3, classes)
+        Each fold's `confusion_counts`.
     target : int or None
         The one class to look at, or None for all.
     average : {"mean", "median"}
@@ -52,7 +54,7 @@ def average_rates(tallies: Floats, target: int | None, average: str) -> tuple[Fl
         behind the median.
     """
     classes = slice(None) if target is None else slice(target, target + 1)
-    by_fold = class_rates(tallies)[..., classes]
+    by_fold = class_rates(confusion)[..., classes]
     centre, spread = np.full((2, 2), np.nan)
     for which, rates in enumerate(by_fold):
         defined = ~np.isnan(rates)
@@ -63,7 +65,7 @@ def average_rates(tallies: Floats, target: int | None, average: str) -> tuple[Fl
             spread[which] = np.nanmean(rates[defined.any(axis=1)], axis=1).std()
     if average == "mean":
         # Pooled folds define a pf even where no single fold does, as in leave-one-out.
-        for which, rates in enumerate(class_rates(tallies.sum(axis=0))[:, classes]):
+        for which, rates in enumerate(class_rates(confusion.sum(axis=0))[:, classes]):
             if not np.isnan(rates).all():
                 centre[which] = np.nanmean(rates)
     return centre, spread

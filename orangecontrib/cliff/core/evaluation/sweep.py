@@ -2,26 +2,23 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from orangecontrib.cliff.core.arrays import Floats, Ints, occurrence
 from orangecontrib.cliff.core.dataset import Features, Labels, relative_weights
-from orangecontrib.cliff.core.evaluation.rates import tally
-from orangecontrib.cliff.core.prediction.classifier import Classifier, fit_classifier
+from orangecontrib.cliff.core.evaluation.rates import confusion_counts
+from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.core.projection.fastmap import fit_fastmap
 from orangecontrib.cliff.core.ranking.sbbr import best_first, rank_ranges
-from orangecontrib.cliff.core.selection.methods import METHODS
-from orangecontrib.cliff.core.selection.quota import Quota, apportion
+from orangecontrib.cliff.core.selection.quota import apportion
 from orangecontrib.cliff.core.selection.training import TrainingSet
 from orangecontrib.cliff.core.work import Progress, silent, stage
 
-#: Whose rows the classifier gets, in the order of `Outcome.tallies`.
+#: Whose rows the classifier gets, in the order of `Outcome.confusion`.
 CONTESTANTS = ("cliff", "all", "random")
 REDUCERS = ("fss", "fastmap", "none")
-VOTES = ("nearest", "distance")
 
 
 @dataclass(frozen=True)
@@ -34,26 +31,18 @@ class Plan:
         How to reduce the features; one of `REDUCERS`.
     counts : tuple of int
         Feature counts, in rising order.
-    quotas : tuple of Quota
-        How many rows to keep.
-    methods : tuple of str
-        How to choose them.
-    score, bins, rescale
-        As for FSS and CLIFF.
-    vote : str
-        How the rows that are kept classify; one of `VOTES`.
+    pipelines : tuple of Pipeline
+        One for each method and share of rows. They differ in nothing else.
+    score : str
+        As for FSS.
     folds, repeats, seed : int
         The cross-validation. Repeat r is seeded with ``seed + r``.
     """
 
     reducer: str
     counts: tuple[int, ...]
-    quotas: tuple[Quota, ...]
-    methods: tuple[str, ...]
+    pipelines: tuple[Pipeline, ...]
     score: str
-    bins: int
-    rescale: bool
-    vote: str
     folds: int
     repeats: int
     seed: int
@@ -66,16 +55,16 @@ class Outcome(NamedTuple):
     ----------
     counts : ndarray
         The feature counts, with those beyond the data's collapsed into one.
-    tallies : ndarray of shape (methods, counts, quotas, contestants, folds, 3, classes)
-        See `rates.tally`.
-    kept : ndarray of shape (methods, counts, quotas, folds)
+    confusion : ndarray of shape (pipelines, counts, contestants, folds, 3, classes)
+        See `rates.confusion_counts`.
+    kept : ndarray of shape (pipelines, counts, folds)
         The number of prototypes.
     trained : ndarray of shape (folds,)
         The number of training rows.
     """
 
     counts: Ints
-    tallies: Floats
+    confusion: Floats
     kept: Ints
     trained: Ints
 
@@ -96,26 +85,10 @@ def split_folds(y: Ints, folds: int, seed: int) -> Iterator[tuple[Ints, Ints]]:
 def run_sweep(
     features: Features, labels: Labels, plan: Plan, progress: Progress = silent
 ) -> Outcome:
-    """Score every setting, fitting everything inside each training fold.
-
-    Parameters
-    ----------
-    features : Features
-        All rows.
-    labels : Labels
-        Their classes and weights, which must be above zero.
-    plan : Plan
-        What to try.
-    progress : callable
-        Progress callback.
-
-    Returns
-    -------
-    Outcome
-    """
+    """Score every setting, fitting everything inside each training fold."""
     n_folds = plan.folds * plan.repeats
-    grid = len(plan.counts), len(plan.methods), len(plan.quotas)
-    tallies = np.zeros((n_folds, *grid, len(CONTESTANTS), 3, labels.n_classes))
+    grid = len(plan.counts), len(plan.pipelines)
+    confusion = np.zeros((n_folds, *grid, len(CONTESTANTS), 3, labels.n_classes))
     kept = np.zeros((n_folds, *grid), dtype=np.intp)
     trained, widest = np.zeros(n_folds, dtype=np.intp), 0
     answers = Labels(labels.y, labels.n_classes, relative_weights(labels))
@@ -135,8 +108,8 @@ def run_sweep(
         for done, count in enumerate(distinct):
             first = np.arange(count)
             share = 0.9 / len(distinct)
-            tallies[fold, counts == count], kept[fold, counts == count] = _score_fold(
-                TrainingSet(learn.columns(first), known, plan.bins, plan.rescale),
+            confusion[fold, counts == count], kept[fold, counts == count] = _score_fold(
+                plan.pipelines[0].prepare(learn.columns(first), known),
                 exam.columns(first),
                 answers.rows(test),
                 plan,
@@ -145,8 +118,8 @@ def run_sweep(
     counts, first = np.unique(np.minimum(plan.counts, widest), return_index=True)
     return Outcome(
         counts,
-        tallies[:, first].transpose(2, 1, 3, 4, 0, 5, 6),
-        kept[:, first].transpose(2, 1, 3, 0),
+        confusion[:, first].transpose(2, 1, 3, 0, 4, 5),
+        kept[:, first].transpose(2, 1, 0),
         trained,
     )
 
@@ -166,7 +139,7 @@ def _fit_reducer(
 ) -> Callable[[Features], Features]:
     """Fit for the largest count; a smaller count takes the first columns of the result."""
     if plan.reducer == "fss":
-        scores = rank_ranges(features, labels, plan.bins, progress).scores(plan.score)
+        scores = rank_ranges(features, labels, plan.pipelines[0].bins, progress).scores(plan.score)
         best = best_first(scores)[: plan.counts[-1]]
         return lambda rows: rows.columns(best)
     if plan.reducer == "fastmap":
@@ -182,31 +155,23 @@ def _fit_reducer(
 def _score_fold(
     training: TrainingSet, exam: Features, answers: Labels, plan: Plan, progress: Progress
 ) -> tuple[Floats, Ints]:
-    """Return tallies of shape (methods, quotas, contestants, 3, classes), and the numbers kept."""
-    # All methods and quotas share this one fit of the distance.
+    """Return each pipeline's confusion counts for the contestants, and its number of rows."""
+    # All pipelines share this one fit of the distance.
     training.points(stage(progress, 0, 0.2))
-    labels = training.labels
+    labels, share = training.labels, 0.6 / len(plan.pipelines)
 
     def score(rows: Ints, report: Progress) -> Floats:
-        if plan.vote == "distance":
-            balance = plan.quotas[0].is_equal
-            classifier = fit_classifier(training, rows, "auto", stage(report, 0, 0.5), balance)
-        else:
-            # Without ballots, the first of the nearest rows decides.
-            voters = training.features.rows(rows), labels.rows(rows)
-            classifier = Classifier(training.distance(), *voters, n_neighbors=1, reach=np.inf)
-        predicted = classifier.classify(exam, stage(report, 0.5, 1)).classes
-        return tally(answers.y, predicted, labels.n_classes, answers.weights)
+        classifier = plan.pipelines[0].classifier(training, rows, stage(report, 0, 0.5))
+        predicted = classifier.predict(exam, stage(report, 0.5, 1)).values.astype(np.intp)
+        return confusion_counts(answers.y, predicted, labels.n_classes, answers.weights)
 
     everything = score(np.arange(len(labels.y)), stage(progress, 0.2, 0.4))
-    grid = len(plan.methods), len(plan.quotas)
-    share = 0.6 / (grid[0] * grid[1])
-    tallies, kept = [], []
-    for done, (method, quota) in enumerate(product(plan.methods, plan.quotas)):
+    confusion, kept = [], []
+    for done, pipeline in enumerate(plan.pipelines):
         report = stage(progress, 0.4 + done * share, 0.4 + (done + 1) * share)
-        rows = METHODS[method].select(training, quota, stage(report, 0, 0.6)).rows
+        rows = pipeline.select(training, stage(report, 0, 0.6)).rows
         ours = score(rows, stage(report, 0.6, 0.8))
         chance = score(stratified_sample(labels, len(rows)), stage(report, 0.8, 1))
-        tallies.append([ours, everything, chance])
+        confusion.append([ours, everything, chance])
         kept.append(len(rows))
-    return np.reshape(tallies, (*grid, *np.shape(tallies[0]))), np.reshape(kept, grid)
+    return np.array(confusion), np.array(kept)

@@ -198,17 +198,6 @@ def map_matrix(
 ) -> tuple[Floats, Ints]:
     """Run FastMap on a matrix of distances, of which it reads three rows a component.
 
-    Parameters
-    ----------
-    matrix : ndarray of shape (rows, rows)
-        Finite, symmetric distances.
-    n_components : int
-        The most components to find.
-    seed : int or None
-        Seeds the search for pivots.
-    progress : callable
-        Progress callback.
-
     Returns
     -------
     coordinates : ndarray of shape (rows, components)

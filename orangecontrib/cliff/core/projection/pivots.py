@@ -37,19 +37,6 @@ def find_pivots(
 ) -> Ints:
     """Find each component's two pivots, stopping early when no distance is left.
 
-    Parameters
-    ----------
-    residuals : Residuals
-        The distances; the components are removed from them.
-    n_rows : int
-        The number of rows.
-    n_components : int
-        The most components to find.
-    seed : int or None
-        Seeds the choice of each search's first row.
-    progress : callable
-        Progress callback.
-
     Returns
     -------
     ndarray of shape (components, 2)

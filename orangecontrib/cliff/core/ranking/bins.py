@@ -118,19 +118,6 @@ def fit_ranges(features: Features, bins: int, progress: Progress = silent) -> Ra
     """Cut numeric features into at most `bins` equal-frequency bins.
 
     Equal values are never split and no bin is empty.
-
-    Parameters
-    ----------
-    features : Features
-        Training rows.
-    bins : int
-        The most bins a feature may get, up to 256.
-    progress : callable
-        Progress callback.
-
-    Returns
-    -------
-    Ranges
     """
     categorical = features.n_values > 0
     cuts = find_cuts(features, bins, progress)

@@ -62,23 +62,7 @@ class Counts:
 def count(
     ranges: Ranges, features: Features, labels: Labels, progress: Progress = silent
 ) -> Counts:
-    """Count rows, or sum their weights, by range and class.
-
-    Parameters
-    ----------
-    ranges : Ranges
-        Fitted ranges.
-    features : Features
-        The rows to count.
-    labels : Labels
-        Their classes and weights.
-    progress : callable
-        Progress callback.
-
-    Returns
-    -------
-    Counts
-    """
+    """Count rows, or sum their weights, by range and class."""
     n_classes, storage = labels.n_classes, features.storage
 
     def count_tile(piece: tuple[slice, slice]) -> tuple[Ints, Floats]:
@@ -90,7 +74,7 @@ def count(
         weights = None if labels.weights is None else labels.weights[stored.row] * known
         if weights is None and not known.all():
             cells = cells[known]
-        cells, totals = _tally(cells.ravel(), weights, end - first)
+        cells, totals = _histogram(cells.ravel(), weights, end - first)
         return cells + first, totals
 
     parts = map_threads(count_tile, storage.tiles(), progress)
@@ -102,7 +86,7 @@ def count(
     return Counts(ranges, counts, filled, np.bincount(labels.y, labels.weights, n_classes) * 1.0)
 
 
-def _tally(cells: Ints, weights: Floats | None, size: int) -> tuple[Ints, Floats]:
+def _histogram(cells: Ints, weights: Floats | None, size: int) -> tuple[Ints, Floats]:
     """Sum the counts of equal cells. With very many possible cells, SciPy does that later."""
     flat = None if weights is None else weights.ravel()
     if size > 4 * CHUNK_CELLS:

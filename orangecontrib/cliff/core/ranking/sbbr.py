@@ -141,23 +141,7 @@ class Ranking:
 def rank_ranges(
     features: Features, labels: Labels, bins: int, progress: Progress = silent
 ) -> Ranking:
-    """Bin, count and rank.
-
-    Parameters
-    ----------
-    features : Features
-        Training rows.
-    labels : Labels
-        Their classes and weights.
-    bins : int
-        The most bins a numeric feature may get.
-    progress : callable
-        Progress callback.
-
-    Returns
-    -------
-    Ranking
-    """
+    """Bin, count and rank."""
     ranges = fit_ranges(features, bins, stage(progress, 0, 0.6))
     rows = count(ranges, features, replace(labels, weights=None), stage(progress, 0.6, 0.9))
     if labels.weights is None:

@@ -56,19 +56,6 @@ def select_by_criteria(
 ) -> list[Narrowing]:
     """Apply each class's criteria, best first, until it is within its quota.
 
-    Parameters
-    ----------
-    features : Features
-        Training rows.
-    labels : Labels
-        Their classes.
-    ranking : Ranking
-        The ranks of their ranges.
-    quota : Quota
-        How many rows to keep.
-    progress : callable
-        Progress callback.
-
     Returns
     -------
     list of Narrowing

@@ -14,8 +14,8 @@ from orangecontrib.cliff.core.dataset import (
     relative_weights,
 )
 from orangecontrib.cliff.core.distances.points import Points
-from orangecontrib.cliff.core.selection.coverage.sites import merge_identical
-from orangecontrib.cliff.core.selection.nearest import nearest_among
+from orangecontrib.cliff.core.neighbors.nearest import NeighborSearch
+from orangecontrib.cliff.core.selection.coverage.unique_rows import merge_identical
 from orangecontrib.cliff.core.work import Progress, silent, stage
 
 # About this many distances are spent on the subset, and as many on the random samples.
@@ -62,21 +62,6 @@ def measure_faithfulness(
     """Let each row's nearest kept row take its place, and measure what that loses.
 
     On large data, a random sample of at least 1,000 rows is measured.
-
-    Parameters
-    ----------
-    points : Points
-        Training rows.
-    target : Labels, NumericTarget or NoTarget
-        Their target and weights.
-    kept : ndarray
-        The subset's rows, in rising order.
-    progress : callable
-        Progress callback.
-
-    Returns
-    -------
-    Faithfulness
     """
     n_rows = int(np.clip(_DISTANCES // len(kept), _FEWEST_ROWS, _MOST_ROWS))
     rows = random_sample(len(points), n_rows)
@@ -99,7 +84,7 @@ def measure_faithfulness(
 def _score(points: Points, target: Target, rows: Ints, kept: Ints, progress: Progress) -> float:
     # Identical kept rows vote, so that their order does not decide.
     kept = kept[merge_identical(points[kept], target.rows(kept))[0].rows]
-    nearest, squared = nearest_among(points, rows, kept, progress)
+    nearest, squared = NeighborSearch(points[kept]).nearest(points, rows, progress)
     weights = relative_weights(target.rows(rows))
     if isinstance(target, NoTarget):
         return float(np.average(np.sqrt(squared) * (kept[nearest] != rows), weights=weights))

@@ -29,17 +29,6 @@ def log_power(
 
     A missing value counts as its feature's mean log rank over the rows of the class.
 
-    Parameters
-    ----------
-    features : Features
-        Training rows.
-    labels : Labels
-        Their classes.
-    ranking : Ranking
-        The ranks of their ranges.
-    progress : callable
-        Progress callback.
-
     Returns
     -------
     ndarray of shape (rows,)

@@ -1,45 +1,34 @@
-"""Which prototype stands for each row, and the weight that each prototype carries."""
+"""Which prototype stands for each row: the nearest one of the row's class."""
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import Floats, Ints
-from orangecontrib.cliff.core.dataset import Target, as_classes
+from orangecontrib.cliff.core.arrays import Ints
+from orangecontrib.cliff.core.dataset import Labels, Target, as_classes
 from orangecontrib.cliff.core.distances.points import Points
-from orangecontrib.cliff.core.selection.nearest import nearest_kept
+from orangecontrib.cliff.core.neighbors.nearest import NeighborSearch
 from orangecontrib.cliff.core.work import Progress, silent, stage
 
 
+class Representatives:
+    """Prototypes, with a search for each class. Every class that has rows must have one."""
+
+    def __init__(self, prototypes: Points, labels: Labels) -> None:
+        self._classes = [(own, NeighborSearch(prototypes[own])) for own in labels.members()]
+
+    def of(self, points: Points, labels: Labels, progress: Progress = silent) -> Ints:
+        """Return the prototype that stands for each row."""
+        owners, done = np.zeros(len(points), dtype=np.intp), 0
+        for rows, (own, search) in zip(labels.members(), self._classes, strict=True):
+            if len(rows):
+                report = stage(progress, done / len(points), (done + len(rows)) / len(points))
+                owners[rows] = own[search.nearest(points, rows, report)[0] if len(own) > 1 else 0]
+            done += len(rows)
+        return owners
+
+
 def represent(points: Points, target: Target, kept: Ints, progress: Progress = silent) -> Ints:
-    """Find the prototype that stands for each row: the nearest one of the row's class.
-
-    Parameters
-    ----------
-    points : Points
-        Training rows.
-    target : Labels, NumericTarget or NoTarget
-        Their target. Without classes, any prototype can stand for a row.
-    kept : ndarray
-        The prototypes' rows, in rising order. Every class that has rows must have one.
-    progress : callable
-        Progress callback.
-
-    Returns
-    -------
-    ndarray of shape (rows,)
-        Positions in `kept`. A prototype stands for itself.
-    """
+    """Return the position in `kept` of each row's prototype. A prototype stands for itself."""
     labels = as_classes(target)
-    owners, done = np.zeros(len(points), dtype=np.intp), 0
-    for rows, own in zip(labels.members(), labels.rows(kept).members(), strict=True):
-        report = stage(progress, done / len(points), (done + len(rows)) / len(points))
-        if len(own) > 1:
-            owners[rows] = own[nearest_kept(points, rows, kept[own], report)[0]]
-        else:
-            owners[rows] = own
-        done += len(rows)
+    owners = Representatives(points[kept], labels.rows(kept)).of(points, labels, progress)
+    owners[kept] = np.arange(len(kept))
     return owners
-
-
-def carried_weights(owners: Ints, target: Target, n_kept: int) -> Floats:
-    """Return the summed weight of the rows that each prototype stands for."""
-    return np.bincount(owners, target.weights, n_kept).astype(float)

@@ -42,8 +42,8 @@ def stream_criteria(
     """Select by criteria in three passes: rank, see what each criterion leaves, and collect."""
     ranking = rank_stream(stream, sample, bins, stage(progress, 0, 1 / 3))
     criteria = [ranges for ranges, _ in criteria_by_class(ranking)]
-    tally = partial(_tally_depths, ranking.ranges, criteria)
-    depths = stream.fold(tally, add, stage(progress, 1 / 3, 2 / 3))
+    work = partial(_count_depths, ranking.ranges, criteria)
+    depths = stream.fold(work, add, stage(progress, 1 / 3, 2 / 3))
     # left[c, j] is the number of rows of class c that meet its first j criteria.
     left = np.cumsum(depths[:, ::-1], axis=1)[:, ::-1]
     quotas = quota.per_class(stream.sizes, sample.batch.labels.first_rows)
@@ -66,10 +66,10 @@ def _depths(ranges: Ranges, criteria: list[Ints], batch: Batch) -> Ints:
     return depths
 
 
-def _tally_depths(ranges: Ranges, criteria: list[Ints], batch: Batch) -> Ints:
-    tally = np.zeros((len(criteria), ranges.width + 1), dtype=np.int64)
-    np.add.at(tally, (batch.labels.y, _depths(ranges, criteria, batch)), 1)
-    return tally
+def _count_depths(ranges: Ranges, criteria: list[Ints], batch: Batch) -> Ints:
+    counts = np.zeros((len(criteria), ranges.width + 1), dtype=np.int64)
+    np.add.at(counts, (batch.labels.y, _depths(ranges, criteria, batch)), 1)
+    return counts
 
 
 def _deep_enough(ranges: Ranges, criteria: list[Ints], applied: Ints, batch: Batch) -> Ints:

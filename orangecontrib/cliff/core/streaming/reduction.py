@@ -8,12 +8,11 @@ import numpy as np
 from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.core.dataset import Goal, NoTarget, NumericTarget, Target
 from orangecontrib.cliff.core.distances.plain import fit_plain_distance
+from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.core.ranking.sbbr import best_features
 from orangecontrib.cliff.core.selection.criteria import CRITERIA
-from orangecontrib.cliff.core.selection.interface import Method
 from orangecontrib.cliff.core.selection.power import POWER
-from orangecontrib.cliff.core.selection.quota import Quota
-from orangecontrib.cliff.core.selection.training import TrainingSet
+from orangecontrib.cliff.core.streaming.assignment import Assignment
 from orangecontrib.cliff.core.streaming.published import (
     TooManyRowsError,
     rank_stream,
@@ -21,7 +20,6 @@ from orangecontrib.cliff.core.streaming.published import (
     stream_power,
 )
 from orangecontrib.cliff.core.streaming.stream import Batch, Sample, Stream, draw_sample
-from orangecontrib.cliff.core.streaming.tally import Tally
 from orangecontrib.cliff.core.work import Progress, stage
 
 #: The sample has at least this many candidates for each prototype that is chosen from it.
@@ -35,7 +33,7 @@ class Plan(NamedTuple):
 
     Attributes
     ----------
-    method, quota, bins
+    pipeline : Pipeline
         As for a table in memory.
     k : int, "auto" or None
         How many features to keep; None keeps them all.
@@ -47,9 +45,7 @@ class Plan(NamedTuple):
         More prototypes than this are refused.
     """
 
-    method: Method
-    quota: Quota
-    bins: int
+    pipeline: Pipeline
     k: int | str | None
     score: str
     sample_size: int
@@ -61,48 +57,35 @@ class Chosen(NamedTuple):
     """The kept features, the prototypes with a way to count their rows, and the rows sampled."""
 
     columns: Ints
-    tally: Tally
+    assignment: Assignment
     n_sampled: int
 
 
 def choose(stream: Stream, plan: Plan, progress: Progress) -> Chosen:
-    """Choose features and prototypes.
-
-    Parameters
-    ----------
-    stream : Stream
-        The table. It must have classes if the method or the choice of features needs them.
-    plan : Plan
-        What to choose.
-    progress : callable
-        Progress callback.
-
-    Returns
-    -------
-    Chosen
-    """
-    if (wanted := plan.quota.total(stream.sizes)) > plan.most:
+    """Choose features and prototypes. The stream must have classes if the plan needs them."""
+    method, quota, bins = plan.pipeline.method, plan.pipeline.quota, plan.pipeline.bins
+    if (wanted := quota.total(stream.sizes)) > plan.most:
         raise TooManyRowsError(wanted)
-    least = plan.quota.divided(stream.sizes) * CANDIDATES_EACH * (plan.method not in _ON_ALL_ROWS)
+    least = quota.divided(stream.sizes) * CANDIDATES_EACH * (method not in _ON_ALL_ROWS)
     sample = draw_sample(stream, plan.sample_size, least, plan.seed, stage(progress, 0, 0.25))
     columns: Ints = np.arange(sample.batch.features.width)
     progress = stage(progress, 0.25, 1)
     if plan.k is not None:
-        ranking = rank_stream(stream, sample, plan.bins, stage(progress, 0, 0.3))
+        ranking = rank_stream(stream, sample, bins, stage(progress, 0, 0.3))
         columns, progress = best_features(ranking, plan.score, plan.k), stage(progress, 0.3, 1)
         stream = stream.columns(columns)
         sample = replace(sample, batch=sample.batch.columns(columns))
-    if on_all_rows := _ON_ALL_ROWS.get(plan.method):
-        prototypes = on_all_rows(stream, sample, plan.quota, plan.bins, plan.most, progress)
+    if on_all_rows := _ON_ALL_ROWS.get(method):
+        prototypes = on_all_rows(stream, sample, quota, bins, plan.most, progress)
     else:
         prototypes = _select_in_sample(stream, sample, plan, progress)
-    tally = Tally(fit_plain_distance(sample.batch.features), prototypes)
-    return Chosen(columns, tally, len(sample.batch))
+    assignment = Assignment(fit_plain_distance(sample.batch.features), prototypes)
+    return Chosen(columns, assignment, len(sample.batch))
 
 
 def _select_in_sample(stream: Stream, sample: Sample, plan: Plan, progress: Progress) -> Batch:
     """Select among the sample's rows, with the quota of the whole table."""
-    batch, rates, quota = sample.batch, sample.rates, plan.quota
+    batch, rates, quota = sample.batch, sample.rates, plan.pipeline.quota
     if quota.is_shared or quota.is_equal:
         quota = replace(quota, count=quota.total(stream.sizes))
     else:
@@ -114,5 +97,6 @@ def _select_in_sample(stream: Stream, sample: Sample, plan: Plan, progress: Prog
         Goal.NUMERIC: NumericTarget(batch.y),
         Goal.NONE: NoTarget(len(batch)),
     }
-    training = TrainingSet(batch.features, targets[stream.goal], plan.bins)
-    return batch.rows(plan.method.select(training, quota, progress).rows)
+    pipeline = replace(plan.pipeline, quota=quota)
+    training = pipeline.prepare(batch.features, targets[stream.goal])
+    return batch.rows(pipeline.select(training, progress).rows)

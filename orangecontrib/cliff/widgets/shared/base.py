@@ -12,8 +12,8 @@ from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
+from orangecontrib.cliff.columns.wording import counted, quietly
 from orangecontrib.cliff.core.work import Progress
-from orangecontrib.cliff.tables.mismatches import quietly
 from orangecontrib.cliff.tables.notices import count_unknown
 from orangecontrib.cliff.widgets.shared.notices import DataNotices
 from orangecontrib.cliff.widgets.wiring import WiringWarnings, WiringWatcher
@@ -218,8 +218,3 @@ class BackgroundWidget(BackgroundMixin, OWWidget, openclass=True):  # type: igno
         """Leave room for the view."""
         hint = super().sizeHint()
         return hint.expandedTo(QSize(940, 640)) if self.want_main_area else hint
-
-
-def counted(count: int, noun: str) -> str:
-    """Return "1 row" or "1,200 rows"."""
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")

@@ -7,10 +7,11 @@ from AnyQt.QtCore import Qt
 from AnyQt.QtWidgets import QComboBox, QFormLayout, QLabel, QSizePolicy, QWidget
 from Orange.widgets import gui
 
+from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.arguments import MAX_BINS, MIN_BINS
 from orangecontrib.cliff.core.selection.methods import METHODS
 
-from .base import BackgroundWidget, counted
+from .base import BackgroundWidget
 
 
 class Option(NamedTuple):

@@ -1,14 +1,11 @@
-"""Messages about the user's data, and a way to keep the user's text in them from being HTML."""
-
-from functools import cache, partial
-from html import escape
-from typing import Any
+"""Messages about the user's data."""
 
 from Orange.data import Table
-from Orange.widgets.widget import Msg, OWWidget
-from orangewidget.utils.messagewidget import MessagesWidget
+from Orange.widgets.widget import OWWidget
 
-from orangecontrib.cliff.tables.notices import Notices, notices_of
+from orangecontrib.cliff.columns.notices import Notices
+from orangecontrib.cliff.compat.messages import keep_messages_plain
+from orangecontrib.cliff.tables.notices import notices_of
 
 
 class DataNotices:
@@ -34,51 +31,3 @@ class DataNotices:
             self._data, self._notices = data, Notices() if data is None else notices_of(data)
         for message, text in zip(self._messages, self._notices, strict=True):
             message(text, shown=bool(text))
-
-
-def keep_messages_plain(widget: OWWidget) -> None:
-    """Make all of a widget's messages show their text as typed, wherever they appear.
-
-    The widget's status bar shows ``str(message)`` as plain text, but the tooltip of its node on
-    the canvas takes ``message.formatted`` for HTML. Orange keeps one string for both, so escaping
-    it would spoil the status bar, and not escaping it loses a class such as "<=50K" in the tooltip.
-    When there are several messages, the status bar takes the leading one for HTML as well.
-    """
-    for group in widget.message_groups:
-        for message in vars(group).values():
-            if isinstance(message, Msg) and not isinstance(message, _TwoForms):
-                message.__class__ = _with_two_forms(message.__class__)
-    if widget.message_bar is not None:
-        widget.message_bar.summarize = partial(_escaped_summary, widget.message_bar)
-
-
-def _escaped_summary(bar: Any) -> Any:
-    summary = MessagesWidget.summarize(bar)
-    texts = tuple(message.text for message in bar.messages())
-    # The second test fails if a later Orange escapes the text itself.
-    if len(texts) > 1 and summary.text.startswith(texts):
-        return summary._replace(text=escape(summary.text, quote=False))
-    return summary
-
-
-class _TwoForms:
-    """Gives a message's text as it is to `str`, and as HTML to readers of `formatted`."""
-
-    def __str__(self) -> str:
-        # A message without fields is its own text, so `str` would call this again.
-        return str.__str__(vars(self)["formatted"])
-
-    @property
-    def formatted(self) -> str:
-        # Qt guesses whether a tooltip is HTML, and the tag leaves it no doubt.
-        return "<span>{}</span>".format(escape(str(self), quote=False).replace("\n", "<br/>"))
-
-    @formatted.setter
-    def formatted(self, text: str) -> None:
-        vars(self)["formatted"] = text
-
-
-@cache
-def _with_two_forms(bound: Any) -> type:
-    # Orange binds only messages of its own exact class, so the subclass has to come afterwards.
-    return type(bound.__name__, (_TwoForms, bound), {})

@@ -1,6 +1,5 @@
 """Orange's projection widget, made fit for background work and for a million rows."""
 
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from Orange.widgets import gui
 from Orange.widgets.settings import DomainContextHandler, SettingProvider
 from Orange.widgets.visualize.utils.widget import OWDataProjectionWidget
 
+from orangecontrib.cliff.compat.projection import OrangeProjection
 from orangecontrib.cliff.core.arrays import Bools
 from orangecontrib.cliff.widgets.views import selection
 from orangecontrib.cliff.widgets.views.components import ComponentGraph, look_column
@@ -28,7 +28,7 @@ class _Handler(CurrentDefaults, DomainContextHandler):
     """Remembers the points' looks for each domain, and forgets an older version's defaults."""
 
 
-class ProjectionWidget(BackgroundMixin, OWDataProjectionWidget, openclass=True):  # type: ignore[call-arg]
+class ProjectionWidget(BackgroundMixin, OrangeProjection, openclass=True):  # type: ignore[call-arg]
     """Shows `data` as points that can be styled and selected.
 
     Attributes
@@ -69,7 +69,8 @@ class ProjectionWidget(BackgroundMixin, OWDataProjectionWidget, openclass=True):
         # Left to itself, Qt would open it at two thirds of a small screen.
         self.resize(self.sizeHint())
 
-    def _add_buttons(self) -> None:
+    def add_buttons(self) -> None:
+        """Create the tools for zooming and selecting, and Apply."""
         gui.rubber(self.controlArea)
         self.gui.box_zoom_select(self.buttonsArea)
         gui.auto_apply(self.buttonsArea, self)
@@ -82,7 +83,8 @@ class ProjectionWidget(BackgroundMixin, OWDataProjectionWidget, openclass=True):
             self.selection = None
         self.data: Table | None = data if data is not None and len(data) else None
         self.valid_data = None if self.data is None else np.ones(len(self.data), dtype=bool)
-        self._columns, self._subset_mask, self._invalidated = {}, None, True
+        self._columns, self._subset_mask = {}, None
+        self.invalidate_plot()
         self.init_attr_values()
         self.openContext(self.data)
         self.forget()
@@ -98,7 +100,7 @@ class ProjectionWidget(BackgroundMixin, OWDataProjectionWidget, openclass=True):
         is_sample = self.graph.n_shown < self.graph.n_valid
         # A sample is drawn anew, so that it holds the rows of the subset.
         if is_sample and not np.array_equal(old, self._subset_mask):  # type: ignore[arg-type]
-            self._invalidated = True
+            self.invalidate_plot()
         super().handleNewSignals()
 
     def get_subset_mask(self) -> Bools | None:
@@ -139,8 +141,3 @@ class ProjectionWidget(BackgroundMixin, OWDataProjectionWidget, openclass=True):
         groups = self.graph.selection
         self.selection = None if groups is None or not groups.any() else selection.pack(groups)
         self.commit.deferred()
-
-    @staticmethod
-    def _get_caption_var_name(var: Variable | None) -> str | None:
-        # Orange would take the name for HTML.
-        return None if var is None else escape(var.name)

@@ -7,9 +7,9 @@ from Orange.data import Table
 from Orange.preprocess import Preprocess
 
 from orangecontrib.cliff import CLIFF, FSS, CLIFFLearner, ProjectFastMap, sweep
+from orangecontrib.cliff.columns.wording import quietly
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.steps import chain
-from orangecontrib.cliff.tables.mismatches import quietly
 from orangecontrib.cliff.tuning import NearestPrototypeLearner, small_classes_notice
 from orangecontrib.cliff.widgets.views.sweep import reductions_of
 

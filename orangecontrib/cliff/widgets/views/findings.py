@@ -6,10 +6,10 @@ import numpy as np
 from Orange.data import DiscreteVariable, Table
 
 from orangecontrib.cliff import CLIFFModel, Explanation, check_labels
+from orangecontrib.cliff.columns.wording import quietly
 from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, dense
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.tables.matching import mismatch
-from orangecontrib.cliff.tables.mismatches import quietly
 from orangecontrib.cliff.tables.targets import classes_like, target_like
 from orangecontrib.cliff.widgets.views.origins import Origins
 from orangecontrib.cliff.widgets.views.rows import row_name

@@ -7,9 +7,9 @@ from Orange.data import Table, Variable
 from Orange.preprocess import ReplaceUnknowns
 from Orange.preprocess.transformation import Identity, Normalizer, Transformation
 
+from orangecontrib.cliff.columns.wording import quietly
 from orangecontrib.cliff.core.arrays import Floats, dense
 from orangecontrib.cliff.tables.matching import features_like
-from orangecontrib.cliff.tables.mismatches import quietly
 
 
 class Origins:

@@ -7,7 +7,7 @@ from Orange.data import Table, Variable
 
 from orangecontrib.cliff.core.arrays import Floats, Ints, dense
 from orangecontrib.cliff.core.dataset import Goal
-from orangecontrib.cliff.core.ranking.marks import Marks
+from orangecontrib.cliff.core.ranking.characteristic import CharacteristicRanges
 from orangecontrib.cliff.core.selection.methods import METHODS
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.selection import Selection
@@ -44,7 +44,9 @@ class PrototypeList:
         self.order: Ints = np.lexsort((-selection.stands_for, classes))
         # A method that chooses by distance has no ranges of its own to describe its rows with.
         is_described = METHODS[selection.method].needs_distance
-        self._marks = Marks(features_of(selection.data), progress) if is_described else None
+        self._marks = (
+            CharacteristicRanges(features_of(selection.data), progress) if is_described else None
+        )
         self._by_prototype = np.argsort(selection.represented_by, kind="stable")
         self._ends = np.cumsum(selection.stands_for) + (selection.represented_by < 0).sum()
 
@@ -81,7 +83,7 @@ class PrototypeList:
             "The number of rows whose nearest prototype this is, itself included.",
         )
 
-    def _describe(self, marks: Marks, wording: RangeNames, at: int) -> str:
+    def _describe(self, marks: CharacteristicRanges, wording: RangeNames, at: int) -> str:
         found, end = self._selection, self._ends[at]
         group = self._by_prototype[end - found.stands_for[at] : end]
         return ", ".join(map(wording.criterion, marks.of(found.indices[at], group).tolist()))

@@ -9,9 +9,9 @@ from AnyQt.QtGui import QColor
 from AnyQt.QtWidgets import QSplitter
 from Orange.data import Table
 
+from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.arrays import Floats, Ints
 from orangecontrib.cliff.core.selection.methods import METHODS
-from orangecontrib.cliff.widgets.shared.base import counted
 from orangecontrib.cliff.widgets.shared.display import GREY, Plot, swatch
 from orangecontrib.cliff.widgets.views.table import Column, ColumnTable
 

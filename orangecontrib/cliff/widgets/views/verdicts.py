@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.arrays import Floats, Ints
-from orangecontrib.cliff.widgets.shared.base import counted
 from orangecontrib.cliff.widgets.shared.display import GREY, Bar, class_colors, shorten
 from orangecontrib.cliff.widgets.views.findings import Findings
 from orangecontrib.cliff.widgets.views.rows import row_name

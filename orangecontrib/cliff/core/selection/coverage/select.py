@@ -16,7 +16,7 @@ from orangecontrib.cliff.core.dataset import (
 from orangecontrib.cliff.core.distances.points import Points
 from orangecontrib.cliff.core.selection.coverage.medoids import choose_medoids
 from orangecontrib.cliff.core.selection.coverage.predictors import choose_predictors
-from orangecontrib.cliff.core.selection.coverage.sites import Sites, merge_identical
+from orangecontrib.cliff.core.selection.coverage.unique_rows import UniqueRows, merge_identical
 from orangecontrib.cliff.core.selection.interface import Kept, Method, Reasons
 from orangecontrib.cliff.core.selection.quota import Quota
 from orangecontrib.cliff.core.selection.training import TrainingSet
@@ -34,21 +34,7 @@ def select_by_coverage(
 ) -> Ints:
     """Choose the rows that predict the others' target best, or that lie nearest to the others.
 
-    Parameters
-    ----------
-    points : Points
-        Training rows.
-    target : Labels, NumericTarget or NoTarget
-        Their target and weights. Rows of weight 0 are as if absent.
-    quota : Quota
-        How many rows to keep.
-    progress : callable
-        Progress callback.
-
-    Returns
-    -------
-    ndarray
-        The prototypes' rows, in rising order.
+    They are returned in rising order. Rows of weight 0 are as if absent.
     """
     if target.weights is not None and not target.weights.all():
         rows = np.flatnonzero(target.weights)
@@ -71,22 +57,22 @@ def select_by_coverage(
     elif isinstance(target, NumericTarget):
         target = replace(target, y=_tamed(target.y))
 
-    sites, owners = merge_identical(points, target, stage(progress, 0, 0.02))
-    site_floors = np.minimum(floors, np.bincount(sites.classes, minlength=len(floors)))
-    n_sites = min(size - int((floors - site_floors).sum()), len(sites))
+    unique, owners = merge_identical(points, target, stage(progress, 0, 0.02))
+    unique_floors = np.minimum(floors, np.bincount(unique.classes, minlength=len(floors)))
+    n_unique = min(size - int((floors - unique_floors).sum()), len(unique))
     progress = stage(progress, 0.02, 1)
     chosen: Ints
-    if n_sites == len(sites):
-        chosen = sites.rows
+    if n_unique == len(unique):
+        chosen = unique.rows
     elif isinstance(target, NoTarget):
-        chosen = choose_medoids(points, sites, n_sites, progress)
+        chosen = choose_medoids(points, unique, n_unique, progress)
     else:
-        chosen = choose_predictors(points, sites, site_floors, n_sites, progress)
+        chosen = choose_predictors(points, unique, unique_floors, n_unique, progress)
 
     kept = np.zeros(len(points), dtype=bool)
     kept[chosen] = True
     if len(chosen) < size:
-        _add_copies(kept, _copy_order(target, sites, owners, quota), labels, floors, size)
+        _add_copies(kept, _copy_order(target, unique, owners, quota), labels, floors, size)
     return np.flatnonzero(kept)
 
 
@@ -106,20 +92,20 @@ def _tamed(y: Floats) -> Floats:
     return np.asarray(y / (abs(y).max() or 1))
 
 
-def _copy_order(target: Target, sites: Sites, owners: Ints, quota: Quota) -> Ints:
+def _copy_order(target: Target, unique: UniqueRows, owners: Ints, quota: Quota) -> Ints:
     """Return the order in which rows fill a quota that the distinct rows leave room in.
 
-    Each site gives copies in proportion to its rows. If the classes share the quota, rows that
-    their own site outvotes come last, since they could only mislead a nearest neighbour.
+    Each group gives copies in proportion to its rows. If the classes share the quota, rows that
+    their own group outvotes come last, since they could only mislead a nearest neighbour.
     """
     labels = as_classes(target)
     order = np.arange(len(owners))
-    if sites.values is not None and isinstance(target, NumericTarget):
-        order = np.argsort(abs(target.y - sites.values[owners]), kind="stable")
+    if unique.values is not None and isinstance(target, NumericTarget):
+        order = np.argsort(abs(target.y - unique.values[owners]), kind="stable")
     cells = (owners.astype(np.int64) * labels.n_classes + labels.y)[order]
     _, cells, counts = np.unique(cells, return_inverse=True, return_counts=True)
     turn = (occurrence(cells) + 0.5) / counts[cells]
-    outvoted = (labels.y != sites.classes[owners])[order] & quota.is_shared
+    outvoted = (labels.y != unique.classes[owners])[order] & quota.is_shared
     return np.asarray(order[np.lexsort((turn, outvoted))])
 
 

@@ -1,0 +1,105 @@
+"""What users should be told about their training data, whichever front door they use."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from orangecontrib.cliff.columns.shapes import DOTS, Shape, shape_of
+from orangecontrib.cliff.columns.spelling import lookalikes
+from orangecontrib.cliff.columns.wording import TrainingDataWarning, counted, listed, quoted, warn
+from orangecontrib.cliff.core.arrays import random_sample
+
+#: This many of a column's texts are judged.
+SAMPLE = 50
+# A column counts as numbers or dates if more than this share of its texts do.
+_MOSTLY = 0.7
+# Fewer numbers than this beside a word are a scale, such as "1", "2", "more".
+_MANY_NUMBERS = 10
+
+
+class Cures(NamedTuple):
+    """How the users of one front door mend their data."""
+
+    #: Each of these two ends a sentence that begins "If ..., ".
+    merge: str
+    remove: str
+    #: Whole sentences.
+    retype: str
+    no_target: str = ""
+    bad_weights: str = ""
+
+
+class Column(NamedTuple):
+    """A column's name, and its categories or a sample of its texts."""
+
+    name: str
+    values: tuple[str, ...] = ()
+    #: Whether a preprocessor made it, so that no reader can have misread it.
+    is_derived: bool = False
+
+
+class Notices(NamedTuple):
+    """What looks wrong in training data. Each is "", or a summary line and then the cure."""
+
+    #: Classes that are spelled almost alike.
+    classes: str = ""
+    #: The same among the features' categories.
+    categories: str = ""
+    #: Numbers and dates that were read as text or as categories.
+    misread: str = ""
+
+    def warn(self) -> None:
+        """Give them to a script as one warning."""
+        warn("\n".join(filter(None, self)), TrainingDataWarning)
+
+
+def find_notices(
+    features: Sequence[Column], targets: Sequence[Column], texts: Sequence[Column], cures: Cures
+) -> Notices:
+    """Look at the features, the targets, and the text columns that no method uses."""
+    # Wide tables have the same few categories in thousands of columns.
+    is_misread = cache(_are_misread_categories)
+    misread = [each.name for each in texts if _are_misread_texts(each.values)]
+    misread += [each.name for each in features if not each.is_derived and is_misread(each.values)]
+    return Notices(
+        _alike_notice(targets, "classes", cures),
+        _alike_notice(features, "categories", cures),
+        f"Numbers or dates in {counted(len(misread), 'column')} were read as text or categories: "
+        f"{listed(misread)}.\nText is not used, and categories have no order.\n{cures.retype}"
+        * bool(misread),
+    )
+
+
+def as_column(name: Any, values: Sequence[Any] | None) -> Column:
+    """Describe a column whose name and categories need not be text."""
+    return Column(str(name), () if values is None else tuple(map(str, values)))
+
+
+def _alike_notice(columns: Sequence[Column], noun: str, cures: Cures) -> str:
+    groups_of = cache(lookalikes)
+    found = [each for each in columns if groups_of(each.values)]
+    if not found:
+        return ""
+    first = found[0].values
+    example = " and ".join(quoted(first[at]) for at in groups_of(first)[0][:3])
+    return (
+        f"Some {noun} of {listed([each.name for each in found])} look alike, such as {example}.\n"
+        f"They count as different {noun}. If they mean the same, {cures.merge}."
+    )
+
+
+def _are_misread_texts(texts: Sequence[str]) -> bool:
+    # A reader makes text of a column with decimal commas, units or one bad cell.
+    n_misread = sum(shape_of(text) not in (Shape.WORD, Shape.GAP) for text in texts)
+    return n_misread > _MOSTLY * len(texts)
+
+
+def _are_misread_categories(values: Sequence[str]) -> bool:
+    shapes = Counter(shape_of(values[at]) for at in random_sample(len(values), SAMPLE))
+    n_plain = sum(shapes[each] for each in (Shape.WHOLE, Shape.CODE, *DOTS))
+    n_words = sum(shapes[each] for each in (Shape.WORD, Shape.GAP, Shape.WITH_UNIT))
+    n_formatted = shapes.total() - n_plain - n_words
+    # Plain numbers alone are codes, which somebody made categorical on purpose.
+    is_spoilt = n_formatted > 0 or (n_plain >= _MANY_NUMBERS and n_words > 0)
+    return is_spoilt and n_plain + n_formatted > _MOSTLY * shapes.total()

@@ -1,0 +1,1 @@
+"""Older saved formats, and every use of the names that Orange keeps private."""

@@ -1,0 +1,1 @@
+"""Fitted models. `interface` says what each of them offers."""

@@ -1,0 +1,1 @@
+"""CLIFF kNN: a vote among prototypes, in one distance."""

@@ -1,0 +1,1 @@
+"""Blocks of nearby points, and the search for the nearest ones."""

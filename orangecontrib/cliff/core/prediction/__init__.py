@@ -1,1 +1,0 @@
-"""Classifying rows by the prototypes that are nearest to them."""

@@ -1,0 +1,121 @@
+"""The first pass: count the rows, and see what every column holds."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from orangecontrib.cliff.columns.shapes import Shape
+from orangecontrib.cliff.columns.training import MAX_CLASSES
+from orangecontrib.cliff.columns.values import CATEGORICAL, coded, kind_of
+from orangecontrib.cliff.core.arrays import Ints
+from orangecontrib.cliff.core.work import Progress
+from orangecontrib.cliff.large.cells import as_words, cleaned, shapes_of
+from orangecontrib.cliff.large.errors import InputError
+from orangecontrib.cliff.large.passes import Source, fold_partitions
+
+#: A column that is declared categorical may have this many values, and any other `MAX_CLASSES`.
+MAX_CATEGORIES = 100_000
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    """What some rows of a column hold.
+
+    Attributes
+    ----------
+    kinds : frozenset of str
+        The kinds that its partitions have. A partition with no value in it has none.
+    counts : Counter or None
+        The rows with each value. It is None if there are more than `most` values, or if nobody
+        needs them.
+    most : int
+        The most values that are worth counting.
+    shapes : dict
+        For text from a CSV file, the number of cells of each shape, and an example.
+    declared : tuple of str or None
+        The categories of a categorical type. It is empty if the partitions disagree on them.
+    """
+
+    kinds: frozenset[str]
+    counts: Counter[str] | None
+    most: int
+    shapes: dict[Shape, tuple[int, str]]
+    declared: tuple[str, ...] | None
+
+    def __add__(self, other: ColumnProfile) -> ColumnProfile:
+        counts, most = None, max(self.most, other.most)
+        if self.counts is not None and other.counts is not None:
+            counts = self.counts + other.counts
+        shapes = {**self.shapes, **other.shapes}
+        for shape in self.shapes.keys() & other.shapes.keys():
+            (n_own, own), (n_others, others) = self.shapes[shape], other.shapes[shape]
+            shapes[shape] = n_own + n_others, min(own, others)
+        return ColumnProfile(
+            self.kinds | other.kinds,
+            counts if counts is None or len(counts) <= most else None,
+            most,
+            shapes,
+            self.declared if self.declared == other.declared else (),
+        )
+
+
+class Profile(NamedTuple):
+    """The number of rows in each partition, and the contents of each column."""
+
+    lengths: Counter[int]
+    columns: list[ColumnProfile]
+
+    def starts(self, n_partitions: int) -> Ints:
+        """Return the position of each partition's first row, and then the number of rows."""
+        return np.cumsum([0, *(self.lengths[each] for each in range(n_partitions))], dtype=np.int64)
+
+
+def profile(
+    source: Source, target: int | None, categorical: set[int], progress: Progress
+) -> Profile:
+    """Look at every cell. `categorical` has the columns that the user declared so."""
+    work = partial(_profile_piece, source.is_text, target, categorical)
+    found = fold_partitions(source, work, _both, progress)
+    if found is None:
+        raise InputError("The input has no rows.", "Check the files, and any filter on them.")
+    return found
+
+
+def _both(one: Profile, other: Profile) -> Profile:
+    columns = [a + b for a, b in zip(one.columns, other.columns, strict=True)]
+    return Profile(one.lengths + other.lengths, columns)
+
+
+def _profile_piece(
+    is_text: bool, target: int | None, categorical: set[int], frame: Any, number: int, _start: int
+) -> Profile:
+    columns = []
+    for place, (_, column) in enumerate(frame.items()):
+        shapes = {}
+        if is_text:
+            cells = cleaned(column)
+            column, shapes = pd.Series(as_words(cells)), shapes_of(cells)
+        is_typed = isinstance(column.dtype, pd.CategoricalDtype)
+        most = MAX_CATEGORIES if is_typed or place in categorical else MAX_CLASSES
+        kinds = frozenset([kind_of(column)] if column.notna().any() else [])
+        is_counted = kinds <= {CATEGORICAL} or place == target or place in categorical
+        counts = _counts(column, most) if is_counted else None
+        declared = tuple(coded(column.iloc[:0])[1]) if is_typed and counts is not None else None
+        columns.append(ColumnProfile(kinds, counts, most, shapes, declared))
+    return Profile(Counter({number: len(frame)}), columns)
+
+
+def _counts(column: Any, most: int) -> Counter[str] | None:
+    # Naming the values takes far longer than seeing that there are too many.
+    if column.dtype != object and column.nunique() > most + 1:
+        return None
+    codes, names = coded(column)
+    sizes = np.bincount(codes + 1, minlength=len(names) + 1)[1:].tolist()
+    counts = +Counter(dict(zip(names, sizes, strict=True)))
+    return counts if len(counts) <= most else None
