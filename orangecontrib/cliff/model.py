@@ -31,7 +31,8 @@ class PrototypeModel(Model):
     def __init__(self, prototypes: Table, fitted: FittedModel) -> None:
         super().__init__(prototypes.domain)
         self.prototypes, self._fitted = prototypes, fitted
-        self.used_vals = [np.unique(prototypes.Y).astype(int)]
+        if self.domain.has_discrete_class:
+            self.used_vals = [np.unique(prototypes.Y).astype(int)]
 
     def __getstate__(self) -> dict[str, Any]:
         # Orange's learner widgets attach all training rows as `instances`.

@@ -109,7 +109,7 @@ def features_like(
 def table_to_predict(data: Table, model: Any) -> Table:
     """Implement `Model.data_to_model_domain`, keeping sparse data sparse."""
     match, target = Match.for_model(data, model), model.domain.class_var
-    if lost := lost_classes(data, target, model.used_vals[0]):
+    if target.is_discrete and (lost := lost_classes(data, target, model.used_vals[0])):
         match.mismatches.lost_classes.append((target, lost))
     return match.warned().table(model.domain, match.features.x)
 

@@ -26,6 +26,13 @@ def backmappers(data: Table, target: Variable) -> Backmappers:
         )
     if new is None or is_coded_alike(new, target) or _is_blank(data, new):
         return None, []
+    if not target.is_discrete:
+        if new.is_discrete:
+            raise ForeignDataError(
+                f"The model predicts a number, but the data's target {quoted(new.name)} is "
+                "categorical. Make it numeric with Edit Domain, or remove it with Select Columns."
+            )
+        return None, []
     if new.is_discrete:
         places = _places(target, new)
         codes = np.where(places < 0, np.nan, places)
