@@ -1,0 +1,84 @@
+"""How much each of a row's values matters to its prediction, found by asking the model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, slices
+from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.explaining.marginals import Marginal
+from orangecontrib.cliff.core.models.interface import FittedModel
+from orangecontrib.cliff.core.work import Progress, silent
+
+#: How many of a number's quantiles are tried.
+QUANTILES = 16
+_MAX_CATEGORIES = 64
+_MAX_ROWS = 2048
+# A smaller probability, share or relative difference is a rounding error.
+_TINY = 1e-9
+
+
+def find_reasons(
+    model: FittedModel,
+    marginals: Sequence[Marginal],
+    features: Features,
+    progress: Progress = silent,
+) -> Floats:
+    """Tell how far each prediction would fall if one value were replaced by the training values.
+
+    Parameters
+    ----------
+    model : FittedModel
+        The model to ask.
+    marginals : sequence of Marginal
+        The training values of each feature.
+    features : Features
+        The rows to explain.
+    progress : callable
+        Takes the share done.
+
+    Returns
+    -------
+    ndarray of shape (rows, features)
+        The mean fall in the log-odds of the predicted class, or in the predicted number. It is
+        0 for a feature that the model ignores.
+    """
+    reasons = np.zeros((len(features), features.width))
+    trials = {at: _trial(marginals[at], features.n_values[at] > 0) for at in model.used.tolist()}
+    most = max((len(each.values) for each in trials.values()), default=1)
+    for rows in row_chunks(model, features, most):
+        part = features.rows(rows)
+        prediction, vary = model.predict(part), model.vary(part)
+        has_classes = prediction.probabilities.shape[1] > 0
+        scale = _log_odds if has_classes else np.asarray
+        own = np.arange(len(part)), prediction.values if has_classes else 0
+        before = scale(prediction.outputs[own])
+        noise = _TINY * (1 if has_classes else abs(before))
+        for done, (feature, trial) in enumerate(trials.items()):
+            fall = trial.shares @ (before - scale(vary(feature, trial.values)[:, own[0], own[1]]))
+            reasons[rows, feature] = np.where(abs(fall) > noise, fall, 0)
+            progress((rows.start + len(part) * (done + 1) / len(trials)) / len(features))
+    return reasons
+
+
+def row_chunks(model: FittedModel, features: Features, n_values: int) -> list[slice]:
+    """Split the rows so that their outputs for so many values of a feature take little memory."""
+    if not len(features):
+        return []
+    n_outputs = model.predict(features.rows(slice(1))).outputs.shape[1]
+    per_row = max(n_values * n_outputs, features.x.size // len(features), 1)
+    return slices(len(features), min(4 * CHUNK_CELLS // per_row, _MAX_ROWS))
+
+
+def _trial(marginal: Marginal, is_categorical: bool) -> Marginal:
+    """Return the values to try. A gap is one of them if training rows had gaps."""
+    few = marginal.condensed(_MAX_CATEGORIES if is_categorical else QUANTILES)
+    gaps = 1 - few.shares.sum()
+    if gaps < _TINY:
+        return few
+    return Marginal(np.append(few.values, np.nan), np.append(few.shares, gaps))
+
+
+def _log_odds(probabilities: Floats) -> Floats:
+    clipped = np.clip(np.asarray(probabilities, dtype=float), _TINY, 1 - _TINY)
+    return np.asarray(np.log(clipped / (1 - clipped)))
