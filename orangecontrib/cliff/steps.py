@@ -15,6 +15,10 @@ from orangecontrib.cliff.tables.notices import notices_of
 class Step(Preprocess, ABC):
     """A preprocessor that reports its progress."""
 
+    def uses_plain_distance(self, data: Table) -> bool:
+        """Tell whether wild values would harm this step, so that it must warn of them."""
+        return False
+
     def __call__(self, data: Table, progress_callback: Progress | None = None) -> Table:
         """Fit to the data and return it reduced.
 
@@ -31,7 +35,7 @@ class Step(Preprocess, ABC):
             Of the same type as `data`, with its row ids, weights and metas.
         """
         check_table(data)
-        notices_of(data).warn()
+        notices_of(data, self.uses_plain_distance(data)).warn()
         with quietly():
             return self._apply(data, progress_callback or silent)
 
@@ -43,6 +47,12 @@ def chain(*preprocessors: Preprocess | None) -> Preprocess | None:
     """Join preprocessors into one, skipping each None; None if that leaves nothing."""
     steps = _flatten(step for step in preprocessors if step is not None)
     return PreprocessorList(steps) if len(steps) > 1 else next(iter(steps), None)
+
+
+def any_plain_distance(preprocessors: Iterable[Preprocess], data: Table) -> bool:
+    """Tell whether any of the steps uses the plain distance, for whoever gives their notices."""
+    steps = _flatten(preprocessors)
+    return any(isinstance(step, Step) and step.uses_plain_distance(data) for step in steps)
 
 
 def run_steps(preprocessors: Iterable[Preprocess], data: Table, progress: Progress) -> Table:

@@ -16,7 +16,7 @@ ROWS = np.arange(24)
 def table(classes=("a", "b"), categories=("c", "d"), texts=("e",)):
     features = [ContinuousVariable("x"), DiscreteVariable("kind", categories)]
     domain = Domain(features, DiscreteVariable("y", classes), [StringVariable("note")])
-    x = np.column_stack([ROWS, ROWS % len(categories)])
+    x = np.column_stack([ROWS / 7, ROWS % len(categories)])
     metas = np.resize(np.array(texts, dtype=object), (24, 1))
     return Table.from_numpy(domain, x, ROWS % len(classes), metas)
 
@@ -24,7 +24,7 @@ def table(classes=("a", "b"), categories=("c", "d"), texts=("e",)):
 @pytest.mark.parametrize("twin", ["Café", "café ", " café", "café.", "cafe\u0301"])
 def test_categories_that_look_alike(twin):
     values = ("café", "tea", twin)
-    classes, categories, misread = notices_of(table(classes=values))
+    classes, categories, misread, *_ = notices_of(table(classes=values))
     assert f"classes of 'y' look alike, such as 'café' and '{twin}'" in classes
     assert "Edit Domain" in classes
     assert categories == misread == ""

@@ -3,12 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
+
+from orangecontrib.cliff.columns.misleading import identifiers, wild_values
 from orangecontrib.cliff.columns.shapes import DOTS, Shape, shape_of
 from orangecontrib.cliff.columns.spelling import lookalikes
 from orangecontrib.cliff.columns.wording import TrainingDataWarning, counted, listed, quoted, warn
-from orangecontrib.cliff.core.arrays import random_sample
+from orangecontrib.cliff.core.arrays import Matrix, random_sample
+from orangecontrib.cliff.core.dataset import Features
 
 #: This many of a column's texts are judged.
 SAMPLE = 50
@@ -37,6 +42,8 @@ class Column(NamedTuple):
     values: tuple[str, ...] = ()
     #: Whether a preprocessor made it, so that no reader can have misread it.
     is_derived: bool = False
+    #: Dates may all differ and rise without being IDs.
+    is_time: bool = False
 
 
 class Notices(NamedTuple):
@@ -48,6 +55,10 @@ class Notices(NamedTuple):
     categories: str = ""
     #: Numbers and dates that were read as text or as categories.
     misread: str = ""
+    #: Row numbers and IDs among the features.
+    identifiers: str = ""
+    #: Values far beyond a feature's others.
+    wild: str = ""
 
     def warn(self) -> None:
         """Give them to a script as one warning."""
@@ -55,25 +66,68 @@ class Notices(NamedTuple):
 
 
 def find_notices(
-    features: Sequence[Column], targets: Sequence[Column], texts: Sequence[Column], cures: Cures
+    features: Sequence[Column],
+    targets: Sequence[Column],
+    texts: Sequence[Column],
+    cures: Cures,
+    x: Matrix | None = None,
+    plain_distance: bool = False,
 ) -> Notices:
-    """Look at the features, the targets, and the text columns that no method uses."""
+    """Look at the training data.
+
+    Parameters
+    ----------
+    features, targets, texts : sequence of Column
+        The features, the targets, and the text columns that no method uses.
+    cures : Cures
+        What to advise.
+    x : ndarray or CSR matrix, optional
+        The features' values, with categories as codes: all rows, or a sample in their order.
+        Without them, IDs and wild values go unnoticed.
+    plain_distance : bool
+        Whether the method uses the plain distance. Wild values harm no other.
+
+    Returns
+    -------
+    Notices
+    """
     # Wide tables have the same few categories in thousands of columns.
     is_misread = cache(_are_misread_categories)
     misread = [each.name for each in texts if _are_misread_texts(each.values)]
     misread += [each.name for each in features if not each.is_derived and is_misread(each.values)]
+    ids, wild = [], ""
+    if x is not None and features:
+        rows = Features(x, np.array([len(each.values) for each in features]))
+        names = [each.name for each in features]
+        ids = [names[at] for at in identifiers(rows, names) if not features[at].is_time]
+        ids = [name for name in ids if name not in misread]
+        wild = _wild_notice(rows, features) if plain_distance else ""
     return Notices(
         _alike_notice(targets, "classes", cures),
         _alike_notice(features, "categories", cures),
         f"Numbers or dates in {counted(len(misread), 'column')} were read as text or categories: "
         f"{listed(misread)}.\nText is not used, and categories have no order.\n{cures.retype}"
         * bool(misread),
+        f"A row number or ID seems to be among the features: {listed(ids)}.\n"
+        "It says nothing about new rows, and in a sorted table it gives the target away.\n"
+        f"If it only names the rows, {cures.remove}." * bool(ids),
+        wild,
     )
 
 
-def as_column(name: Any, values: Sequence[Any] | None) -> Column:
-    """Describe a column whose name and categories need not be text."""
-    return Column(str(name), () if values is None else tuple(map(str, values)))
+def _wild_notice(rows: Features, features: Sequence[Column]) -> str:
+    columns, values = wild_values(rows)
+    if not len(columns):
+        return ""
+    names = [features[at].name for at in columns]
+    example = "" if features[columns[0]].is_time else f", such as {values[0]:.10g}"
+    example += f" in {quoted(names[0])}" if example and len(names) > 1 else ""
+    return (
+        f"Some values of {listed(names)} lie far beyond the others{example}.\n"
+        "Beside them, the distance hardly tells the other values apart.\n"
+        "If they are mistakes or mean 'unknown', make them blank. If they are real, "
+        "use the logarithm."
+    )
 
 
 def _alike_notice(columns: Sequence[Column], noun: str, cures: Cures) -> str:
@@ -100,6 +154,11 @@ def _are_misread_categories(values: Sequence[str]) -> bool:
     n_plain = sum(shapes[each] for each in (Shape.WHOLE, Shape.CODE, *DOTS))
     n_words = sum(shapes[each] for each in (Shape.WORD, Shape.GAP, Shape.WITH_UNIT))
     n_formatted = shapes.total() - n_plain - n_words
-    # Plain numbers alone are codes, which somebody made categorical on purpose.
-    is_spoilt = n_formatted > 0 or (n_plain >= _MANY_NUMBERS and n_words > 0)
-    return is_spoilt and n_plain + n_formatted > _MOSTLY * shapes.total()
+    if n_plain + n_formatted <= _MOSTLY * shapes.total():
+        return False
+    if n_formatted or n_plain < _MANY_NUMBERS:
+        return n_formatted > 0
+    # Whole numbers alone are codes, which somebody made categorical on purpose.
+    are_measured = len(values) > SAMPLE and any(shapes[each] for each in DOTS)
+    # A single word spoils a column, and a sample would miss it.
+    return are_measured or bool(pd.to_numeric(pd.Series(values), errors="coerce").isna().any())

@@ -38,11 +38,12 @@ class Estimator(BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         self._columns = Columns.of(table)
-        return self._columns.features(table, type(self).__name__)
+        self._rows = self._columns.features(table, type(self).__name__)
+        return self._rows
 
-    def _finish_fit(self, classes: Any = None) -> None:
+    def _finish_fit(self, classes: Any = None, plain_distance: bool = False) -> None:
         """Warn of doubtful columns, and set what tells scikit-learn that the fit is done."""
-        self._columns.notices(classes).warn()
+        self._columns.notices(vars(self).pop("_rows"), classes, plain_distance).warn()
         self.n_features_in_ = self._columns.width
         if self._columns.names is not None:
             self.feature_names_in_ = np.array(self._columns.names, dtype=object)

@@ -95,7 +95,7 @@ class CLIFFClassifier(Classifier):
         self.prototype_indices_ = data.rows[kept]
         self.feature_weights_ = self._fitted.distance.feature_weights
         self._prototype_labels = index_of(table)[self.prototype_indices_].tolist()
-        self._finish_fit(data.classes)
+        self._finish_fit(data.classes, plain_distance=not pipeline.weigh_features)
         return self
 
     def explain(self, X: Any) -> Any:

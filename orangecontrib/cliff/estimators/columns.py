@@ -10,7 +10,7 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils import check_array
 
-from orangecontrib.cliff.columns.notices import Notices, as_column, find_notices
+from orangecontrib.cliff.columns.notices import Column, Notices, find_notices
 from orangecontrib.cliff.columns.spelling import match_names
 from orangecontrib.cliff.columns.values import (
     CATEGORICAL,
@@ -149,10 +149,14 @@ class Columns:
             table = table.iloc[:, places]
         return Features(_as_matrix(table), n_values)
 
-    def notices(self, classes: Any = None) -> Notices:
-        """Return what the user should know about these columns and the classes."""
-        columns = [as_column(name, self.categories.get(at)) for at, name in enumerate(self.labels)]
-        return find_notices(columns, [as_column("y", classes)], [], CURES)
+    def notices(self, features: Features, classes: Any, plain_distance: bool = False) -> Notices:
+        """Return what the user should know about the training rows and their classes, if any."""
+        columns = [
+            Column(name, tuple(self.categories.get(at, ())), is_time=at in self.times)
+            for at, name in enumerate(self.labels)
+        ]
+        target = Column("y", () if classes is None else tuple(map(str, classes)))
+        return find_notices(columns, [target], [], CURES, features.x, plain_distance)
 
     def _by_column(self, frame: Any, places: Ints) -> Matrix:
         x, problems, labels = np.full((len(frame), self.width), np.nan), [], self.labels

@@ -47,7 +47,7 @@ def check_labels(X: Any, y: Any, sample_weight: Any = None, *, n_jobs: int | Non
     described = Columns.of(table)
     features = described.features(table, "check_labels")
     data = classified(features, y, sample_weight, "check_labels")
-    described.notices(data.classes).warn()
+    described.notices(data.features, data.classes).warn()
     with threads(n_jobs):
         issues = find_label_issues(data.features, data.target)
     scores, suggested = np.zeros(len(features)), np.full(len(features), -1)

@@ -92,7 +92,7 @@ class FastMapTransformer(TransformerMixin, Estimator):
             )
         self.pivot_indices_ = self._fitted.pivots
         self.n_components_ = len(self.pivot_indices_)
-        self._finish_fit()
+        self._finish_fit(plain_distance=True)
         return self
 
     def transform(self, X: Any) -> Any:

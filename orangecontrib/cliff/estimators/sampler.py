@@ -131,7 +131,8 @@ class CLIFFSampler(Estimator):
             if weighted:
                 self.weights_ = pipeline.weigh(training, kept)
         self.sample_indices_ = data.rows[kept]
-        self._finish_fit(data.classes)
+        is_learned = pipeline.weigh_features and data.classes is not None
+        self._finish_fit(data.classes, (method.needs_distance or weighted) and not is_learned)
         return self
 
     def fit_resample(self, X: Any, y: Any = None, sample_weight: Any = None) -> tuple[Any, Any]:

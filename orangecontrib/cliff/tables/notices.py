@@ -5,7 +5,7 @@ from Orange.data import Table, Variable
 
 from orangecontrib.cliff.columns.notices import SAMPLE, Column, Notices, find_notices
 from orangecontrib.cliff.core.arrays import dense, random_sample
-from orangecontrib.cliff.tables.inputs import CURES
+from orangecontrib.cliff.tables.inputs import CURES, as_features
 
 _MAX_TEXT_COLUMNS = 1000
 
@@ -15,8 +15,8 @@ def count_unknown(data: Table) -> int:
     return int((~np.isfinite(dense(data.Y))).sum())
 
 
-def notices_of(data: Table) -> Notices:
-    """Look at the categories and at a sample of the text, so the rows' number hardly matters."""
+def notices_of(data: Table, plain_distance: bool = False) -> Notices:
+    """Look at training data. A method that uses the plain distance is told of wild values too."""
     domain = data.domain
     places = [at for at, var in enumerate(domain.metas) if var.is_string][:_MAX_TEXT_COLUMNS]
     sample = data.metas[random_sample(len(data), SAMPLE)][:, places].T if places else ()
@@ -27,8 +27,12 @@ def notices_of(data: Table) -> Notices:
     features, targets = (
         list(map(_column, part)) for part in (domain.attributes, domain.class_vars)
     )
-    return find_notices(features, targets, texts, CURES)
+    x = as_features(data.X, domain.attributes).x
+    if data.has_weights() and not data.W.all():
+        x = x[np.flatnonzero(data.W)]
+    return find_notices(features, targets, texts, CURES, x, plain_distance)
 
 
 def _column(var: Variable) -> Column:
-    return Column(var.name, var.values if var.is_discrete else (), var.compute_value is not None)
+    values = var.values if var.is_discrete else ()
+    return Column(var.name, values, var.compute_value is not None, var.is_time)

@@ -14,6 +14,8 @@ class DataNotices:
     def __init__(self, widget: OWWidget) -> None:
         # Split classes spoil every result, while a split category only costs a little.
         widget.Warning.add_message("alike_classes")
+        widget.Warning.add_message("identifiers")
+        widget.Warning.add_message("wild_values")
         widget.Information.add_message("alike_categories")
         widget.Information.add_message("misread")
         keep_messages_plain(widget)
@@ -21,13 +23,16 @@ class DataNotices:
             widget.Warning.alike_classes,
             widget.Information.alike_categories,
             widget.Information.misread,
+            widget.Warning.identifiers,
+            widget.Warning.wild_values,
         )
         self._data: Table | None = None
-        self._notices = Notices()
+        self._notices, self._is_plain = Notices(), False
 
-    def show(self, data: Table | None) -> None:
-        """Show the notices for a table, or clear them."""
-        if data is not self._data:
-            self._data, self._notices = data, Notices() if data is None else notices_of(data)
+    def show(self, data: Table | None, plain_distance: bool = False) -> None:
+        """Show the notices for a table, or clear them. The arguments are those of `notices_of`."""
+        if data is not self._data or plain_distance != self._is_plain:
+            self._data, self._is_plain = data, plain_distance
+            self._notices = Notices() if data is None else notices_of(data, plain_distance)
         for message, text in zip(self._messages, self._notices, strict=True):
             message(text, shown=bool(text))
