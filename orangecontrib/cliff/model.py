@@ -1,21 +1,26 @@
 """What our learners and their models share."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from Orange.base import Learner, Model
-from Orange.data import Domain, Table
+from Orange.data import Domain, Instance, Table, Variable
 
 from orangecontrib.cliff import saved
 from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix
 from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.explaining.marginals import Marginal
 from orangecontrib.cliff.core.models.interface import FittedModel
 from orangecontrib.cliff.core.work import Progress, silent, stage
 from orangecontrib.cliff.steps import run_steps
+from orangecontrib.cliff.tables.changes import with_changes
+from orangecontrib.cliff.tables.explainer import Explainer, explainer_for, own_columns, summarize
 from orangecontrib.cliff.tables.inputs import as_features, check_table
 from orangecontrib.cliff.tables.matching import backmappers_of, features_like, table_to_predict
 from orangecontrib.cliff.tables.notices import notices_of
+from orangecontrib.cliff.tables.own_columns import Preprocessed, table_of
 from orangecontrib.cliff.tables.targets import Backmappers
 
 
@@ -27,6 +32,11 @@ class PrototypeModel(Model):
     prototypes : Table
         Those rows, with the features that the learner's preprocessors left.
     """
+
+    # What `summarize` keeps of the training rows. Models that were saved before 0.3 have none.
+    _marginals: list[Marginal] | None = None
+    _overall: Floats | None = None
+    _own_prototypes: Features | None = None
 
     def __init__(self, prototypes: Table, fitted: FittedModel) -> None:
         super().__init__(prototypes.domain)
@@ -48,40 +58,63 @@ class PrototypeModel(Model):
         An array as wide as the training data is read in that data's column order, and goes
         through the learner's preprocessors. Any other must hold the model's own features.
         """
+        if not self._is_raw(data):
+            return Model.__call__(_Converting(self), data, ret)
         original = self.original_domain.attributes
-        is_array = isinstance(data, np.ndarray) or sp.issparse(data)
-        if (
-            not is_array
-            or original == self.domain.attributes
-            or data.shape[-1:] != (len(original),)
-        ):
-            return super().__call__(data, ret)
         x = as_features(data[None] if data.ndim == 1 else data, original).x
-        if not sp.issparse(x):
-            # Orange refuses infinities, which count as missing here.
-            x = np.where(np.isfinite(x), x, np.nan)
-        found = super().__call__(Table.from_numpy(Domain(original), x), ret)
+        found = self(table_of(x, original), ret)
         if data.ndim > 1:
             return found
         return tuple(each[0] for each in found) if ret == Model.ValueProbs else found[0]
+
+    def _is_raw(self, data: Any) -> bool:
+        """Tell whether this is an array that has yet to go through the preprocessors."""
+        original = self.original_domain.attributes
+        is_array = isinstance(data, np.ndarray) or sp.issparse(data)
+        is_as_wide = is_array and data.shape[-1:] == (len(original),)
+        return bool(is_as_wide and original != self.domain.attributes)
 
     def predict_proba(self, data: Any) -> Floats:
         """Return the class probabilities of whatever the model can be called with."""
         return np.asarray(self(data, Model.Probs))
 
     def data_to_model_domain(self, data: Table, progress_callback: Any = None) -> Table:
-        """Convert data to the model's domain, keeping it sparse if it is."""
-        if data.domain is self.domain:
-            return data
-        return table_to_predict(data, self)
+        """Convert data so that the model can be called with its `X`, which stays sparse if it is.
+
+        That is to the model's domain, unless the preprocessors keep the number of features. An
+        array then goes through them, so the table is in the training data's columns.
+        """
+        converted = _Converting(self).data_to_model_domain(data)
+        if not self._is_raw(converted.X):
+            return converted
+        columns, variables = self.original_domain.attributes, self.domain.attributes
+        behind = Preprocessed(self._fitted.prototypes, self._fitted, columns, variables)
+        match = own_columns(data, self, as_features(converted.X, variables), behind)
+        domain = Domain(columns, self.domain.class_vars, self.domain.metas)
+        return converted if match is None else match.table(domain, match.features.x.copy())
 
     def get_backmappers(self, data: Table) -> Backmappers:
         """Return what codes the predictions as the data's own target is coded."""
         return backmappers_of(data, self)
 
     def predict(self, X: Matrix) -> Any:
-        """Return the values, and any probabilities, of an array with the model's features."""
-        values, probabilities, _ = self._fitted.predict(as_features(X, self.domain.attributes))
+        """Return the classes and probabilities of an array with the model's features.
+
+        A model of a number returns the numbers, and reads the array as a call does.
+        """
+        # scikit-learn's tools call this for numbers, where they call `predict_proba` for classes.
+        is_raw = not self.domain.has_discrete_class and self._is_raw(X)
+        return self(X) if is_raw else self._predict(as_features(X, self.domain.attributes))
+
+    def predict_storage(self, data: Table | Instance) -> Any:
+        """Return the values, and any probabilities, of a Table or an Instance."""
+        data = Table.from_list(data.domain, [data]) if isinstance(data, Instance) else data
+        if data.domain is self.domain:
+            return self._predict(as_features(data.X, self.domain.attributes))
+        return self._predict(self._features(data))
+
+    def _predict(self, features: Features) -> Any:
+        values, probabilities, _ = self._fitted.predict(features)
         return (values.astype(float), probabilities) if self.domain.has_discrete_class else values
 
     def deciders(self, data: Table, progress_callback: Progress | None = None) -> Ints:
@@ -101,8 +134,77 @@ class PrototypeModel(Model):
         """
         return self._fitted.predict(self._features(data), progress_callback or silent).deciders
 
+    def reasons(self, data: Table, progress_callback: Progress | None = None) -> Floats:
+        """Tell how much each of a row's values matters to its prediction.
+
+        Parameters
+        ----------
+        data : Table
+            The rows to explain.
+        progress_callback : callable, optional
+            Takes the share done. An exception from it cancels the call.
+
+        Returns
+        -------
+        ndarray of shape (rows, features)
+            How far the predicted class's log-odds, or the predicted number, would fall on average
+            if the value were replaced by the training rows' values. The features are those of
+            `original_domain`, or those of `domain` if the model cannot be asked in the former.
+        """
+        return explainer_of(self, data).reasons(progress_callback or silent)
+
+    def counterfactuals(
+        self,
+        data: Table,
+        fixed: Iterable[str | int | Variable] = (),
+        progress_callback: Progress | None = None,
+    ) -> Table:
+        """Change at most three values of each row, so that it gets another class.
+
+        Parameters
+        ----------
+        data : Table
+            The rows to change, which are left as they are.
+        fixed : sequence of str, int or Variable
+            The columns that must not change.
+        progress_callback : callable, optional
+            Takes the share done. An exception from it cancels the call.
+
+        Returns
+        -------
+        Table
+            The changed rows. Each new value is one that a training row has. A row for which no
+            changes were found is unchanged.
+        """
+        asked = explainer_of(self, data)
+        changes = asked.changes(asked.names_of(fixed, data), progress_callback or silent)
+        return with_changes(data, asked.variables, asked.features, changes)
+
+    def _summarize(self, data: Table, prepared: Table) -> None:
+        kept = summarize(self, self._fitted, data, prepared)
+        self._marginals, self._overall, self._own_prototypes = kept
+
     def _features(self, data: Table) -> Features:
         return features_like(data, self.domain.attributes, self.original_domain)
+
+
+class _Converting:
+    """A model as Orange's own call needs it, which converts every Table to its domain."""
+
+    def __init__(self, model: PrototypeModel) -> None:
+        self._model = model
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)
+
+    def data_to_model_domain(self, data: Table) -> Table:
+        return data if data.domain is self.domain else table_to_predict(data, self._model)
+
+
+def explainer_of(model: PrototypeModel, data: Table) -> Explainer:
+    """Return a model and some rows in the columns that its explanations speak of."""
+    found = explainer_for(data, model, model._fitted, model._marginals, model._own_prototypes)
+    return found._replace(overall=model._overall)
 
 
 class PrototypeLearner(Learner):
@@ -134,11 +236,14 @@ class PrototypeLearner(Learner):
         prepared = run_steps(self.active_preprocessors, data, stage(progress, 0, start))
         model = self._fit(prepared, stage(progress, start, 1))
         model.name, model.original_domain, model.original_data = self.name, data.domain, data
+        model._summarize(data, prepared)
         return model
 
     def fit_storage(self, data: Table) -> Any:
         """Fit a model to data that is already preprocessed."""
-        return self._fit(data, silent)
+        model = self._fit(data, silent)
+        model._summarize(data, data)
+        return model
 
     def _fit(self, data: Table, progress: Progress) -> PrototypeModel:
         raise NotImplementedError

@@ -16,7 +16,9 @@ from orangecontrib.cliff.core.work import Progress, silent, stage
 
 MAX_CHANGES = 3
 _MAX_CATEGORIES = 1000
-_HALVINGS = 6
+# Each change is chosen once, and then once more in the light of the others.
+_STEPS = 2 * MAX_CHANGES
+_ROUNDS = 14
 
 
 class Changes(NamedTuple):
@@ -82,8 +84,8 @@ def find_counterfactuals(
     for rows in row_chunks(model, features, most):
         report = stage(progress, rows.start / len(features), rows.stop / len(features))
         search = _Search(model, features.rows(rows), Changes(*(each[rows] for each in found)))
-        for place in range(MAX_CHANGES):
-            search.add(place, trials, stage(report, place / MAX_CHANGES, (place + 1) / MAX_CHANGES))
+        for step in range(_STEPS):
+            search.choose(step, trials, stage(report, step / _STEPS, (step + 1) / _STEPS))
         search.changes.columns[~search.turns(search.changes)] = -1
         search.shrink(marginals)
     return found
@@ -102,25 +104,26 @@ class _Search:
         """Tell which rows the changes give another class."""
         return np.asarray(self.model.predict(changes.applied(self.features)).values != self.classes)
 
-    def add(self, place: int, trials: dict[int, Marginal], progress: Progress) -> None:
+    def choose(self, step: int, trials: dict[int, Marginal], progress: Progress) -> None:
         """Give the rows that have not turned the change that takes them farthest.
 
         If a first change is enough, take the smallest that is.
         """
-        rows = np.flatnonzero(~self.turns(self.changes))
+        rows, place = np.flatnonzero(~self.turns(self.changes)), step % MAX_CHANGES
         if not len(rows):
             return
-        part = self.changes.applied(self.features).rows(rows)
-        vary, each, classes = self.model.vary(part), np.arange(len(rows)), self.classes[rows]
-        best = np.full(len(rows), np.inf)
-        for done, (feature, trial) in enumerate(trials.items()):
-            now = dense(part.x[:, feature]).ravel()
-            costs = _leads(vary(feature, trial.values), classes)
-            if not place:
+        self.changes.columns[rows, place] = -1
+        part, taken = self.changes.applied(self.features).rows(rows), self.changes.columns[rows]
+        each, best = np.arange(len(rows)), np.full(len(rows), np.inf)
+        values = {feature: trial.values for feature, trial in trials.items()}
+        for done, (feature, outputs) in enumerate(self.model.vary_each(part, values)):
+            trial, now = trials[feature], dense(part.x[:, feature]).ravel()
+            costs = _leads(outputs, self.classes[rows])
+            if not step:
                 sizes = _sizes(trial, now, part.n_values[feature] > 0)
                 costs = np.where(costs < 0, -1 / (1 + sizes), costs)
             costs[trial.values[:, None] == now] = np.inf
-            costs[:, (self.changes.columns[rows, :place] == feature).any(axis=1)] = np.inf
+            costs[:, (taken == feature).any(axis=1)] = np.inf
             choice = costs.argmin(axis=0)
             is_better = costs[choice, each] < best
             best = np.minimum(best, costs[choice, each])
@@ -132,16 +135,16 @@ class _Search:
     def shrink(self, marginals: Sequence[Marginal]) -> None:
         """Drop the changes that are not needed, and move numbers back as far as they can go."""
         columns, values = self.changes
-        for place in range(MAX_CHANGES - 1):
+        for place in range(MAX_CHANGES):
             fewer = np.where(np.arange(MAX_CHANGES) == place, -1, columns)
             columns[self.turns(Changes(fewer, values)), place] = -1
         is_number = (columns >= 0) & (self.features.n_values[columns] == 0)
         is_number &= np.isfinite(self.before)
-        # The numbers take turns at bisection, so that no one of them has to go all the way.
+        # They take turns at short steps, so that no one of them is left to go all the way.
         near, far = self.before.copy(), values.copy()
-        for place in np.tile(np.flatnonzero(is_number.any(axis=0)), _HALVINGS):
+        for place in np.tile(np.flatnonzero(is_number.any(axis=0)), _ROUNDS):
             rows, tried = np.flatnonzero(is_number[:, place]), values.copy()
-            middle = near[:, place] / 2 + far[:, place] / 2
+            middle = 0.25 * near[:, place] + 0.75 * far[:, place]
             for feature in np.unique(columns[rows, place]):
                 own, known = rows[columns[rows, place] == feature], marginals[feature].values
                 nearest = np.searchsorted(known[:-1] / 2 + known[1:] / 2, middle[own])

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from orangecontrib.cliff.core.arrays import Floats, run_starts
 from orangecontrib.cliff.core.dataset import Features
 
-_MAX_QUANTILES = 64
+_MAX_QUANTILES = 40
 
 
 @dataclass(frozen=True)

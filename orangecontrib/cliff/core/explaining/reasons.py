@@ -45,17 +45,17 @@ def find_reasons(
     """
     reasons = np.zeros((len(features), features.width))
     trials = {at: _trial(marginals[at], features.n_values[at] > 0) for at in model.used.tolist()}
-    most = max((len(each.values) for each in trials.values()), default=1)
-    for rows in row_chunks(model, features, most):
+    values = {at: each.values for at, each in trials.items()}
+    for rows in row_chunks(model, features, max(map(len, values.values()), default=1)):
         part = features.rows(rows)
-        prediction, vary = model.predict(part), model.vary(part)
+        prediction = model.predict(part)
         has_classes = prediction.probabilities.shape[1] > 0
         scale = _log_odds if has_classes else np.asarray
         own = np.arange(len(part)), prediction.values if has_classes else 0
         before = scale(prediction.outputs[own])
         noise = _TINY * (1 if has_classes else abs(before))
-        for done, (feature, trial) in enumerate(trials.items()):
-            fall = trial.shares @ (before - scale(vary(feature, trial.values)[:, own[0], own[1]]))
+        for done, (feature, outputs) in enumerate(model.vary_each(part, values)):
+            fall = trials[feature].shares @ (before - scale(outputs[:, own[0], own[1]]))
             reasons[rows, feature] = np.where(abs(fall) > noise, fall, 0)
             progress((rows.start + len(part) * (done + 1) / len(trials)) / len(features))
     return reasons

@@ -1,9 +1,9 @@
 """What every fitted model offers, for classes or for a number."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,6 +11,9 @@ import scipy.sparse as sp
 from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, entry_rows, slices
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.work import Progress, silent
+
+#: The values to try in each of some features.
+Trials: TypeAlias = Mapping[int, Floats]
 
 
 class Prediction(NamedTuple):
@@ -58,20 +61,35 @@ class FittedModel(ABC):
         It takes the feature's index and some values, and returns the outputs with the feature set
         to each value in turn, of shape (values, rows, classes or 1). A model may have a faster way.
         """
-        n_rows = len(features)
+        return lambda feature, values: self._set(features, np.full(len(values), feature), values)
 
-        def predict_with(feature: int, values: Floats) -> Floats:
-            copies = features.rows(np.tile(np.arange(n_rows), len(values)))
-            rows = np.arange(len(copies))
-            changed = with_cells(copies, rows, np.full_like(rows, feature), values.repeat(n_rows))
-            outputs = self.predict(changed).outputs
-            return outputs.reshape(len(values), n_rows, outputs.shape[1])
+    def vary_each(self, features: Features, trials: Trials) -> Iterator[tuple[int, Floats]]:
+        """Yield each of some features, with what `vary` gives for its values."""
+        if type(self).vary is not FittedModel.vary:
+            vary = self.vary(features)
+            yield from ((feature, vary(feature, values)) for feature, values in trials.items())
+            return
+        # For a few wide rows, a call of `predict` for each feature would be all overhead.
+        named, sizes = list(trials), np.array([len(values) for values in trials.values()])
+        for group in slices(len(named), _copies(features) // sizes.max()) if named else ():
+            values = np.concatenate([trials[feature] for feature in named[group]])
+            outputs = self._set(features, np.repeat(named[group], sizes[group]), values)
+            yield from zip(named[group], np.split(outputs, sizes[group].cumsum()[:-1]), strict=True)
 
-        def outputs(feature: int, values: Floats) -> Floats:
-            parts = slices(len(values), 8 * CHUNK_CELLS // max(features.x.size, n_rows, 1))
-            return np.concatenate([predict_with(feature, values[part]) for part in parts])
+    def _set(self, features: Features, columns: Ints, values: Floats) -> Floats:
+        """Predict a copy of the rows for each pair of a column and its new value."""
+        n_rows, parts = len(features), []
+        for part in slices(len(values), _copies(features)):
+            copies = features.rows(np.tile(np.arange(n_rows), len(values[part])))
+            cells = np.arange(len(copies)), columns[part].repeat(n_rows)
+            parts.append(self.predict(with_cells(copies, *cells, values[part].repeat(n_rows))))
+        outputs = np.concatenate([each.outputs for each in parts])
+        return outputs.reshape(len(values), n_rows, outputs.shape[1])
 
-        return outputs
+
+def _copies(features: Features) -> int:
+    """Return how many copies of some rows are predicted at a time."""
+    return int(min(4 * CHUNK_CELLS // max(features.x.size, 1), 8192 // max(len(features), 1)))
 
 
 def with_cells(features: Features, rows: Ints, columns: Ints, values: Floats) -> Features:

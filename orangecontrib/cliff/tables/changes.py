@@ -1,0 +1,60 @@
+"""Write changed values back into the user's own table."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from Orange.data import DiscreteVariable, Domain, Table, Variable
+
+from orangecontrib.cliff.columns.spelling import match_names, match_values
+from orangecontrib.cliff.core.arrays import Ints
+from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.explaining.counterfactuals import Changes
+from orangecontrib.cliff.tables.inputs import as_features
+from orangecontrib.cliff.tables.lineage import is_literal
+from orangecontrib.cliff.tables.outputs import in_domain, with_features
+from orangecontrib.cliff.tables.reading import can_copy
+
+
+def with_changes(
+    data: Table, variables: Sequence[Variable], features: Features, changes: Changes
+) -> Table:
+    """Return the data with changes to some variables, whose values in it are `features`.
+
+    The table keeps its columns, and gains any category that it lacks. If a changed variable is
+    none of its features, or has another type there, it gets the variables as its features instead.
+    """
+    own = list(data.domain.attributes)
+    names = [var.name for var in variables]
+    places = match_names(names, [var.name for var in own])
+    values = changes.values.copy()
+    for at in np.unique(changes.columns[changes.columns >= 0]):
+        known, cells = variables[at], changes.columns == at
+        new = own[places[at]] if places[at] >= 0 else None
+        if new is None or not _holds(new, known):
+            domain = data.domain
+            metas = [var for var in domain.metas if var.name not in names]
+            x = changes.applied(features).x
+            return in_domain(data, Domain(variables, domain.class_vars, metas), x)
+        if known.is_discrete:
+            own[places[at]], values[cells] = _recoded(new, known, values[cells].astype(np.intp))
+    moved = Changes(np.where(changes.columns >= 0, places[changes.columns], -1), values)
+    return with_features(data, own, moved.applied(as_features(data.X, own)).x)
+
+
+def _holds(new: Variable, known: Variable) -> bool:
+    """Tell whether a column can hold any value of a known variable."""
+    if new != known and not (is_literal(new) and is_literal(known)):
+        return False
+    if new.is_discrete:
+        return bool(known.is_discrete or (can_copy(new, known) and len(new.values) == 2))
+    return can_copy(new, known)
+
+
+def _recoded(new: Variable, known: Variable, codes: Ints) -> tuple[Variable, Ints]:
+    """Return a column with the categories that it lacks added, and its codes for known ones."""
+    readings = match_values(known.values, new.values)
+    lacking = np.setdiff1d(codes, readings)
+    if len(lacking):
+        new = DiscreteVariable(new.name, (*new.values, *(known.values[at] for at in lacking)))
+    read, first = np.unique(np.append(readings, lacking), return_index=True)
+    return new, first[np.searchsorted(read, codes)]

@@ -1,0 +1,222 @@
+"""Reasons and counterfactuals, against what the model itself answers."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from Orange.data import DiscreteVariable, Domain, Table
+from Orange.preprocess import Continuize, Discretize, Impute, Normalize
+from scipy.special import expit, logit
+
+from orangecontrib.cliff import FSS, CLIFFLearner, NewDataWarning, ProjectFastMap
+from orangecontrib.cliff.core.arrays import dense
+from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.explaining.counterfactuals import find_counterfactuals
+from orangecontrib.cliff.core.explaining.marginals import fit_marginals
+from orangecontrib.cliff.core.models.interface import FittedModel, Prediction
+from tests import tables
+
+LEARNERS = {"knn": lambda **more: CLIFFLearner(n_neighbors="auto", **more)}
+each_learner = pytest.mark.parametrize("learner", LEARNERS.values(), ids=LEARNERS)
+STEPS = {
+    "none": [],
+    "one to one": [Impute(), Normalize()],
+    "bins": [FSS(5), Discretize()],
+    "one to many": [Continuize()],
+    "many to many": [ProjectFastMap(3)],
+}
+each_step = pytest.mark.parametrize("steps", STEPS.values(), ids=STEPS)
+SAVED = Path(__file__).parents[1] / "saved"
+
+
+def brute_force(model, training, rows):
+    """Put every training row's value into every row, one feature at a time."""
+    weights = training.W if training.has_weights() else None
+    has_classes = model.domain.has_discrete_class
+    classes = model(rows).astype(int).repeat(len(training))
+
+    def score(x):
+        data = Table.from_numpy(Domain(rows.domain.attributes), x)
+        found = (
+            logit(model(data, model.Probs)[range(len(x)), classes]) if has_classes else model(data)
+        )
+        return found.reshape(len(rows), -1)
+
+    copies, reasons = rows.X.repeat(len(training), axis=0), []
+    before = score(copies)
+    for feature, values in enumerate(dense(training.X).T):
+        x = copies.copy()
+        x[:, feature] = np.tile(values, len(rows))
+        reasons.append(np.average(before - score(x), axis=1, weights=weights))
+    return np.column_stack(reasons)
+
+
+def changed_cells(one, other):
+    return ~np.isclose(dense(one.X), dense(other.X), rtol=0, atol=0, equal_nan=True)
+
+
+def check_counterfactuals(model, training, rows, **more):
+    """Check all that is promised of each one, and return the changed cells."""
+    found = model.counterfactuals(rows, **more)
+    cells = changed_cells(found, rows)
+    assert (found.domain, type(found), list(found.ids)) == (rows.domain, type(rows), list(rows.ids))
+    assert list(model(found) != model(rows)) == list(cells.any(axis=1))
+    assert cells.sum(axis=1).max() <= 3
+    for new, is_new, known in zip(dense(found.X).T, cells.T, dense(training.X).T, strict=True):
+        assert np.isin(new[is_new], known).all()
+    return cells
+
+
+def test_marginals_by_hand():
+    x = np.array([[2, 5], [2, np.inf], [0, 1], [np.nan, 5]])
+    categories, numbers = fit_marginals(Features(x, np.array([3, 0])), np.array([1.0, 2, 1, 4]))
+    assert (list(categories.values), list(categories.shares)) == ([2, 0], [3 / 8, 1 / 8])
+    assert (list(numbers.values), list(numbers.shares)) == ([1, 5], [1 / 8, 5 / 8])
+
+
+def test_a_few_quantiles_keep_the_mean_and_the_rare_values():
+    x = np.random.default_rng(0).exponential(size=(5000, 2))
+    x[5:, 1] = 0
+    skewed, rare = fit_marginals(Features(x, np.zeros(2, dtype=int)))
+    few = skewed.condensed(16)
+    assert (len(skewed.values), len(few.values)) == (40, 16)
+    assert few.shares @ few.values == pytest.approx(x[:, 0].mean(), rel=0.02)
+    assert rare.condensed(2).values[-1] > 0
+
+
+@each_learner
+def test_with_few_values_reasons_are_exact_and_heed_gaps_and_weights(learner):
+    x, y = tables.arrays(80)
+    x[:, 1:], x[::4, 1], x[:, 3] = x[:, 1:].round(), np.nan, 7
+    data = tables.table(x, y, [3], weights=1 + 5 * y)
+    model = learner()(data)
+    found = model.reasons(data[:6])
+    np.testing.assert_allclose(found, brute_force(model, data, data[:6]), atol=1e-6)
+    assert found[:, :2].any()
+    assert not found[:, 3].any()
+
+
+@each_learner
+@each_step
+def test_both_speak_of_the_datas_own_columns_even_when_saved(learner, steps):
+    heart = Table("heart_disease")
+    training, rows = heart[:150], heart[150:170]
+    model = pickle.loads(pickle.dumps(learner(preprocessors=steps)(training)))
+    expected = brute_force(model, training, rows[:5])
+    np.testing.assert_allclose(model.reasons(rows[:5]), expected, atol=0.1 * abs(expected).max())
+    cells = check_counterfactuals(model, training, rows, fixed=["Age", 1, heart.domain["thal"]])
+    assert not cells[:, [0, 1, 12]].any()
+    assert cells.any(axis=1).mean() > 0.5
+
+
+def test_rows_that_are_already_preprocessed_are_explained_as_they_are():
+    model = CLIFFLearner(preprocessors=ProjectFastMap(2))(Table("iris"))
+    assert model.reasons(model.prototypes).shape == (len(model.prototypes), 2)
+    assert check_counterfactuals(model, model.prototypes, model.prototypes).any()
+
+
+@each_learner
+def test_one_category_is_changed_alone_if_that_is_enough(learner):
+    titanic = Table("titanic")
+    model = learner()(titanic)
+    rows = titanic[np.unique(titanic.X, axis=0, return_index=True)[1]]
+    is_enough = np.zeros(len(rows), dtype=bool)
+    for feature, variable in enumerate(titanic.domain.attributes):
+        for value in range(len(variable.values)):
+            is_enough |= model(np.where(np.arange(3) == feature, value, rows.X)) != model(rows)
+    assert is_enough.any()
+    assert list(check_counterfactuals(model, titanic, rows).sum(axis=1) == 1) == list(is_enough)
+
+
+class Threshold(FittedModel):
+    """Its class is 1 if a row's values sum to more than 50."""
+
+    def predict(self, features, progress=None):
+        chance = expit(features.x.sum(axis=1) - 50.5)
+        return Prediction((chance > 0.5) * 1, np.column_stack([1 - chance, chance]), 0 * chance)
+
+
+def test_changes_are_few_small_and_shared():
+    training = Features(np.arange(21.0).repeat(5).reshape(-1, 5), np.zeros(5, dtype=int))
+    rows = Features(np.repeat([8.0, 6, 0, -5], 5).reshape(-1, 5), training.n_values)
+    changes = find_counterfactuals(Threshold(training), fit_marginals(training), rows)
+    found = changes.applied(rows).x
+    assert list((found != rows.x).sum(axis=1)) == [1, 2, 3, 0]
+    assert list(found.sum(axis=1)) == [51, 51, 51, -25]
+    assert found[1].max() < 20
+
+
+@each_learner
+@pytest.mark.parametrize("name", tables.accepted())
+def test_awkward_tables(learner, name):
+    data = tables.accepted()[name]
+    model, rows = learner()(data), data[:8]
+    reasons = model.reasons(rows)
+    assert reasons.shape == rows.X.shape
+    assert np.isfinite(reasons).all()
+    check_counterfactuals(model, data, rows)
+    assert len(model.reasons(data[:0])) == len(model.counterfactuals(data[:0])) == 0
+
+
+@each_learner
+def test_sparse_equals_dense(learner):
+    x, y = tables.arrays(200)
+    data = tables.table(x * (abs(x) > 0.8), y, [3])
+    one, other = (learner()(each) for each in (data, tables.sparse_twin(data)))
+    rows = tables.sparse_twin(data[:10])
+    np.testing.assert_allclose(one.reasons(data[:10]), other.reasons(rows), atol=1e-4)
+    np.testing.assert_array_equal(
+        one.counterfactuals(data[:10]).X, other.counterfactuals(rows).X.toarray()
+    )
+
+
+def test_changes_go_into_the_new_datas_own_columns_and_categories():
+    titanic = Table("titanic")
+    model = CLIFFLearner()(titanic)
+    columns = [DiscreteVariable("Sex", ["MALE"]), DiscreteVariable("status", ["first", "crew"])]
+    new = Table.from_numpy(Domain(columns), np.array([[0.0, 1]]))
+    with pytest.warns(NewDataWarning, match="age"):
+        found = model.counterfactuals(new, fixed="status")
+    assert [str(found[0][name]) for name in ("Sex", "status")] == ["female", "crew"]
+    assert list(new.X[0]) == [0, 1]
+
+
+def test_a_misspelt_fixed_column_is_refused():
+    iris = Table("iris")
+    with pytest.raises(ValueError, match="nearest: 'petal width'"):
+        CLIFFLearner()(iris).counterfactuals(iris, fixed=["petal widht"])
+
+
+@pytest.mark.parametrize(
+    "path", sorted(SAVED.glob("*/objects/model*.pkl")), ids=lambda p: p.parts[-3] + p.stem
+)
+def test_models_of_earlier_releases_use_their_prototypes(path):
+    model, rows = pickle.loads(path.read_bytes()), Table("heart_disease")[263:273]
+    found = model.counterfactuals(rows)
+    assert found.domain == rows.domain
+    assert list(model(found) != model(rows)) == list(changed_cells(found, rows).any(axis=1))
+    assert model.reasons(rows).shape == rows.X.shape
+    if model.domain == model.original_domain:
+        expected = brute_force(model, model.prototypes, rows[:2])
+        np.testing.assert_allclose(
+            model.reasons(rows[:2]), expected, atol=0.1 * abs(expected).max()
+        )
+
+
+def test_an_earlier_model_behind_fastmap_speaks_of_its_components():
+    model = pickle.loads((SAVED / "0.1.0" / "behind-fastmap.pkcls").read_bytes())
+    rows = Table("heart_disease")[263:273]
+    assert model.reasons(rows).shape == (10, len(model.domain.attributes))
+    assert (model(model.counterfactuals(rows)) != model(rows)).all()
+
+
+@each_learner
+@each_step
+def test_arrays_are_preprocessed_exactly_once(learner, steps):
+    heart = Table("heart_disease")
+    model = learner(preprocessors=steps)(heart[:100])
+    expected = model.predict_proba(heart)
+    converted = model.data_to_model_domain(heart)
+    for rows in heart.X, converted.X, converted, heart.transform(model.domain):
+        np.testing.assert_allclose(model.predict_proba(rows), expected)
