@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from orangecontrib.cliff import saved  # noqa: F401
 
 if TYPE_CHECKING:
+    from orangecontrib.cliff.cases import CaseLearner, CaseModel
     from orangecontrib.cliff.classification import CLIFFLearner, CLIFFModel
     from orangecontrib.cliff.columns.wording import NewDataWarning, TrainingDataWarning
     from orangecontrib.cliff.evaluation import DetectionRate, FalseAlarmRate, pd_pf
@@ -25,6 +26,8 @@ __all__ = [
     "SBBR",
     "CLIFFLearner",
     "CLIFFModel",
+    "CaseLearner",
+    "CaseModel",
     "DetectionRate",
     "Embedding",
     "Explanation",
@@ -46,6 +49,7 @@ __all__ = [
 
 # These modules import Orange, which is slow and needs Qt, so they wait until a name is used.
 _MODULES = (
+    "cases",
     "classification",
     "columns.wording",
     "evaluation",

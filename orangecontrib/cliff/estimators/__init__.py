@@ -1,6 +1,7 @@
 """The add-on's methods as scikit-learn estimators. Importing them loads neither Orange nor Qt."""
 
 from orangecontrib.cliff.columns.wording import NewDataWarning, TrainingDataWarning
+from orangecontrib.cliff.estimators.cases import CaseClassifier, CaseRegressor
 from orangecontrib.cliff.estimators.classifier import CLIFFClassifier
 from orangecontrib.cliff.estimators.labels import check_labels
 from orangecontrib.cliff.estimators.projection import FastMapTransformer
@@ -10,6 +11,8 @@ from orangecontrib.cliff.estimators.selector import SBBRSelector
 __all__ = [
     "CLIFFClassifier",
     "CLIFFSampler",
+    "CaseClassifier",
+    "CaseRegressor",
     "FastMapTransformer",
     "NewDataWarning",
     "SBBRSelector",

@@ -1,0 +1,160 @@
+"""Describe a group of rows by a few traits that one of them has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from orangecontrib.cliff.core.arrays import Bools, Floats, Ints
+from orangecontrib.cliff.core.dataset import Features
+
+FEWEST_TRAITS, MOST_TRAITS = 3, 5
+# A third of the group must have all traits. The rest is a margin, since this works on a sample.
+_LEAST_COVERED = 0.4
+_CANDIDATE_FEATURES = 12
+# A limit may leave out these shares of the group.
+_LEFT_OUT = np.array([0, 0.01, 0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5])
+# A trait beyond the fewest must improve the description by this much.
+_WORTH = 0.02
+_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Trait:
+    """A range of a number, with both limits included, or some categories. A gap never has it.
+
+    Attributes
+    ----------
+    feature : int
+        The feature's index.
+    low, high : float
+        The limits of a number, either of which may be infinite.
+    categories : tuple of int
+        The categories; none for a number.
+    """
+
+    feature: int
+    low: float = -np.inf
+    high: float = np.inf
+    categories: tuple[int, ...] = ()
+
+    def holds(self, values: Floats) -> Bools:
+        """Tell which of the feature's values have the trait."""
+        if self.categories:
+            return np.isin(values, self.categories)
+        return np.isfinite(values) & (values >= self.low) & (values <= self.high)
+
+
+def find_traits(
+    features: Features, own: Floats, group: Bools, leaning: Floats, strengths: Floats, times: Bools
+) -> list[Trait]:
+    """Find traits that a row shares with much of its group, and with few other rows.
+
+    Parameters
+    ----------
+    features : Features
+        Some thousands of rows at most.
+    own : ndarray of shape (features,)
+        The values of the row, which has all the traits.
+    group : ndarray of shape (rows,)
+        The rows that it stands for.
+    leaning : ndarray of shape (rows,)
+        How far each row's target departs from the mean, in the direction of the row's own. Over
+        the rows that have the traits, the sum of this is never negative.
+    strengths : ndarray of shape (features, 2)
+        How much it matters that a value is lower, and that it is higher. Where it does not matter,
+        there is no limit.
+    times : ndarray of shape (features,)
+        Which features are times, whose limits are whole days or seconds.
+
+    Returns
+    -------
+    list of Trait
+        The most telling first.
+    """
+    strength = strengths.sum(axis=1) * np.isfinite(own)
+    chosen = np.sort(np.argsort(-strength, kind="stable")[:_CANDIDATE_FEATURES])
+    columns = dict(zip(chosen.tolist(), features.storage.dense_columns(chosen).T, strict=True))
+    options: list[Trait] = []
+    for at in chosen[strength[chosen] > 0].tolist():
+        if features.n_values[at]:
+            options += _category_options(at, columns[at], int(own[at]), group)
+        else:
+            sides = strengths[at] > 0.1 * strength[at]
+            options += _limit_options(at, columns[at], float(own[at]), group, sides, times[at])
+    if not options or not group.any():
+        return []
+    has = np.array([option.holds(columns[option.feature]) for option in options])
+    of_feature = np.array([option.feature for option in options], dtype=np.intp)
+    found = _choose(has, of_feature, group, leaning, strength[of_feature] / strength.max())
+    traits: dict[int, Trait] = {}
+    for option in (options[at] for at in found):
+        old = traits.get(option.feature, option)
+        low, high = max(old.low, option.low), min(old.high, option.high)
+        both = tuple(each for each in old.categories if each in option.categories)
+        traits[option.feature] = replace(old, low=low, high=high, categories=both)
+    return list(traits.values())
+
+
+def _choose(
+    has: Bools, feature: Ints, group: Bools, leaning: Floats, strength: Floats
+) -> list[int]:
+    """Add the options that best tell the group from the rest, by their F1 score."""
+    figures = np.column_stack([np.ones(len(group)), group, leaning]).astype(float)
+    matrix, size = has.astype(float), group.sum()
+    alone = (matrix @ figures).T
+    # Among options that add little, those that mark the group by themselves come first.
+    marking = alone[1] / size - (alone[0] - alone[1]) / max(len(group) - size, 1)
+    chosen: list[int] = []
+    score, left = 0.0, len(group)
+    while True:
+        rows, covered, lean = (matrix @ figures).T
+        scores, named = 2 * covered / (rows + size), np.unique(feature[chosen])
+        is_new = ~np.isin(feature, named)
+        is_useful = (scores > score + np.where(is_new, _WORTH, _WORTH / 2)) & (rows < left)
+        if len(named) < FEWEST_TRAITS:
+            is_useful |= is_new & (marking > 0.05) & (scores > score - 0.1)
+        elif len(named) == MOST_TRAITS:
+            is_useful &= ~is_new
+        is_useful &= (covered >= _LEAST_COVERED * size) & (lean >= -1e-9 * abs(leaning).sum())
+        if not is_useful.any():
+            return chosen
+        merits = (scores + 0.03 * marking + 0.04 * strength).round(12)
+        best = int(np.where(is_useful, merits, -np.inf).argmax())
+        chosen.append(best)
+        score, left, figures = scores[best], rows[best], figures * has[best, :, None]
+
+
+def _category_options(feature: int, values: Floats, own: int, group: Bools) -> Iterator[Trait]:
+    """Offer the row's category, alone and with those in which the group is commonest."""
+    known = np.isfinite(values)
+    found, places, sizes = np.unique(values[known], return_inverse=True, return_counts=True)
+    shares = np.bincount(places, group[known], len(found)) / (sizes + 5)
+    others = [int(each) for each in found[np.argsort(-shares, kind="stable")] if each != own]
+    for count in range(min(len(others), 3)):
+        yield Trait(feature, categories=tuple(sorted([own, *others[:count]])))
+
+
+def _limit_options(
+    feature: int, values: Floats, own: float, group: Bools, sides: Bools, is_time: bool
+) -> Iterator[Trait]:
+    """Offer round limits that keep the row and most of the group."""
+    known = values[np.isfinite(values)]
+    inside = np.append(values[group & np.isfinite(values)], own)
+    distinct = np.unique(np.append(known, own))
+    if len(distinct) < 2:
+        return
+    low, high = np.quantile(distinct, [0.25, 0.75], method="nearest")
+    digits = -int(np.floor(np.log10(max(high / 8 - low / 8, 1e-300))))
+    if not (distinct % 1).any():
+        digits = min(digits, 0)
+    step = 10.0**-digits if not is_time else _DAY if high - low > 5 * _DAY else 1
+    for side, sign in enumerate((1, -1)):
+        # An upper limit is a lower limit of the negated values.
+        edges = np.minimum(np.quantile(sign * inside, _LEFT_OUT, method="lower"), sign * own)
+        for steps in np.unique(np.floor(edges / step + 1e-9)).tolist() if sides[side] else ():
+            limit = steps * step if is_time else round(steps * step, digits)
+            if limit <= sign * own and (sign * known < limit).any():
+                yield Trait(feature, low=limit) if sign > 0 else Trait(feature, high=-limit + 0.0)

@@ -1,0 +1,1 @@
+"""The case model: a few real rows, each with its own costs."""

@@ -1,0 +1,1 @@
+"""A case model in words, and as SQL, a workbook and a web page."""
