@@ -1,6 +1,7 @@
 """CLIFF Cases: a few real rows, each with the traits that matter for it."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from Orange.data import Domain, Table, Variable
 from Orange.preprocess import Preprocess
@@ -14,6 +15,7 @@ from orangecontrib.cliff.core.models.cases.mixture import CaseMixture
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.export.description import Description
 from orangecontrib.cliff.model import PrototypeLearner, PrototypeModel
+from orangecontrib.cliff.tables.exporting import export_model
 from orangecontrib.cliff.tables.inputs import target_problem, training_of
 
 
@@ -105,6 +107,28 @@ class CaseModel(PrototypeModel):
             For a complete row, the softmax of the `biases` less the summed `costs`.
         """
         return self._fitted.memberships(self._features(data))
+
+    def export(self, path: str | Path, table: str = "data", rows: Table | None = None) -> None:
+        """Write the model as a file that predicts without Orange or Python.
+
+        The file shows the cases' values of the features in use, but not which rows they are.
+
+        Parameters
+        ----------
+        path : str or Path
+            Its ending chooses the format: ".sql" for a query, ".xlsx" for a workbook, or ".html"
+            for a web page. The file is written whole or not at all.
+        table : str
+            The table that the query reads.
+        rows : Table, optional
+            Rows to put on the workbook's sheet "Score", with all their columns.
+
+        Raises
+        ------
+        ValueError
+            If a feature in use was computed, as by Normalize, or the format cannot hold the model.
+        """
+        export_model(self, self._marginals, path, table, rows)
 
 
 class CaseLearner(PrototypeLearner):

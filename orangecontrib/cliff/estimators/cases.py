@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from sklearn.base import RegressorMixin
@@ -16,6 +17,7 @@ from orangecontrib.cliff.core.models.cases.describing import fit_cases
 from orangecontrib.cliff.core.models.cases.mixture import CaseMixture
 from orangecontrib.cliff.estimators.base import Classifier, Predictor, threads
 from orangecontrib.cliff.estimators.columns import as_table, index_of
+from orangecontrib.cliff.estimators.exporting import export_estimator
 from orangecontrib.cliff.estimators.targets import as_column, classified, unclassified
 from orangecontrib.cliff.export.description import Description
 
@@ -74,6 +76,28 @@ class _CaseEstimator(Predictor):
     def cards(self) -> str:
         """Return the cases' cards as text."""
         return self._description().as_text(self._case_names)
+
+    def export(self, path: str | Path, table: str = "data", rows: Any = None) -> None:
+        """Write the model as a file that predicts without Orange or Python.
+
+        The file shows the cases' values of the features in use, but not which rows they are.
+
+        Parameters
+        ----------
+        path : str or Path
+            Its ending chooses the format: ".sql" for a query, ".xlsx" for a workbook, or ".html"
+            for a web page. The file is written whole or not at all.
+        table : str
+            The table that the query reads.
+        rows : array, sparse matrix or DataFrame, optional
+            Rows to put on the workbook's sheet "Score", with all their columns.
+
+        Raises
+        ------
+        ValueError
+            If the format cannot hold the model.
+        """
+        export_estimator(self._description(), self._marginals, self._columns, path, table, rows)
 
     def _description(self) -> Description:
         check_is_fitted(self)
