@@ -16,6 +16,7 @@ from orangecontrib.cliff.core.arrays import Floats, Ints
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?")
 # A byte order mark, a zero-width space and a soft hyphen.
 _INVISIBLE = dict.fromkeys([0xFEFF, 0x200B, 0xAD])
+_BOOLEANS = {"false": "0", "true": "1", "": "", "?": ""}
 # A suggestion is only a courtesy, so it must not take long.
 _MAX_CANDIDATES = 2000
 
@@ -64,11 +65,12 @@ def match_values(known: Sequence[str], new: Sequence[str]) -> Ints:
     if (found >= 0).all():
         return found
     by_text = _grouped(known, range(len(known)), fold)
-    by_number = _grouped(known, range(len(known)), _number)
-    new_by_number = _grouped(new, range(len(new)), _number)
+    by_number = _grouped(_as_digits(known), range(len(known)), _number)
+    digits = _as_digits(new)
+    new_by_number = _grouped(digits, range(len(new)), _number)
     for place in np.flatnonzero(found < 0):
         readings = by_text.get(fold(new[place]), [])
-        number = _number(new[place])
+        number = _number(digits[place])
         # Data that has both "1.1" and "1.10" does not mean them as numbers.
         if not readings and number is not None and len(new_by_number[number]) == 1:
             readings = by_number.get(number, [])
@@ -78,8 +80,8 @@ def match_values(known: Sequence[str], new: Sequence[str]) -> Ints:
 
 
 def as_numbers(texts: Sequence[str]) -> Floats:
-    """Return the number that each text spells, or NaN."""
-    numbers = map(_number, texts)
+    """Return the number that each text spells, or NaN. Booleans are 0 and 1."""
+    numbers = map(_number, _as_digits(texts))
     return np.array([np.nan if each is None else float(each) for each in numbers], dtype=float)
 
 
@@ -117,6 +119,13 @@ def lookalikes(values: Sequence[str]) -> list[list[int]]:
     if len(set(keys)) == len(keys):
         return []
     return [group for group in _grouped(keys, range(len(keys)), str).values() if len(group) > 1]
+
+
+def _as_digits(texts: Sequence[str]) -> Sequence[str]:
+    """Spell booleans as 0 and 1, unless they stand among other values."""
+    if all(fold(text) in _BOOLEANS for text in texts):
+        return [_BOOLEANS[fold(text)] for text in texts]
+    return texts
 
 
 def _number(text: str) -> Decimal | None:

@@ -32,10 +32,17 @@ def kind_of(column: Any) -> str:
         return TIME if column.dtype.kind == "M" else NUMERIC
     if column.dtype.kind == "b" or isinstance(column.dtype, pd.CategoricalDtype | pd.StringDtype):
         return CATEGORICAL
-    return _KINDS.get(_contents(column), CATEGORICAL)
+    return _KINDS.get(contents_of(column), CATEGORICAL)
 
 
-def _contents(column: Any) -> str:
+def is_duration(column: Any) -> bool:
+    """Tell whether a column holds lengths of time."""
+    kind = column.dtype.kind
+    return bool(kind == "m" or (kind == "O" and contents_of(column).startswith("timedelta")))
+
+
+def contents_of(column: Any) -> str:
+    """Return pandas's name for what a column holds, such as "integer" or "date"."""
     return str(pd.api.types.infer_dtype(column.dropna().astype(object)))
 
 
@@ -99,13 +106,12 @@ def as_floats(column: Any, kind: str) -> tuple[Floats, list[str]]:
     found = kind_of(column)
     if found == CATEGORICAL:
         codes, names = coded(column)
-        return _spread(as_times(names) if kind == TIME else _parse(names), codes, names)
+        return _spread(as_times(names) if kind == TIME else as_numbers(names), codes, names)
     if found == TIME:
         return _seconds(column), []
-    is_object = column.dtype.kind == "O"
-    if column.dtype.kind == "m" or (is_object and _contents(column).startswith("timedelta")):
+    if is_duration(column):
         return np.asarray(pd.to_timedelta(column).astype("timedelta64[ns]")) / _SECOND, []
-    if is_object:
+    if column.dtype.kind == "O":
         column = column.astype(object).where(column.notna(), np.nan)
     if isinstance(column.dtype, np.dtype | pd.SparseDtype):
         return np.asarray(column, dtype=float), []
@@ -119,12 +125,8 @@ def _spread(values: Floats, codes: Ints, names: list[str]) -> tuple[Floats, list
     return np.append(values, np.nan)[codes], unknown
 
 
-def _parse(names: list[str]) -> Floats:
-    return as_numbers([{"False": "0", "True": "1"}.get(name, name) for name in names])
-
-
 def _seconds(column: Any) -> Floats:
-    if column.dtype.kind == "O" and _contents(column) == "period":
+    if column.dtype.kind == "O" and contents_of(column) == "period":
         column = pd.Series(pd.PeriodIndex(column).to_timestamp())
     elif not isinstance(column.dtype, np.dtype | pd.DatetimeTZDtype):
         column = column.astype(object)

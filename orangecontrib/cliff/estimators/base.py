@@ -10,10 +10,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from orangecontrib.cliff import saved
-from orangecontrib.cliff.core.arrays import Floats
+from orangecontrib.cliff.columns.blanks import UNKNOWN_GAPS, gap_shares
+from orangecontrib.cliff.columns.training import Training
+from orangecontrib.cliff.core.arrays import Floats, run_starts
 from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.explaining.marginals import fit_marginals
+from orangecontrib.cliff.core.explaining.reasons import find_reasons
 from orangecontrib.cliff.core.models.interface import FittedModel, Prediction
 from orangecontrib.cliff.core.work import limit_threads
+from orangecontrib.cliff.estimators.changes import turned
 from orangecontrib.cliff.estimators.columns import Columns, as_table
 
 
@@ -27,10 +32,17 @@ def threads(n_jobs: Any) -> AbstractContextManager[None]:
     return limit_threads(wanted if wanted > 0 else max((cpu_count() or 1) + 1 + wanted, 1))
 
 
+def _without_repeats(data: Training) -> Features:
+    first = run_starts(data.rows)
+    return data.features.rows(first) if len(first) < len(data.rows) else data.features
+
+
 class Estimator(BaseEstimator):
     """An estimator that takes numbers, categories, dates and gaps as they are."""
 
     _needs_y = True
+    # Release 0.2.0 did not save the training columns' shares of gaps.
+    _gaps: Floats | None = None
 
     def _start_fit(self, table: Any) -> Features:
         """Remember the columns of a table from `as_table`, and return its features."""
@@ -41,16 +53,31 @@ class Estimator(BaseEstimator):
         self._rows = self._columns.features(table, type(self).__name__)
         return self._rows
 
-    def _finish_fit(self, classes: Any = None, plain_distance: bool = False) -> None:
-        """Warn of doubtful columns, and set what tells scikit-learn that the fit is done."""
-        self._columns.notices(vars(self).pop("_rows"), classes, plain_distance).warn()
+    def _finish_fit(
+        self, classes: Any = None, data: Training | None = None, plain_distance: bool = False
+    ) -> None:
+        """Warn of doubtful columns, and set what tells scikit-learn that the fit is done.
+
+        `data` has the rows that took part and their weights. Without it, all rows count alike.
+        """
+        rows = vars(self).pop("_rows")
+        rows, weights = (rows, None) if data is None else (data.features, data.target.weights)
+        # Rows that were repeated for their weights would hide an ID.
+        once = rows if data is None else _without_repeats(data)
+        self._columns.notices(once, classes, plain_distance).warn()
+        self._summarize(rows, weights)
         self.n_features_in_ = self._columns.width
         if self._columns.names is not None:
             self.feature_names_in_ = np.array(self._columns.names, dtype=object)
 
+    def _summarize(self, rows: Features, weights: Floats | None) -> None:
+        """Keep what later calls need to know about the training rows."""
+        self._gaps = gap_shares(rows.x)
+
     def _new_features(self, X: Any) -> Features:
         check_is_fitted(self)
-        return self._columns.features(as_table(X), type(self).__name__)
+        gaps = np.full(self._columns.width, UNKNOWN_GAPS) if self._gaps is None else self._gaps
+        return self._columns.features(as_table(X), type(self).__name__, gaps)
 
     def __getstate__(self) -> dict[str, Any]:
         return saved.pack_state(super().__getstate__())
@@ -74,6 +101,61 @@ class Predictor(Estimator):
     """An estimator whose fit leaves a model of the core in `_fitted`."""
 
     _fitted: FittedModel
+
+    def reasons(self, X: Any) -> Floats:
+        """Tell how much each of a row's values matters to its prediction.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame
+            The rows to explain.
+
+        Returns
+        -------
+        ndarray of shape (rows, features)
+            How far the predicted class's log-odds, or the predicted number, would fall on average
+            if that value were replaced by the training rows' values. The features are in the
+            order that they had in `fit`.
+        """
+        features = self._new_features(X)
+        with threads(self.n_jobs):
+            return find_reasons(self._fitted, self._marginals, features)
+
+    def counterfactuals(self, X: Any, fixed: Any = ()) -> Any:
+        """Give each row at most three small changes that get it another class.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame
+            The rows to change.
+        fixed : sequence of str or int
+            The features to leave alone, by the names or positions that they had in `fit`.
+
+        Returns
+        -------
+        array, sparse matrix or DataFrame
+            A copy of X, in which a row is unchanged if no such changes were found. A categorical
+            column gains a category if a change needs one that it lacks.
+
+        Raises
+        ------
+        ValueError
+            If the model predicts a number. Use `reasons` for that.
+        """
+        features, columns = self._new_features(X), self._columns
+        fixed = columns.positions(fixed)
+        with threads(self.n_jobs):
+            return turned(X, features, columns, self._fitted, self._marginals, fixed)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if hasattr(self, "_fitted") and not hasattr(self, "_marginals"):
+            # Release 0.2.0 kept nothing of the training rows but the prototypes.
+            self._summarize(self._fitted.prototypes, None)
+
+    def _summarize(self, rows: Features, weights: Floats | None) -> None:
+        super()._summarize(rows, weights)
+        self._marginals = fit_marginals(rows, weights)
 
     def _predict(self, X: Any) -> Prediction:
         features = self._new_features(X)

@@ -80,7 +80,7 @@ class CLIFFClassifier(Classifier):
         y : array-like
             Their classes. Rows of unknown class take no part.
         sample_weight : array-like, optional
-            Their weights. Small whole numbers count as repeated rows.
+            Their weights. Small whole numbers count as repeated rows, unless all are equal.
 
         Returns
         -------
@@ -95,7 +95,7 @@ class CLIFFClassifier(Classifier):
         self.prototype_indices_ = data.rows[kept]
         self.feature_weights_ = self._fitted.distance.feature_weights
         self._prototype_labels = index_of(table)[self.prototype_indices_].tolist()
-        self._finish_fit(data.classes, plain_distance=not pipeline.weigh_features)
+        self._finish_fit(data.classes, data, plain_distance=not pipeline.weigh_features)
         return self
 
     def explain(self, X: Any) -> Any:
@@ -120,6 +120,6 @@ class CLIFFClassifier(Classifier):
         features = self._new_features(table)
         with threads(self.n_jobs):
             found = explain(self._fitted, features)
-        names = self._columns.labels
+        names = self._columns.names or [f"x{at}" for at in range(features.width)]
         frame = explanation_frame(found, self.classes_, self._prototype_labels, names)
         return frame.set_axis(index_of(table), axis=0)

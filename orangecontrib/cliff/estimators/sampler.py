@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.utils.metadata_routing import UNCHANGED
 
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.pipeline import Pipeline
@@ -68,6 +70,8 @@ class CLIFFSampler(Estimator):
     """
 
     _needs_y = False
+    # imbalanced-learn's ensembles then leave the classes' shares to the sampler.
+    _sampling_type = "bypass"
 
     def __init__(
         self,
@@ -132,7 +136,7 @@ class CLIFFSampler(Estimator):
                 self.weights_ = pipeline.weigh(training, kept)
         self.sample_indices_ = data.rows[kept]
         is_learned = pipeline.weigh_features and data.classes is not None
-        self._finish_fit(data.classes, (method.needs_distance or weighted) and not is_learned)
+        self._finish_fit(data.classes, data, (method.needs_distance or weighted) and not is_learned)
         return self
 
     def fit_resample(self, X: Any, y: Any = None, sample_weight: Any = None) -> tuple[Any, Any]:
@@ -146,12 +150,25 @@ class CLIFFSampler(Estimator):
         rows = self.fit(X, y, sample_weight).sample_indices_
         return _rows_of(X, rows), None if y is None else _rows_of(y, rows)
 
+    def set_fit_resample_request(self, *, sample_weight: Any = UNCHANGED) -> CLIFFSampler:
+        """Ask imbalanced-learn's metadata routing to pass `sample_weight` to the sampler."""
+        # scikit-learn knows of fit_resample only once this package is imported.
+        import_module("imblearn")
+        self.set_fit_request(sample_weight=sample_weight)
+        if sample_weight is not UNCHANGED:
+            self._metadata_request.fit_resample.add_request(
+                param="sample_weight", alias=sample_weight
+            )
+        return self
+
 
 def _rows_of(values: Any, rows: Any) -> Any:
     if isinstance(values, list | tuple):
         return [values[row] for row in rows]
     if hasattr(values, "iloc"):
         return values.iloc[rows]
+    if hasattr(values, "to_pandas") and hasattr(values, "take"):
+        return values.take(rows)
     if sp.issparse(values):
         return values.tocsr()[rows].asformat(values.format)
     return (values if hasattr(values, "__getitem__") else np.asarray(values))[rows]

@@ -11,7 +11,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from orangecontrib.cliff.core import arguments
-from orangecontrib.cliff.core.arrays import Bools
+from orangecontrib.cliff.core.arrays import Bools, Ints
 from orangecontrib.cliff.core.ranking.sbbr import best_features, rank_ranges
 from orangecontrib.cliff.estimators.base import Estimator, threads
 from orangecontrib.cliff.estimators.columns import as_table, holds_only_numbers
@@ -89,7 +89,7 @@ class SBBRSelector(SelectorMixin, Estimator):
         self.scores_ = ranking.scores(scoring)
         self.selected_ = best_features(ranking, scoring, k)
         self._keeps_frames = not holds_only_numbers(table)
-        self._finish_fit(data.classes)
+        self._finish_fit(data.classes, data)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -111,13 +111,14 @@ class SBBRSelector(SelectorMixin, Estimator):
         if not isinstance(table, pd.DataFrame):
             return table[:, places]
         frame = table.set_axis(range(table.shape[1]), axis=1).reindex(columns=places)
-        frame.columns = table.columns[places] if self._columns.names is None else self._names()
+        has_own_names = self._columns.names is None and (places >= 0).all()
+        frame.columns = table.columns[places] if has_own_names else self._names(kept)
         chosen = getattr(self, "_sklearn_output_config", {})
         output = chosen.get("transform", get_config()["transform_output"])
         return frame if self._keeps_frames or output != "default" else frame.to_numpy()
 
-    def _names(self) -> list[str]:
-        return list(self.get_feature_names_out())
+    def _names(self, kept: Ints) -> Any:
+        return pd.Index(self._columns.labels)[kept]
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)

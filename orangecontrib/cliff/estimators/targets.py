@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from orangecontrib.cliff.columns.values import (
     kind_of,
 )
 from orangecontrib.cliff.core.arrays import Floats
-from orangecontrib.cliff.core.dataset import Features, Labels
+from orangecontrib.cliff.core.dataset import Features
 
 # Whole weights up to this mean are counts of rows. Larger ones, such as a survey's, are not.
 _MAX_REPEATS = 10
@@ -35,6 +36,8 @@ def as_column(y: Any, n_rows: int, owner: str) -> Any:
     """Return y as a Series with one value for each row."""
     if y is None:
         raise ValueError(f"{owner} requires y to be passed, but the target y is None.")
+    if hasattr(y, "to_pandas"):
+        y = y.to_pandas()
     if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
         y = y.iloc[:, 0]
     if isinstance(y, list | tuple) and np.ndim(y) == 1:
@@ -71,6 +74,8 @@ def classified(features: Features, y: Any, sample_weight: Any, owner: str) -> Tr
             raise ValueError(
                 f"Unknown label type: y is continuous, and {owner} needs classes. "
                 "Cut y into ranges first, for example with pandas.qcut."
+                + " To predict the number itself, use CaseRegressor."
+                * ("Classifier" in owner)
             )
     codes, found = pd.factorize(column)
     if len(found) > MAX_CLASSES:
@@ -89,13 +94,18 @@ def classified(features: Features, y: Any, sample_weight: Any, owner: str) -> Tr
 
 
 def as_repeats(data: Training) -> Training:
-    """Repeat the rows whose weights are small whole numbers, which is what scikit-learn expects."""
+    """Repeat the rows whose weights are small whole numbers, which is what scikit-learn expects.
+
+    Equal weights say nothing about any row, and count as none.
+    """
     weights = data.target.weights
+    if weights is not None and (weights == weights[0]).all():
+        return data._replace(target=replace(data.target, weights=None))
     if weights is None or (weights % 1).any() or (weights / len(weights)).sum() > _MAX_REPEATS:
         return data
     rows = np.repeat(np.arange(len(weights)), weights.astype(np.intp))
-    labels = Labels(data.target.y[rows], data.target.n_classes)
-    return Training(data.features.rows(rows), labels, data.rows[rows], data.classes)
+    target = replace(data.target.rows(rows), weights=None)
+    return Training(data.features.rows(rows), target, data.rows[rows], data.classes)
 
 
 def unclassified(features: Features, column: Any, sample_weight: Any) -> Training:

@@ -1,0 +1,128 @@
+"""Write counterfactuals into a table of the form that the user passed."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from orangecontrib.cliff.columns.spelling import as_numbers
+from orangecontrib.cliff.columns.values import contents_of, text_of
+from orangecontrib.cliff.columns.wording import quietly
+from orangecontrib.cliff.core.arrays import Floats
+from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.explaining.counterfactuals import find_counterfactuals
+from orangecontrib.cliff.core.explaining.marginals import Marginal
+from orangecontrib.cliff.core.models.interface import FittedModel
+from orangecontrib.cliff.estimators.columns import Columns, as_frame, as_table
+
+_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
+
+
+def turned(
+    X: Any,
+    features: Features,
+    columns: Columns,
+    model: FittedModel,
+    marginals: list[Marginal],
+    fixed: Iterable[int],
+) -> Any:
+    """Return a copy of X, whose `features` are given, with changes that turn the predictions."""
+    if sp.issparse(X) and sp.issparse(features.x):
+        changes = find_counterfactuals(model, marginals, features, set(fixed))
+        x = changes.applied(features).x
+        fits_type = np.array_equal(x.data.astype(X.dtype), x.data, equal_nan=True)
+        return type(X)(x, dtype=X.dtype if fits_type else float)
+    table = as_table(X)
+    with quietly():
+        places = columns.locate(table, "")
+    frame, marginals, options = as_frame(table).copy(), list(marginals), {}
+    for at in set(model.used[places[model.used] >= 0].tolist()) - set(fixed):
+        marginals[at], options[at] = _options(columns, at, marginals[at], frame.iloc[:, places[at]])
+    changes = find_counterfactuals(
+        model, marginals, features, set(range(columns.width)) - set(options)
+    )
+    for at in np.unique(changes.columns[changes.columns >= 0]).tolist():
+        rows, steps = np.nonzero(changes.columns == at)
+        chosen = pd.Index(marginals[at].values).get_indexer(changes.values[rows, steps])
+        column = _with_cells(frame.iloc[:, places[at]], rows, options[at].iloc[chosen])
+        frame.isetitem(int(places[at]), column.set_axis(frame.index))
+    return _in_form_of(X, frame)
+
+
+def _options(columns: Columns, at: int, known: Marginal, column: Any) -> tuple[Marginal, Any]:
+    """Return the training values that a column can hold, as the model reads them and as cells.
+
+    A column of integers rounds them, so the model must be asked about what would be written.
+    """
+    is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
+    own = pd.Series(column.cat.categories) if is_categorical else column.dropna()
+    cells = _cells_like(own, known.values, columns.categories.get(at), at in columns.times)
+    if at in columns.categories and len(own):
+        # The column's own spelling of a category comes first.
+        own = own[~own.astype(str).duplicated()]
+        spelled = pd.Series(range(len(own)), columns.read(at, own)[0]).groupby(level=0).first()
+        found = spelled.reindex(known.values).dropna()
+        cells = pd.concat([own.iloc[found.to_numpy(int)], cells])
+    values = columns.read(at, cells)[0]
+    values, first = np.unique(values, return_index=True)
+    if at in columns.categories:
+        places = pd.Index(values).get_indexer(known.values)
+        kept, shares = places[places >= 0], known.shares[places >= 0]
+    else:
+        # No value is within the range of a feature that had none.
+        low, high = known.values.min(initial=np.inf), known.values.max(initial=-np.inf)
+        kept = np.flatnonzero((low <= values) & (values <= high))
+        shares = known.shares[first[kept]]
+    return Marginal(values[kept], shares), cells.iloc[first[kept]]
+
+
+def _cells_like(own: Any, values: Floats, categories: list[str] | None, is_time: bool) -> Any:
+    """Return a feature's values in the type of a column's `own` cells, which have no gaps."""
+    contents, cells = contents_of(own), pd.Series(values)
+    if categories is not None:
+        meanings = as_numbers(categories) if contents in _NUMBERS else np.array(categories, object)
+        cells = pd.Series(meanings[values.astype(np.intp)]).dropna()
+    elif is_time:
+        cells = pd.to_datetime(cells, unit="s", errors="coerce").dt.round("us")
+        first = own.iloc[0] if len(own) else None
+        if zone := getattr(first, "tzinfo", None):
+            cells = cells.dt.tz_localize("UTC").dt.tz_convert(zone)
+        cells = cells.dt.date if contents == "date" else cells
+        cells = cells.dt.to_period(first.freq) if isinstance(first, pd.Period) else cells
+    elif contents.startswith("timedelta"):
+        cells = pd.to_timedelta(cells, unit="s")
+    if contents == "string":
+        cells = cells.map(text_of)
+    elif contents in ("integer", "boolean") and cells.dtype.kind == "f":
+        kind = np.dtype(getattr(own.dtype, "numpy_dtype", own.dtype.type))
+        limits = np.iinfo(kind if kind.kind in "iu" else np.int64)
+        cells = cells.round().clip(limits.min, np.nextafter(limits.max + 1.0, 0))
+        cells = cells.astype(bool if contents == "boolean" else limits.dtype)
+    try:
+        return cells.astype(own.dtype)
+    except (TypeError, ValueError):
+        # A column of nothing but gaps has a type by chance.
+        return own.iloc[:0] if len(own) else cells.astype(object)
+
+
+def _with_cells(column: Any, rows: Any, cells: Any) -> Any:
+    """Return a column with some cells replaced. Sparse columns cannot be assigned to."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.cat.add_categories(cells[~cells.isin(column.cat.categories)].unique())
+        cells = cells.astype(column.dtype)
+    order = np.arange(len(column))
+    order[rows] = len(column) + np.arange(len(rows))
+    column = column.astype(cells.dtype)
+    return pd.concat([column, cells]).iloc[order]
+
+
+def _in_form_of(X: Any, frame: Any) -> Any:
+    if isinstance(X, pd.DataFrame):
+        return frame
+    if hasattr(X, "from_pandas"):
+        return X.from_pandas(frame, schema=X.schema)
+    if hasattr(X, "to_pandas") or sp.issparse(X):
+        return type(X)(frame)
+    return frame.to_numpy().tolist() if isinstance(X, list | tuple) else frame.to_numpy()
