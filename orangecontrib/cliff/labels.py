@@ -5,13 +5,17 @@ from functools import cached_property
 import numpy as np
 from Orange.data import ContinuousVariable, DiscreteVariable, Table
 
-from orangecontrib.cliff.core.arrays import Floats, Ints
+from orangecontrib.cliff.core.arrays import Floats, Ints, dense
 from orangecontrib.cliff.core.explaining.label_issues import LabelIssues, find_label_issues
 from orangecontrib.cliff.core.work import Progress, silent
 from orangecontrib.cliff.explanation import Explanation
 from orangecontrib.cliff.tables.inputs import training_of
 from orangecontrib.cliff.tables.notices import notices_of
 from orangecontrib.cliff.tables.outputs import with_metas
+
+# In noisy data, some class has this share and this many rows that look like another class, and
+# yet are no suspects.
+_NOISY_SHARE, _NOISY_ROWS = 0.2, 10
 
 
 class LabelCheck:
@@ -44,6 +48,22 @@ class LabelCheck:
 
     def __repr__(self) -> str:
         return f"<LabelCheck: {len(self.indices)} suspects among {len(self.data)} rows>"
+
+    @property
+    def suspect_shares(self) -> Floats:
+        """The share of each class's judged rows that are suspects. An empty class has 0."""
+        return self._counts(self.indices) / np.maximum(self._counts(self.judged), 1)
+
+    @property
+    def is_noisy(self) -> bool:
+        """Whether the data looks noisy by nature, so that unlikely labels are mostly bad luck."""
+        unlucky = self._counts(np.setdiff1d(np.flatnonzero(self.scores > 0.5), self.indices))
+        is_mixed = unlucky >= np.maximum(_NOISY_SHARE * self._counts(self.judged), _NOISY_ROWS)
+        return bool(is_mixed.any() and unlucky.sum() > len(self.indices))
+
+    def _counts(self, rows: Ints) -> Ints:
+        y = dense(self.data.Y).ravel()[rows].astype(np.intp)
+        return np.bincount(y, minlength=len(self.data.domain.class_var.values))
 
     @cached_property
     def annotated(self) -> Table:
