@@ -15,6 +15,7 @@ from Orange.data import (
     Table,
     TimeVariable,
 )
+from Orange.evaluation import CrossValidation
 from Orange.preprocess import Continuize, Discretize, Impute, Normalize
 from Orange.preprocess.transformation import Identity
 from Orange.projection import PCA
@@ -29,6 +30,7 @@ from orangecontrib.cliff import (
     match_data,
     mismatch,
 )
+from orangecontrib.cliff.columns.wording import quietly
 from orangecontrib.cliff.core.arrays import dense
 from orangecontrib.cliff.tables.matching import features_like
 
@@ -161,8 +163,42 @@ def test_the_only_reading_is_taken_without_a_word(apply, sparse):
 def test_the_rest_counts_as_missing_with_one_warning(apply, sparse):
     for name, (change, same, words) in NO_READING.items():
         found, text = said(apply, table(sparse, **change))
-        np.testing.assert_allclose(found, apply(table(**same)), 0, 1e-6, err_msg=name)
+        with quietly():
+            np.testing.assert_allclose(found, apply(table(**same)), 0, 1e-6, err_msg=name)
         assert re.search(f"(?s){words}.*Edit Domain", text)
+
+
+FITS = [CLIFFLearner(), CLIFFLearner(preprocessors=[Impute(), Normalize()]), FastMap()]
+
+
+@pytest.mark.parametrize("fit", FITS)
+def test_a_blank_column_is_named(fit):
+    train, blank = table(), table(**blanked("count"))
+    same_domain = Table.from_numpy(train.domain, blank.X, Y)
+    as_text = table(count=(StringVariable("count"), [""] * 90))
+    model = fit(train)
+    for new in blank, same_domain, same_domain[:5], table(True, **blanked("count")), as_text:
+        assert "Blank in every row: 'count'." in said(model, new)[1]
+    assert "'count'" in said(pickle.loads(pickle.dumps(model)), blank)[1]
+    assert mismatch(blank[:1], model) == ""
+    assert mismatch(Table.concatenate([same_domain] * 2 + [train[:1]]), model) == ""
+
+
+@pytest.mark.parametrize("fit", FITS[::2])
+def test_a_column_that_was_blank_in_training_may_be_blank(fit):
+    blank = table(**blanked("count"))
+    assert mismatch(blank, fit(blank)) == ""
+
+
+def test_folds_of_a_mostly_blank_column_get_no_warning():
+    results = CrossValidation(k=10)(table(**blanked("count", slice(5, None))), [CLIFFLearner()])
+    assert results.failed == [False]
+
+
+def test_booleans_match_zeros_and_ones():
+    flag, number = DiscreteVariable("flag", ("True", "False")), ContinuousVariable("flag")
+    np.testing.assert_array_equal(features_like(table(flag=(number, Y)), [flag]).x[:, 0], 1 - Y)
+    np.testing.assert_array_equal(features_like(table(flag=(flag, Y)), [number]).x[:, 0], 1 - Y)
 
 
 def test_sparse_data_stays_sparse():

@@ -22,8 +22,9 @@ def blank_columns(x: Matrix) -> Ints:
 def gap_shares(x: Matrix) -> Floats:
     """Estimate the share of gaps in each column of the training rows. It is never quite 0."""
     some = x[random_sample(x.shape[0], 1000)]
-    # This counts NaN in dense and sparse matrices alike.
-    return np.asarray((np.ravel((some != some).sum(axis=0)) + 1) / (some.shape[0] + 1))
+    # These comparisons work for sparse matrices too.
+    is_gap = (some != some) + (abs(some) == np.inf)
+    return np.asarray((np.ravel(is_gap.sum(axis=0)) + 1) / (some.shape[0] + 1))
 
 
 def is_beyond_chance(n_rows: int, gaps: float) -> bool:

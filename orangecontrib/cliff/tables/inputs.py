@@ -46,6 +46,14 @@ def target_problem(domain: Domain) -> str | None:
     return None
 
 
+def classifier_problem(domain: Domain) -> str | None:
+    """Say the same for a learner of classes, whose user may have meant to predict the number."""
+    problem = target_problem(domain)
+    if domain.has_continuous_class:
+        return f"{problem} To predict the number itself, use CLIFF Cases (CaseLearner in a script)."
+    return problem
+
+
 def check_table(data: Any) -> None:
     """Refuse anything but a Table."""
     if not isinstance(data, Table):

@@ -5,6 +5,12 @@ from typing import Any
 
 from Orange.data import Domain, Table, Variable
 
+from orangecontrib.cliff.columns.blanks import (
+    UNKNOWN_GAPS,
+    blank_columns,
+    gap_shares,
+    is_beyond_chance,
+)
 from orangecontrib.cliff.columns.wording import NewDataWarning, quietly, warn
 from orangecontrib.cliff.core.arrays import Floats, Matrix
 from orangecontrib.cliff.core.dataset import Features
@@ -51,11 +57,13 @@ class Match:
         self._y: Floats | None = None
         if has_features(data, variables):
             x, self.mismatches = data.X, Mismatches()
+            self._blank = lambda: [variables[at].name for at in blank_columns(data.X)]
         else:
             pairing = Pairing(data, variables, training)
             if len(data) and not pairing.shares_columns:
                 raise ForeignDataError(pairing.mismatches.refusal())
             x, self.mismatches = pairing.values(), pairing.mismatches
+            self._blank = pairing.blank
         self.features = as_features(x, variables)
         if len(targets) == 1:
             self._read_target(targets[0])
@@ -65,7 +73,17 @@ class Match:
         """Match data to a classifier, ours or Orange's, or to a fitted projection."""
         domain = model.pre_domain if hasattr(model, "pre_domain") else model.domain
         training = getattr(model, "original_domain", domain)
-        return cls(data, domain.attributes, domain.class_vars, training)
+        return cls(data, domain.attributes, domain.class_vars, training).with_blanks(model)
+
+    def with_blanks(self, model: Any) -> "Match":
+        """Note the columns that have no values, unless the model's training rows seldom had."""
+        n_rows = len(self._data)
+        blank = self._blank() if n_rows > 1 else []
+        gaps = _training_gaps(model) if blank else {}
+        self.mismatches.blank = [
+            name for name in blank if is_beyond_chance(n_rows, gaps.get(name, UNKNOWN_GAPS))
+        ]
+        return self
 
     def warned(self) -> "Match":
         """Give the one warning of a call, if anything did not match, and return this match."""
@@ -91,6 +109,15 @@ class Match:
             self._y, unknown, _ = Columns(self._data).read(new, target)
             if unknown:
                 self.mismatches.unknown.append((target, unknown))
+
+
+def _training_gaps(model: Any) -> dict[str, float]:
+    """Return each feature's share of gaps in the training rows that a model still has."""
+    for name in "original_data", "prototypes", "pivots":
+        if isinstance(rows := getattr(model, name, None), Table):
+            names = [var.name for var in rows.domain.attributes]
+            return dict(zip(names, gap_shares(rows.X), strict=True))
+    return {}
 
 
 def has_features(data: Table, variables: Sequence[Variable]) -> bool:
@@ -120,6 +147,9 @@ def backmappers_of(data: Table, model: Any) -> Backmappers:
     if data.domain.class_vars and target_like(data, target) is None:
         # An unrelated table is refused as such, since renaming its target would not help.
         Match.for_model(data[:1], model)
+    if data.domain is model.domain:
+        # Such data is never converted, so this is the only chance to look at it.
+        Match.for_model(data, model).warned()
     return backmappers(data, target)
 
 

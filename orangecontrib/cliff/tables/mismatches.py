@@ -26,6 +26,8 @@ class Mismatches:
     retyped: list[str] = field(default_factory=list)
     #: Columns that Orange handed over without any values.
     emptied: list[str] = field(default_factory=list)
+    #: Columns that are there, but have no values.
+    blank: list[str] = field(default_factory=list)
     #: Columns with values that have no reading.
     unknown: list[tuple[Variable, Sequence[str]]] = field(default_factory=list)
     #: The target, with the classes that the new data's target cannot express.
@@ -33,7 +35,7 @@ class Mismatches:
 
     def warning(self) -> str:
         """Return a summary and then a line for each cause; "" if everything matched."""
-        names = self.absent + self.transformed + self.retyped + self.emptied
+        names = self.absent + self.transformed + self.retyped + self.emptied + self.blank
         names += [var.name for var, _ in self.unknown + self.lost_classes]
         if not names:
             return ""
@@ -67,6 +69,11 @@ class Mismatches:
                 f"No values arrived for {listed(self.emptied)}.\n"
                 "If the file has them, Orange dropped them because their name, type or spelling "
                 "differs.\nCorrect that with Edit Domain, or with match_data in a script."
+            )
+        if self.blank:
+            yield (
+                f"Blank in every row: {listed(self.blank)}.\n"
+                "If there should be values, check the file and the steps that follow it."
             )
         for var, values in self.unknown[:MAX_LISTED]:
             kind = "Unknown values" if var.is_discrete else "Not numbers"

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from Orange.data import Domain, Table, Variable
 
+from orangecontrib.cliff.columns.blanks import blank_columns
 from orangecontrib.cliff.columns.spelling import match_names
 from orangecontrib.cliff.columns.wording import quietly
 from orangecontrib.cliff.core.arrays import Matrix, dense, random_sample, slices
@@ -66,7 +67,8 @@ class Pairing:
         names, new = list(dict.fromkeys(names)), list(self._new.values())
         places = match_names(names, list(self._new))
         self._named = {name: new[at] for name, at in zip(names, places, strict=True) if at >= 0}
-        self._pair(list(ancestry(variables, self._is_read)))
+        self._lineage = list(ancestry(variables, self._is_read))
+        self._pair(self._lineage)
 
     def values(self) -> Matrix:
         """Return the variables' values, which are sparse if the data's features are."""
@@ -78,6 +80,23 @@ class Pairing:
         inputs = self._with_inputs(computed)
         is_computed = set(map(id, computed))
         return self._gather(self._variables, lambda var: id(var) in is_computed, inputs)
+
+    def blank(self) -> list[str]:
+        """Name the variables that are read from a column without values."""
+        data = self._data
+        is_blank = np.isin(np.arange(data.X.shape[1]), blank_columns(data.X))
+        places = {id(var): at for at, var in enumerate(data.domain.attributes)}
+
+        def lacks_values(var: Variable, source: Variable) -> bool:
+            if id(source) in places:
+                return bool(is_blank[places[id(source)]])
+            if not var.is_primitive():
+                return False
+            values, unknown, _ = self._columns.read(source, var)
+            return not unknown and bool(np.isnan(values).all())
+
+        read = (var for var in self._lineage if id(var) in self._sources)
+        return [var.name for var in read if lacks_values(var, self._sources[id(var)])]
 
     def _is_present(self, var: Variable) -> bool:
         return var.name in self._new and bool(self._new[var.name] == var)

@@ -18,6 +18,7 @@ __all__ = ["Graph", "Link", "Node"]
 _OURS = "orangecontrib.cliff.widgets."
 _SWEEP = _OURS + "owreductionsweep.OWReductionSweep"
 _TEST_AND_SCORE = "Orange.widgets.evaluate.owtestandscore.OWTestAndScore"
+_PREDICTIONS = "Orange.widgets.evaluate.owpredictions.OWPredictions"
 _KNN = "Orange.widgets.model.owknn.OWKNNLearner"
 #: The outputs on which our widgets send what their Preprocessor makes of their data.
 _REDUCED_OUTPUTS = ("reduced_data", "prototypes", "transformed_data")
@@ -115,6 +116,11 @@ def selects_rows(node: Node) -> bool:
 def is_scorer(node: Node) -> bool:
     """Tell whether a node is Test and Score."""
     return bool(node.description.qualified_name == _TEST_AND_SCORE)
+
+
+def is_predictions(node: Node) -> bool:
+    """Tell whether a node is Predictions."""
+    return bool(node.description.qualified_name == _PREDICTIONS)
 
 
 def is_knn(node: Node) -> bool:

@@ -33,6 +33,7 @@ class WiringWarnings(OWWidget.Warning):
         "Some learners drop their own handling of gaps, categories and numbers when they are "
         "given a Preprocessor."
     )
+    new_data = Msg("{}")
 
 
 def show_warnings(warnings: WiringWarnings, node: Node, faults: set[Fault]) -> list[str]:

@@ -9,8 +9,9 @@ from Orange.widgets.widget import OWWidget
 
 from .draft import CannotRewireError
 from .faults import find_faults
-from .graph import Graph, Link, Node, is_ours
+from .graph import Graph, Link, Node, is_ours, is_predictions
 from .messages import RewireBar, show_warnings
+from .new_data import mismatches_after
 from .plan import plan_rewiring
 from .undo import apply
 
@@ -51,11 +52,15 @@ class WiringWatcher(QObject):
         self._watched: WeakSet[Any] = WeakSet()
         # Checks wait for the event loop: a new widget has no node yet, and edits come in bursts.
         self._timer = QTimer(self, singleShot=True, interval=0, timeout=self._check)
+        # Matching data takes longer than reading links, so only Predictions' new inputs start it.
+        self._data_timer = QTimer(self, singleShot=True, interval=0, timeout=self._check_data)
         find_workflow = getattr(widget.signalManager, "workflow", None)
         self._workflow: Any = find_workflow() if find_workflow else None
         if self._workflow is not None:
             self._workflow.link_added.connect(self._link_added)
             self._workflow.link_removed.connect(self._forget_outcome)
+            self._workflow.node_removed.connect(self._node_updated)
+            self._workflow.signal_manager.processingFinished[Node].connect(self._node_updated)
             for link in self._workflow.links:
                 self._link_added(link)
 
@@ -74,6 +79,10 @@ class WiringWatcher(QObject):
         if not is_ours(link.sink_node):
             self._watch(link.sink_node, link.sink_node.state_message_changed, self.recheck)
         self._forget_outcome()
+
+    def _node_updated(self, node: Node) -> None:
+        if is_predictions(node):
+            self._data_timer.start()
 
     def _watch(self, sender: Any, signal: Any, slot: Any) -> None:
         if sender not in self._watched:
@@ -102,6 +111,11 @@ class WiringWatcher(QObject):
         if facts != (self.knn_neighbors, self.is_input_selected):
             self.knn_neighbors, self.is_input_selected = facts
             self.changed.emit()
+
+    def _check_data(self) -> None:
+        if (node := self._node()) is not None:
+            text = "\n".join(mismatches_after(Graph(self._workflow), node))
+            self.parent().Warning.new_data(text, shown=bool(text))
 
     def _rewire(self) -> None:
         try:
