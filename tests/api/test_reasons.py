@@ -9,7 +9,7 @@ from Orange.data import DiscreteVariable, Domain, Table
 from Orange.preprocess import Continuize, Discretize, Impute, Normalize
 from scipy.special import expit, logit
 
-from orangecontrib.cliff import FSS, CLIFFLearner, NewDataWarning, ProjectFastMap
+from orangecontrib.cliff import FSS, CaseLearner, CLIFFLearner, NewDataWarning, ProjectFastMap
 from orangecontrib.cliff.core.arrays import dense
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.explaining.counterfactuals import find_counterfactuals
@@ -17,7 +17,7 @@ from orangecontrib.cliff.core.explaining.marginals import fit_marginals
 from orangecontrib.cliff.core.models.interface import FittedModel, Prediction
 from tests import tables
 
-LEARNERS = {"knn": lambda **more: CLIFFLearner(n_neighbors="auto", **more)}
+LEARNERS = {"knn": lambda **more: CLIFFLearner(n_neighbors="auto", **more), "cases": CaseLearner}
 each_learner = pytest.mark.parametrize("learner", LEARNERS.values(), ids=LEARNERS)
 STEPS = {
     "none": [],
@@ -220,3 +220,13 @@ def test_arrays_are_preprocessed_exactly_once(learner, steps):
     converted = model.data_to_model_domain(heart)
     for rows in heart.X, converted.X, converted, heart.transform(model.domain):
         np.testing.assert_allclose(model.predict_proba(rows), expected)
+
+
+def test_a_number_has_reasons_but_no_counterfactuals():
+    housing = Table("housing")[::4]
+    model = CaseLearner(preprocessors=Normalize())(housing)
+    expected = brute_force(model, housing, housing[:5])
+    np.testing.assert_allclose(model.reasons(housing[:5]), expected, atol=0.1 * abs(expected).max())
+    np.testing.assert_allclose(model.predict(model.data_to_model_domain(housing).X), model(housing))
+    with pytest.raises(ValueError, match="reasons"):
+        model.counterfactuals(housing)

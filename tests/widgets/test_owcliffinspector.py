@@ -1,19 +1,25 @@
 import pickle
 from ast import literal_eval
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-import pytest
 from AnyQt.QtCore import Qt
+from AnyQt.QtTest import QTest
 from Orange.classification import TreeLearner
-from Orange.data import DiscreteVariable, Domain, Table
+from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
 from Orange.preprocess import Continuize, Discretize, Impute, Normalize
 from Orange.widgets.tests import base
+from Orange.widgets.tests.utils import simulate
 
-from orangecontrib.cliff import CLIFFLearner, ProjectFastMap
+from orangecontrib.cliff import CaseLearner, CLIFFLearner, LabelCheck, ProjectFastMap
+from orangecontrib.cliff.tutorials import example_paths
+from orangecontrib.cliff.tutorials.headless import running, settle
 from orangecontrib.cliff.widgets.owcliffinspector import OWCLIFFInspector
 from tests import tables
-from tests.widgets.contract import WidgetContract
+from tests.widgets.contract import WAIT, WidgetContract
+
+TRUE_CLASSES = {"lion": "mammal", "crow": "bird", "wasp": "insect"}
 
 
 def cells(view):
@@ -27,38 +33,51 @@ def cells(view):
     }
 
 
-def mislabelled_zoo():
+def mislabelled_zoo(*names):
     zoo = Table("zoo").copy()
-    lion = list(zoo.get_column("name")).index("lion")
+    rows = [list(zoo.get_column("name")).index(name) for name in names or ["lion"]]
     with zoo.unlocked():
-        zoo.Y[lion] = zoo.domain.class_var.to_val("fish")
-    return zoo, lion
+        zoo.Y[rows] = zoo.domain.class_var.to_val("fish")
+    return zoo, rows[0]
 
 
 class TestInspector(WidgetContract, base.WidgetTest):
     kind, main = OWCLIFFInspector, "Data"
-    # It has no control but the selection.
-    test_controls_have_tooltips = None
 
     def explain(self, model, data):
         inputs = self.widget.Inputs
         self.send_signals([(inputs.model, model), (inputs.data, data)], widget=self.widget)
         return self.output("Data")
 
+    def story(self, row=None):
+        """Select a row, and wait for its explanation."""
+        if row is not None:
+            self.widget.table.select_rows([row])
+        self.process_events(lambda: self.widget.view.task is None, WAIT)
+        return self.widget.view.story
+
     def compared(self, row):
-        """Select a row, and return each feature's cells."""
-        self.widget.table.select_rows([row])
-        model = self.widget.view.table.columns_model
-        rows = ([column.text(place) for column in model.columns] for place in model.rows)
-        return {name: values for name, *values in rows}
+        """Select a row, and return each feature's values in it and in its prototype."""
+        story = self.story(row)
+        name, _, *values = story.columns
+        return {name.text(at): [each.text(at) for each in values] for at in story.order}
+
+    def reopen(self):
+        packed = self.widget.settingsHandler.pack_data(self.widget)
+        del packed["savedWidgetGeometry"]
+        self.widget = self.create_widget(self.kind, stored_settings=literal_eval(repr(packed)))
+
+    def corrections(self):
+        """Return the new class of each animal whose label is changed."""
+        data = self.output("Corrected Data")
+        changed = data[data.get_column("old label") != data.Y]
+        return {str(row["name"]): str(row.get_class()) for row in changed}
 
     def test_settings_are_literals_and_come_back(self):
         iris = Table("iris")
         self.feed(iris)
         self.widget.table.select_rows([3, 70])
-        packed = self.widget.settingsHandler.pack_data(self.widget)
-        del packed["savedWidgetGeometry"]
-        self.widget = self.create_widget(self.kind, stored_settings=literal_eval(repr(packed)))
+        self.reopen()
         # As a workflow opens, the model arrives after the data.
         self.feed(iris)
         self.send_signal(self.widget.Inputs.model, CLIFFLearner()(iris), widget=self.widget)
@@ -80,10 +99,11 @@ class TestInspector(WidgetContract, base.WidgetTest):
         listed = {title: column[0] for title, column in cells(self.widget.table).items()}
         assert {"Row": "lion", "Label": "fish", "Looks": "mammal"}.items() <= listed.items()
         assert "suspect" in listed["Flags"]
-        said = "Lion is labelled “fish” but looks like “mammal”: it is more like"
+        said = "Lion is labelled “fish” but looks like “mammal”."
         assert self.widget.view.sentence.text().startswith(said)
         assert said in self.report()
-        assert "toward" in self.report()
+        assert "It is more like" in self.report()
+        assert "Confidence" not in listed
         assert list(self.output("Selected Data").ids) == [zoo.ids[lion]]
         suspects, clean = self.output("Suspects"), self.output("Clean Data")
         assert suspects.ids[0] == zoo.ids[lion]
@@ -104,30 +124,129 @@ class TestInspector(WidgetContract, base.WidgetTest):
         self.widget.table.clearSelection()
         assert self.output("Selected Data") is None
 
-    def test_the_pulls_are_those_of_arithmetic(self):
-        training = tables.table([[0, 0], [10, 10]], [0, 1])
-        model = CLIFFLearner(keep=1.0, weigh_features=False)(training)
-        self.explain(model, tables.table([[1, 6]], [1]))
-        # x0 pulls 9² - 1² = 80 toward the first row, and x1 pulls 6² - 4² = 20 toward the second.
-        assert self.compared(0) == {"x0": ["1", "0", "80 %", "10"], "x1": ["6", "0", "20 %", "10"]}
-        bar = self.widget.view.table.columns_model.columns[3].bar
-        assert [bar(0).share, bar(1).share] == pytest.approx([-1, 0.25])
-        assert self.widget.view.sentence.text() == (
-            "Row 1 is labelled “c1” but predicted “c0”: "
-            "it is more like prototype 1 than prototype 2, mainly in x0."
+    def test_says_the_four_things_and_each_is_true(self):
+        titanic = Table("titanic")
+        model = CaseLearner()(titanic)
+        row = [str(each) for each in titanic].index("[first, adult, female | yes]")
+        self.explain(model, titanic)
+        story, chance = self.story(row), model.predict_proba(titanic[row])[1]
+        assert (
+            f"predicted “survived = yes”, with a probability of {100 * chance:.0f}" in story.verdict
         )
-        assert self.output("Suspects") is self.output("Clean Data") is None
-        assert "in combination" not in self.widget.view.footer.text()
+        assert "Of all training rows, 32 % are" in story.verdict
+        assert story.parts["Main reasons"].startswith("sex = female")
+        assert (
+            story.parts["To turn it"]
+            == "With sex = male (now female), it would be “survived = no”."
+        )
+        like = model.deciders(titanic) == model.deciders(titanic)[row]
+        rate = 100 * titanic.Y[like].mean()
+        assert (
+            f"Of the {like.sum()} training rows most like it, {rate:.0f} %"
+            in story.parts["Most like"]
+        )
+        assert "With sex = male" in self.report()
+        assert self.output("Suspects") is self.output("Corrected Data") is None
 
-    def test_says_why_a_feature_pulls_against_its_own_values(self):
-        training = tables.table([[0, 0], [10, 10]], [0, 1])
-        model = CLIFFLearner(keep=1.0, weigh_features=False)(training)
-        why = model.explain(row := tables.table([[1, 0]], [0]))
-        # The row has the prototype's x1, which a learned mix of features can turn into a push.
-        why.contributions[0, 1] *= -0.1
-        with patch.object(model, "explain", return_value=why):
-            self.explain(model, row)
-        assert "in combination" in self.widget.view.footer.text()
+        features = self.widget.view.features
+        features.setData(features.index(0, 4), Qt.Checked, Qt.CheckStateRole)
+        assert features.index(0, 4).data(Qt.CheckStateRole) == Qt.Checked
+        assert "sex" not in self.story().parts["To turn it"]
+        self.reopen()
+        self.explain(pickle.loads(pickle.dumps(model)), titanic)
+        assert "sex" not in self.story().parts["To turn it"]
+        assert "with its traits" in self.story().parts["Most like"]
+
+    def test_explains_a_number(self):
+        x = np.random.default_rng(0).integers(10, size=(300, 2)).astype(float)
+        domain = Domain(
+            [ContinuousVariable("size"), ContinuousVariable("noise")], ContinuousVariable("price")
+        )
+        data = Table.from_numpy(domain, x, 100 * x[:, 0])
+        model = CaseLearner()(data)
+        result, row = self.explain(model, data), int(x[:, 0].argmax())
+        np.testing.assert_allclose(result.get_column("prediction"), model(data))
+        assert f"The mean of the training rows is {data.Y.mean():.0f}." in self.story(row).verdict
+        assert self.story().parts["Raised by"].startswith("size = 9 (+4")
+        assert result.get_column("reason 1")[x[:, 0].argmin()].startswith("size = 0 (-4")
+        assert "To turn it" not in self.story().parts
+
+    def test_outputs_have_the_chosen_probability_and_the_reasons(self):
+        iris = Table("iris")
+        for learner, n_reasoned in (CaseLearner(), 150), (CLIFFLearner(), 2):
+            model = learner(iris)
+            self.explain(model, iris)
+            self.widget.table.select_rows([0, 149])
+            simulate.combobox_activate_item(self.widget.classes, "Iris-virginica")
+            result, chances = self.output("Data"), model.predict_proba(iris)[:, 2]
+            np.testing.assert_allclose(result.get_column("P(Iris-virginica)"), chances)
+            top = model.reasons(iris[:1]).argmax()
+            texts = result.get_column("reason 1")
+            assert texts[0] == f"{iris.domain[top].name} = {iris.X[0, top]:g}"
+            assert n_reasoned - 5 < (texts != "").sum() <= n_reasoned
+            self.widget.table.sortByColumn(4, Qt.DescendingOrder)
+            assert list(chances[self.widget.table.shown_rows()]) == sorted(chances, reverse=True)
+            assert list(self.widget.table.selected_rows()) == [0, 149]
+        with patch("orangecontrib.cliff.widgets.views.inspection.MAX_REASONED", 3):
+            self.widget.table.selectAll()
+            assert (self.output("Data").get_column("reason 1") != "").sum() == 3
+        assert self.widget.Information.few_reasons.is_shown()
+
+    def test_gives_each_class_its_share_of_suspects(self):
+        iris = Table("iris")[:100].copy()
+        with iris.unlocked():
+            iris.Y[[3, 13]] = 1
+        self.feed(iris)
+        assert (
+            "2 suspects. Suspects make up 4 % of “Iris-versicolor” and none"
+            in self.widget.headline.text()
+        )
+        assert "noisy" not in self.widget.headline.text()
+        with patch.object(LabelCheck, "is_noisy", True):
+            self.feed(iris)
+        assert "noisy by nature" in self.widget.headline.text()
+
+    def test_keys_decide_move_on_and_undo(self):
+        zoo, _ = mislabelled_zoo("lion", "crow", "wasp")
+        before = zoo.Y.copy()
+        self.feed(zoo)
+        widget, names = self.widget, zoo.get_column("name")
+        first, second, third, *_ = names[widget.table.shown_rows()]
+        widget.show()
+        widget.activateWindow()
+        assert QTest.qWaitForWindowActive(widget)
+        QTest.keyClick(widget.table, Qt.Key_A)
+        assert self.corrections() == {first: TRUE_CLASSES[first]}
+        assert names[widget.table.current_row()] == second
+        QTest.keyClick(widget.table, Qt.Key_K)
+        simulate.combobox_activate_item(widget.review.classes, "reptile")
+        assert self.corrections() == {first: TRUE_CLASSES[first], third: "reptile"}
+        assert cells(widget.table)["Your"][1:3] == ["kept", "→ reptile"]
+        assert widget.review.count.text().startswith("Reviewed 3 rows and changed 2;")
+        QTest.keyClick(widget.table, Qt.Key_U)
+        assert self.corrections() == {first: TRUE_CLASSES[first]}
+        assert names[widget.table.current_row()] == third
+        np.testing.assert_array_equal(zoo.Y, before)
+        np.testing.assert_array_equal(self.output("Corrected Data").ids, zoo.ids)
+
+    def test_saved_decisions_follow_their_rows_or_are_reported(self):
+        zoo, lion = mislabelled_zoo()
+        self.feed(zoo[:80])
+        self.widget.review.accept.click()
+        self.output("Data")
+        self.reopen()
+        self.feed(zoo[::-1])
+        assert self.corrections() == {"lion": "mammal"}
+        # The leopard differs from the lion in name alone.
+        self.feed(zoo[np.arange(len(zoo)) != lion])
+        assert self.corrections() == {}
+        assert "1 saved decision" in str(self.widget.Warning.lost_decisions)
+        self.widget.review.forget.click()
+        assert not self.widget.decisions
+        assert not self.widget.Warning.lost_decisions.is_shown()
+        self.widget.review.undo.click()
+        self.feed(zoo)
+        assert self.corrections() == {"lion": "mammal"}
 
     def test_wrong_predictions_come_first_whatever_the_order_of_classes(self):
         iris = Table("iris")
@@ -153,7 +272,9 @@ class TestInspector(WidgetContract, base.WidgetTest):
     def test_awkward_tables_are_explained(self):
         for name, data in tables.accepted().items():
             with self.subTest(name):
-                assert len(self.explain(CLIFFLearner()(data), data)) == len(data)
+                learner = CaseLearner() if len(name) % 2 else CLIFFLearner()
+                assert len(self.explain(learner(data), data)) == len(data)
+                assert "To turn it" in self.story().parts
                 assert all(cells(self.widget.view.table).values())
                 assert not self.widget.Information.unknown_classes.is_shown()
                 assert tables.MARKUP not in self.report()
@@ -162,29 +283,26 @@ class TestInspector(WidgetContract, base.WidgetTest):
 
     def test_shows_own_values_behind_preprocessors(self):
         heart = Table("heart_disease")
-        for steps in [Impute(), Continuize(), Normalize()], [Discretize()]:
+        for steps in [Impute(), Continuize(), Normalize()], [Discretize()], [ProjectFastMap()]:
             model = CLIFFLearner(preprocessors=steps)(heart)
-            self.explain(model, heart)
+            self.explain(pickle.loads(pickle.dumps(model)), heart)
             decider = heart[list(heart.ids).index(model.prototypes.ids[model.deciders(heart)[1]])]
             shown = self.compared(1)
             assert set(shown) <= {var.name for var in heart.domain.attributes}
             assert shown["age"][:2] == ["67", str(decider["age"])]
             assert shown["chest pain"][:2] == ["asymptomatic", str(decider["chest pain"])]
 
-    def test_a_saved_model_is_traced_as_far_as_it_can_be_undone(self):
+    def test_shows_the_datas_values_for_a_model_of_normalized_ones(self):
         heart = Table("heart_disease")
-        model = CLIFFLearner(preprocessors=[Impute(), Continuize(), Normalize()])(heart)
-        decider = heart[list(heart.ids).index(model.prototypes.ids[model.deciders(heart)[1]])]
-        self.explain(pickle.loads(pickle.dumps(model)), heart)
-        shown = self.compared(1)
-        assert shown["age"][:2] == ["67", str(decider["age"])]
-        assert shown["chest pain=asymptomatic"][0] == "1"
+        self.explain(CLIFFLearner()(Normalize()(heart)), heart)
+        assert self.compared(1)["age"][0] == "67"
 
     def test_says_when_features_are_not_the_datas_own(self):
-        iris = Table("iris")
-        self.explain(CLIFFLearner(preprocessors=ProjectFastMap())(iris), iris)
-        assert set(self.compared(0)) == {"FM1", "FM2"}
-        assert "preprocessors" in self.widget.view.footer.text()
+        path = Path(tables.__file__).parent / "saved" / "0.1.0" / "behind-fastmap.pkcls"
+        self.explain(pickle.loads(path.read_bytes()), Table("heart_disease"))
+        assert "FM1" in self.compared(0)
+        assert "preprocessors" in self.story().parts["Note"]
+        assert "in this data" in self.story().verdict
 
     def test_warns_of_data_that_does_not_match(self):
         iris = Table("iris")
@@ -203,3 +321,17 @@ class TestInspector(WidgetContract, base.WidgetTest):
         assert "CLIFF kNN" in str(self.widget.Error.other_model)
         assert self.explain(None, iris)
         assert not list(self.widget.Error.active)
+
+
+def test_the_example_ends_in_a_corrected_file(tmp_path):
+    [path] = [each for each in example_paths() if "wrong-labels" in each.name]
+    with running(path) as workflow:
+        widgets = {node.title: workflow.widget_for_node(node) for node in workflow.nodes}
+        inspector, saver = widgets["CLIFF Inspector"], widgets["Save Data"]
+        for _ in inspector.found.findings.check.indices:
+            inspector.review.accept.click()
+        settle(workflow)
+        saver.filename = str(tmp_path / "zoo.tab")
+        saver.do_save()
+    saved, truth = Table(saver.filename), Table("zoo").Y
+    assert (truth != saved.Y).sum() < (saved.get_column("old label") != truth).sum() / 2

@@ -2,11 +2,10 @@
 
 from functools import partial
 from html import escape
-from typing import NamedTuple
 
 import numpy as np
 from AnyQt.QtCore import QSize, Qt
-from AnyQt.QtWidgets import QSplitter, QVBoxLayout, QWidget
+from AnyQt.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSplitter, QVBoxLayout, QWidget
 from Orange.base import Model
 from Orange.data import Table
 from Orange.widgets import gui
@@ -15,47 +14,51 @@ from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Input, Msg, Output
 
-from orangecontrib.cliff import CLIFFModel
+from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.arrays import Ints
-from orangecontrib.cliff.core.work import Progress
+from orangecontrib.cliff.model import PrototypeModel
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import BackgroundWidget, Job
 from orangecontrib.cliff.widgets.shared.controls import note
 from orangecontrib.cliff.widgets.views.comparison import ComparisonView
-from orangecontrib.cliff.widgets.views.findings import Findings, check, explain_predictions
-from orangecontrib.cliff.widgets.views.fitted_table import FittedTable
-from orangecontrib.cliff.widgets.views.selection import Marked, mark, pack, unpack
-from orangecontrib.cliff.widgets.views.verdicts import headline, verdict_columns
+from orangecontrib.cliff.widgets.views.findings import (
+    Checked,
+    Findings,
+    Predicted,
+    check,
+    explain_predictions,
+)
+from orangecontrib.cliff.widgets.views.inspection import MAX_REASONED, Choices, inspect
+from orangecontrib.cliff.widgets.views.review import Review
+from orangecontrib.cliff.widgets.views.selection import pack
+from orangecontrib.cliff.widgets.views.table import Column
+from orangecontrib.cliff.widgets.views.verdicts import (
+    RowList,
+    headline,
+    label_columns,
+    prediction_columns,
+)
 
-_NO_DATA = "Connect Data to check its labels. Add a CLIFF kNN Model to explain its predictions."
+_NO_DATA = (
+    "Connect Data to check its labels. "
+    "Add a Model from CLIFF Cases or CLIFF kNN to explain its predictions."
+)
 _REPORT_ROWS = 10
 
 
-class _Found(NamedTuple):
-    findings: Findings
-    #: Which rows of the data are selected.
-    chosen: Ints
-    marked: Marked
-
-
-def _run(inspect: Job, selection: bytes | None, progress: Progress) -> _Found:
-    findings = inspect(progress)
-    chosen = unpack(selection, len(findings.data))
-    if chosen is None:
-        # Until the user chooses, the most doubtful row is explained.
-        chosen = np.zeros(len(findings.data), dtype=np.uint8)
-        chosen[findings.rows[findings.order[0]]] = 1
-    return _Found(findings, chosen, mark(findings.annotated, chosen))
-
-
 class OWCLIFFInspector(BackgroundWidget):
-    """Explains a CLIFF kNN model's predictions, or checks the labels of data."""
+    """Explains a model's predictions, or checks and corrects the labels of data."""
 
     name = "CLIFF Inspector"
-    description = "Explain each prediction by a similar row, or find the labels that are wrong."
+    description = (
+        "See why a row got its prediction and what would turn it, or correct wrong labels."
+    )
     icon = icon_path("CLIFFInspector")
     priority = 45
-    keywords = "explain, why, prediction, wrong labels, mislabelled, noise, clean, suspects, cliff"
+    keywords = (
+        "explain, why, prediction, reasons, counterfactual, what if, wrong labels, mislabelled, "
+        "noise, clean, correct, suspects, cliff"
+    )
 
     class Inputs(BackgroundWidget.Inputs):
         model = Input("Model", Model)
@@ -65,20 +68,37 @@ class OWCLIFFInspector(BackgroundWidget):
         annotated_data = Output("Data", Table)
         suspects = Output("Suspects", Table)
         clean_data = Output("Clean Data", Table)
+        corrected_data = Output("Corrected Data", Table)
 
     class Error(BackgroundWidget.Error):
         other_model = Msg(
-            "Only a model from CLIFF kNN can be explained, and {} is of another kind.\n"
-            "Connect the Model output of CLIFF kNN, or remove the link to check the labels."
+            "Only a model from CLIFF Cases or CLIFF kNN can be explained, and {} is of another "
+            "kind.\nConnect the Model output of either, or remove the link to check the labels."
         )
 
     class Warning(BackgroundWidget.Warning):
         mismatch = Msg("{}")
+        lost_decisions = Msg(
+            "No row was found for {}.\nThose rows were changed or removed, or the columns are not "
+            "the same. The decisions wait for their rows until you press Forget Lost."
+        )
+
+    class Information(BackgroundWidget.Information):
+        few_reasons = Msg(
+            f"The outputs have reasons for only the first {MAX_REASONED:,} selected rows.\n"
+            "CLIFF Cases is quick enough to give them for all rows."
+        )
 
     #: The selected rows, packed by `selection.pack`; None until the user selects some.
     selection: bytes | None = Setting(None, schema_only=True)
+    #: The class whose probability is listed; the rarest if the model has no such class.
+    target_class: str = Setting("", schema_only=True)
+    #: The names of the features that cannot change.
+    fixed: list[str] = Setting([], schema_only=True)
+    #: The name of the class that the user gave a row, by the row's key from `row_keys`.
+    decisions: dict[int, str] = Setting({}, schema_only=True)
 
-    fitted_outputs = ("clean_data", "suspects", "selected_data", "annotated_data")
+    fitted_outputs = ("clean_data", "corrected_data", "suspects", "selected_data", "annotated_data")
     want_main_area = False
     model: Model | None = None
     _shown: Findings | None = None
@@ -86,13 +106,24 @@ class OWCLIFFInspector(BackgroundWidget):
 
     def setup_gui(self) -> None:
         """Create the list of rows, and the explanation beside it."""
-        self.headline, self.table, self.view = note(), FittedTable(), ComparisonView()
+        self.headline, self.table, self.view = note(), RowList(), ComparisonView()
         self.table.selectionModel().selectionChanged.connect(self._selection_changed)
+        self.view.features.toggled.connect(self._toggle_fixed)
+        self.review = Review(self.table)
+        self.review.changed.connect(self._decided)
+        self.classes = QComboBox(toolTip="The list and the outputs get this class's probability.")
+        self.classes.setSizeAdjustPolicy(QComboBox.AdjustToMinimumContentsLengthWithIcon)
+        self.classes.activated[int].connect(self._class_chosen)
+        self._chooser = QWidget()
+        line = QHBoxLayout(self._chooser)
+        line.addWidget(QLabel("Show the probability of:"))
+        line.addWidget(self.classes, 1)
         left = QWidget()
         layout = QVBoxLayout(left)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.headline)
-        layout.addWidget(self.table, 1)
+        for part in self.headline, self._chooser, self.table, self.review:
+            layout.addWidget(part, int(part is self.table))
+        for each in line, layout:
+            each.setContentsMargins(0, 0, 0, 0)
         self.splitter = QSplitter(Qt.Horizontal, childrenCollapsible=False, handleWidth=12)
         self.splitter.addWidget(left)
         self.splitter.addWidget(self.view)
@@ -103,8 +134,8 @@ class OWCLIFFInspector(BackgroundWidget):
         self.resize(self.sizeHint())
 
     def _divide_room(self) -> None:
-        """Give the list more room while labels are checked, as it then has one more column."""
-        self.splitter.setSizes([5000, 5000] if self.model is None else [4100, 5900])
+        """Give the list more room while labels are checked, as the work is then done there."""
+        self.splitter.setSizes([5400, 4600] if self.model is None else [4300, 5700])
 
     @BackgroundWidget.Inputs.data
     @check_sql_input
@@ -124,82 +155,121 @@ class OWCLIFFInspector(BackgroundWidget):
 
     def job(self) -> Job | None:
         """Explain the model, or else check the labels, unless that is done; then mark the rows."""
-        is_other = self.model is not None and not isinstance(self.model, CLIFFModel)
+        is_other = self.model is not None and not isinstance(self.model, PrototypeModel)
         name = getattr(self.model, "name", "") or "this one"
         self.Error.other_model(name, shown=is_other)
         if self.data is None or is_other:
             return None
-        shown, inspect = self._shown, partial(check, self.data)
+        find: Job = partial(check, self.data)
         if self.model is not None:
-            inspect = partial(explain_predictions, self.model, self.data)
-        return partial(_run, inspect if shown is None else lambda _: shown, self.selection)
+            find = partial(explain_predictions, self.model, self.data)
+        choices = Choices(self.selection, self.target_class, self.decisions)
+        return partial(inspect, find, choices, self.found)
 
     def count_left_out(self) -> int:
         """Count the rows of unknown class, which only a check of labels leaves out."""
         return super().count_left_out() if self.model is None else 0
 
     def show_found(self) -> None:
-        """List the rows, unless only the selection has changed."""
-        findings = self.found.findings if self.found else None
-        if findings is not None and findings is self._shown:
+        """List the rows, unless only the user's choices have changed."""
+        found = self.found.findings if self.found else None
+        self.Information.few_reasons(shown=bool(self.found and self.found.lacks_reasons))
+        if found is not None and found is self._shown:
             return
-        self._shown, self._is_filling = findings, True
-        if findings is None:
+        self._shown, self._is_filling = found, True
+        checked = found if isinstance(found, Checked) else None
+        self.review.set_rows(checked, self.decisions)
+        self.classes.clear()
+        if isinstance(found, Predicted) and found.target.is_discrete:
+            self.classes.addItems(found.target.values)
+            self.classes.setCurrentIndex(found.class_index(self.target_class))
+        self._chooser.setVisible(self.classes.count() > 0)
+        if found is None:
             self.headline.setText(_NO_DATA if self.data is None else "")
             self.table.show_columns([], np.zeros(0, dtype=np.intp))
         else:
-            self.headline.setText(headline(findings))
-            self.table.show_columns(verdict_columns(findings), findings.order)
-            self.table.select_rows(np.flatnonzero(self.found.chosen[findings.rows]))
+            self.headline.setText(headline(found))
+            self.table.show_columns(self._columns(), found.order)
+            self.table.select_rows(np.flatnonzero(self.found.chosen[found.rows]))
         self._is_filling = False
-        problem = findings.mismatch if findings else ""
+        problem = found.mismatch if isinstance(found, Predicted) else ""
         self.Warning.mismatch(problem, shown=bool(problem))
+        self._warn_of_lost()
         self._explain()
+
+    def _columns(self) -> list[Column]:
+        if isinstance(self._shown, Checked):
+            return label_columns(self._shown, lambda: self.review.decided)
+        assert isinstance(self._shown, Predicted)
+        return prediction_columns(self._shown, self.target_class)
 
     def _selection_changed(self) -> None:
         if self._is_filling or self._shown is None:
             return
-        chosen = np.zeros(len(self._shown.data), dtype=np.uint8)
+        chosen: Ints = np.zeros(len(self._shown.data), dtype=np.uint8)
         chosen[self._shown.rows[self.table.selected_rows()]] = 1
         self.selection = pack(chosen)
         self._explain()
         self.commit.deferred()
 
     def _explain(self) -> None:
-        """Explain the selected row: of several, the one clicked last, or else the topmost."""
-        selection, place = self.table.selectionModel().selection(), self.table.currentIndex()
-        row = None
-        if not selection.isEmpty():
-            top = min(span.top() for span in selection)
-            row = self.table.columns_model.row_at(place.row() if selection.contains(place) else top)
-        self.view.show_row(self._shown, row)
+        self.view.show_row(self._shown, self.table.current_row(), self.fixed)
+        self.review.enable()
+
+    def _toggle_fixed(self, name: str) -> None:
+        self.fixed = sorted({*self.fixed} ^ {name})
+        self._explain()
+
+    def _class_chosen(self, place: int) -> None:
+        self.target_class = self.classes.itemText(place)
+        self.table.replace_columns(self._columns())
+        self.commit.deferred()
+
+    def _decided(self) -> None:
+        self.decisions = self.review.decisions
+        self._warn_of_lost()
+        self.commit.deferred()
+
+    def _warn_of_lost(self) -> None:
+        lost = self.review.n_lost
+        self.Warning.lost_decisions(counted(lost, "saved decision"), shown=lost > 0)
 
     def send_found(self) -> None:
         """Send the Tables that have changed."""
         found, outputs = self.found, self.Outputs
+        checked = found.findings.check if found and isinstance(found.findings, Checked) else None
         self.send_changed(outputs.selected_data, found and found.marked.selected)
         self.send_changed(outputs.annotated_data, found and found.marked.annotated)
-        self.send_changed(outputs.suspects, found and found.findings.suspects)
-        self.send_changed(outputs.clean_data, found and found.findings.clean)
+        self.send_changed(outputs.suspects, checked and checked.suspects)
+        self.send_changed(outputs.clean_data, checked and checked.clean)
+        self.send_changed(outputs.corrected_data, found and found.corrected)
 
     def send_report(self) -> None:
         """Report the most doubtful rows and the selected row's explanation."""
         task = "Check labels" if self.model is None else "Explain predictions"
         self.report_items("Settings", [("Task", task)])
-        if (findings := self._shown) is None:
+        if (found := self._shown) is None:
             return
-        self.report_paragraph(escape(headline(findings)))
-        columns = verdict_columns(findings)
-        rows = ([each.text(row) for each in columns] for row in findings.order[:_REPORT_ROWS])
-        self.report_rows("The most doubtful rows", [each.title for each in columns], rows)
-        if (comparison := self.view.comparison) is not None:
-            said = [comparison.sentence(), *comparison.notes(), comparison.footnote()]
-            self.report_paragraph("The selected row", escape(" ".join(said)))
-            self.report_rows("", *comparison.as_text())
+        self.report_paragraph(escape(f"{headline(found)} {self.review.count.text()}"))
+        self._report_columns("The most doubtful rows", self._columns(), found.order[:_REPORT_ROWS])
+        story = self.view.story
+        if story.columns:
+            self.report_paragraph("The selected row", escape(story.verdict))
+            self.report_items("", [(key, escape(text)) for key, text in story.parts.items()])
+            self._report_columns("", list(story.columns), story.order)
+
+    def _report_columns(self, title: str, columns: list[Column], rows: Ints) -> None:
+        header = [each.title.replace("\n", ", ") for each in columns]
+        self.report_rows(title, header, ([each.text(row) for each in columns] for row in rows))
+
+    def onDeleteWidget(self) -> None:
+        """Stop the explanation too."""
+        self.view.cancel()
+        super().onDeleteWidget()
 
     def sizeHint(self) -> QSize:
         """Leave room for both tables."""
-        return QSize(1240, 600)
+        return QSize(1240, 640)
 
 
 if __name__ == "__main__":

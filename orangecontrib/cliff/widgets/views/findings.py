@@ -1,75 +1,59 @@
-"""What the Inspector found, in one form for a model's predictions and for a check of labels."""
+"""What the Inspector found, for a model's predictions or for a check of labels."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from Orange.data import DiscreteVariable, Table
+from Orange.data import ContinuousVariable, DiscreteVariable, Table, Variable
 
-from orangecontrib.cliff import CLIFFModel, Explanation, check_labels
-from orangecontrib.cliff.columns.wording import quietly
+from orangecontrib.cliff import CLIFFModel, LabelCheck, check_labels
 from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, dense
-from orangecontrib.cliff.core.work import Progress
+from orangecontrib.cliff.core.dataset import relative_weights
+from orangecontrib.cliff.core.models.interface import Prediction
+from orangecontrib.cliff.core.work import Progress, stage
+from orangecontrib.cliff.model import PrototypeModel, explainer_of
+from orangecontrib.cliff.tables.corrections import Keys, row_keys
+from orangecontrib.cliff.tables.explainer import Explainer
+from orangecontrib.cliff.tables.inputs import training_of
 from orangecontrib.cliff.tables.matching import mismatch
+from orangecontrib.cliff.tables.outputs import count_variable, with_metas
 from orangecontrib.cliff.tables.targets import classes_like, target_like
-from orangecontrib.cliff.widgets.views.origins import Origins
 from orangecontrib.cliff.widgets.views.rows import row_name
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """The rows that were explained. Arrays have an entry for each, as those of `why` do.
+    """The rows in the list. Arrays have an entry for each.
 
     Attributes
     ----------
     data, annotated : Table
         All rows, as they came and with the findings as metas.
     rows : ndarray
-        The positions in `data` of the rows that were explained.
-    why : Explanation
-        Their explanations.
-    origins : Origins
-        The data's own columns behind the features of `why`.
+        The positions in `data` of the listed rows.
+    target : Variable
+        What is predicted.
+    predictions : ndarray
+        The class that each row seems to be, or its predicted number.
     labels : ndarray or None
-        Each row's class among the classes of `why`, or -1; None if the data has no such target.
+        Each row's own value of `target`, or NaN; None if the data has no such target.
     flags : dict of str to ndarray
         Which rows have each flag, the gravest flag first.
     order : ndarray
         The rows, the most doubtful first.
-    doubts : ndarray or None
-        How doubtful each label is; None if a model was explained.
-    suspects, clean : Table or None
-        The rows whose labels are probably wrong, and the others; None if a model was explained.
-    mismatch : str
-        How the data differs from the model's, if it does.
     """
 
     data: Table
     annotated: Table
     rows: Ints
-    why: Explanation
-    origins: Origins
-    labels: Ints | None
+    target: Variable
+    predictions: Ints | Floats
+    labels: Floats | None
     flags: dict[str, Bools]
     order: Ints
-    doubts: Floats | None = None
-    suspects: Table | None = None
-    clean: Table | None = None
-    mismatch: str = ""
-
-    @property
-    def target(self) -> DiscreteVariable:
-        """The variable that is predicted."""
-        return self.why.prototypes.domain.class_var
 
     def name(self, row: int) -> str:
         """Return a row's name, or else its number in the data."""
         return row_name(self.data, int(self.rows[row])) or f"row {self.rows[row] + 1}"
-
-    def prototype_name(self, prototype: int) -> str:
-        """Return the name of a decider or rival, or else its number."""
-        if self.doubts is not None:
-            return self.name(prototype)
-        return row_name(self.why.prototypes, prototype) or f"prototype {prototype + 1}"
 
     def label_text(self, row: int) -> str:
         """Return a row's label as the data has it, which may be no class of the model."""
@@ -81,39 +65,106 @@ class Findings:
         return [flag for flag, has in self.flags.items() if has[row]]
 
 
-def explain_predictions(model: CLIFFModel, data: Table, progress: Progress) -> Findings:
-    """Explain a model's prediction for each row."""
+@dataclass(frozen=True, eq=False)
+class Checked(Findings):
+    """A check of labels, with the `keys` by which decisions know all rows of the data."""
+
+    check: LabelCheck
+    keys: Keys
+
+
+@dataclass(frozen=True, eq=False)
+class Predicted(Findings):
+    """A model's predictions.
+
+    Attributes
+    ----------
+    model : PrototypeModel
+        The model.
+    explainer : Explainer
+        The model and the rows, in the columns that explanations speak of.
+    prediction : Prediction
+        What the model says.
+    training : tuple of ndarray, or None
+        Each training row's prototype, target and weight. A saved model has no training rows.
+    mismatch : str
+        How the data differs from the model's, if it does.
+    """
+
+    model: PrototypeModel
+    explainer: Explainer
+    prediction: Prediction
+    training: tuple[Ints, Floats, Floats] | None
+    mismatch: str
+
+    @property
+    def noun(self) -> str:
+        """What the model calls its rows."""
+        return "prototype" if isinstance(self.model, CLIFFModel) else "case"
+
+    @property
+    def overall(self) -> Floats:
+        """The training rows' class shares or mean; for an old model, its mean output here."""
+        known = self.explainer.overall
+        return self.prediction.outputs.mean(axis=0) if known is None else known
+
+    def prototype_name(self, prototype: int) -> str:
+        """Return a prototype's name, or else its number."""
+        return row_name(self.model.prototypes, prototype) or f"{self.noun} {prototype + 1}"
+
+    def class_index(self, name: str) -> int:
+        """Return the class with a name, or else the rarest, which is usually the one sought."""
+        if name in self.target.values:
+            return int(self.target.values.index(name))
+        return int(np.where(self.overall > 0, self.overall, np.inf).argmin())
+
+
+def explain_predictions(model: PrototypeModel, data: Table, progress: Progress) -> Predicted:
+    """Predict each row, and gather what its explanation needs."""
     if not len(data):
         raise ValueError("The data has no rows. Check the file and any filter, like Select Rows.")
-    with quietly():
-        why = model.explain(data, progress)
-    labels, target = None, model.domain.class_var
-    flags = {"unusual": why.unusual, "brittle": why.brittle}
-    if target_like(data, target) is not None:
-        labels = np.nan_to_num(classes_like(data, target), nan=-1).astype(np.intp)
-        flags = {"wrong": (labels >= 0) & (labels != why.predictions), **flags}
-    gravest_last = [~has for has in reversed(flags.values())]
-    order = np.lexsort([why.margins, why.confidences, *gravest_last])
-    origins = Origins(data, model.prototypes, getattr(model, "original_data", None))
-    rows, problem = np.arange(len(data)), mismatch(data, model)
-    return Findings(data, why.annotated, rows, why, origins, labels, flags, order, mismatch=problem)
+    explainer, target = explainer_of(model, data), model.domain.class_var
+    found = explainer.model.predict(explainer.features, stage(progress, 0, 0.2))
+    labels = None if target_like(data, target) is None else classes_like(data, target)
+    flags, columns = {}, {}
+    if target.is_discrete:
+        doubts = -found.probabilities.max(axis=1)
+        columns[DiscreteVariable("prediction", target.values)] = found.values
+        columns[ContinuousVariable("confidence", 3)] = -doubts
+        if labels is not None:
+            flags["wrong"] = ~np.isnan(labels) & (labels != found.values)
+            # The surest of the wrong predictions are the most worrying.
+            doubts = np.where(flags["wrong"], -doubts, doubts)
+    else:
+        doubts = np.zeros(len(data)) if labels is None else abs(labels / 2 - found.values / 2)
+        columns[ContinuousVariable("prediction")] = found.values
+    if isinstance(model, CLIFFModel):
+        why = model.explain(data, stage(progress, 0.2, 0.7))
+        annotated, flags["unusual"] = why.annotated, why.unusual
+    else:
+        annotated = with_metas(data, {**columns, count_variable("case"): found.deciders + 1})
+    order = np.lexsort([-doubts, *(~has for has in reversed(flags.values()))])
+    listed = data, annotated, np.arange(len(data)), target, found.values, labels, flags, order
+    training = _training(model, stage(progress, 0.7, 1))
+    return Predicted(*listed, model, explainer, found, training, mismatch(data, model))
 
 
-def check(data: Table, progress: Progress) -> Findings:
+def _training(model: PrototypeModel, progress: Progress) -> tuple[Ints, Floats, Floats] | None:
+    data = getattr(model, "original_data", None)
+    if data is None or data.domain.class_vars != model.domain.class_vars or not data.X.shape[1]:
+        return None
+    _, target, rows, _ = training_of(data, lambda _: None)
+    return model.deciders(data, progress)[rows], target.y, relative_weights(target)
+
+
+def check(data: Table, progress: Progress) -> Checked:
     """Check each row's label against the other rows."""
     found = check_labels(data, progress)
-    rows, why, doubts = found.judged, found.explanation, found.scores[found.judged]
-    is_suspect = np.isin(rows, found.indices)
-    return Findings(
-        data,
-        found.annotated,
-        rows,
-        why,
-        Origins(data, why.prototypes, why.prototypes),
-        labels=dense(data.Y).ravel()[rows].astype(np.intp),
-        flags={"suspect": is_suspect, "unusual": why.unusual},
-        order=np.lexsort([-doubts, ~is_suspect]),
-        doubts=doubts,
-        suspects=found.suspects,
-        clean=found.clean,
-    )
+    rows, why = found.judged, found.explanation
+    looks_like = why.predictions.copy()
+    looks_like[np.searchsorted(rows, found.indices)] = found.suggested
+    flags = {"suspect": np.isin(rows, found.indices), "unusual": why.unusual}
+    order = np.lexsort([-found.scores[rows], ~flags["suspect"]])
+    labels, target = dense(data.Y).ravel()[rows], data.domain.class_var
+    listed = data, found.annotated, rows, target, looks_like, labels, flags, order
+    return Checked(*listed, found, row_keys(data))

@@ -5,67 +5,167 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from AnyQt.QtCore import QItemSelectionModel, QSignalBlocker, Qt
 
+from orangecontrib.cliff.cases import field_of
+from orangecontrib.cliff.columns.phrases import percent_text, value_text
 from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.arrays import Floats, Ints
 from orangecontrib.cliff.widgets.shared.display import GREY, Bar, class_colors, shorten
-from orangecontrib.cliff.widgets.views.findings import Findings
+from orangecontrib.cliff.widgets.views.findings import Checked, Findings, Predicted
+from orangecontrib.cliff.widgets.views.fitted_table import FittedTable
 from orangecontrib.cliff.widgets.views.rows import row_name
-from orangecontrib.cliff.widgets.views.table import Column
+from orangecontrib.cliff.widgets.views.table import Column, ColumnModel
+from orangecontrib.cliff.widgets.views.wording import class_name, joined
 
+_MAX_CLASSES = 7
+_NOISY = (
+    "\nThis data looks noisy by nature: similar rows often turn out differently. "
+    "An unlikely outcome is no wrong label, so change only the labels that you can check."
+)
 _FLAG_TIPS = {
     "suspect": "the label is probably wrong",
     "wrong": "the prediction differs from the label",
     "unusual": "the row is far from every known row",
-    "brittle": "a small change could turn the prediction",
 }
 
 
-def headline(findings: Findings) -> str:
+class _Rows(ColumnModel):
+    view: "RowList"
+
+    def sort(self, column: int, order: Any = Qt.AscendingOrder) -> None:
+        # Qt would follow each selected cell to its new place, which takes seconds.
+        selection, rows = self.view.selectionModel(), self.view.selected_rows()
+        with QSignalBlocker(selection):
+            selection.clearSelection()
+            super().sort(column, order)
+            self.view.select_rows(rows)
+
+
+class RowList(FittedTable):
+    """A list that sorts quickly however many rows are selected."""
+
+    def __init__(self) -> None:
+        # The base class sorts while it is set up, before the model can know its view.
+        super().__init__()
+        self.columns_model = _Rows()
+        self.columns_model.view = self
+        self.setModel(self.columns_model)
+
+    def replace_columns(self, columns: list[Column]) -> None:
+        """Swap in as many other columns, and keep the selection and the way of sorting."""
+        model = self.columns_model
+        model.columns = columns
+        model.sort(model.sortColumn(), model.sortOrder())
+        model.headerDataChanged.emit(Qt.Horizontal, 0, len(columns) - 1)
+        self.size_columns()
+
+    def shown_rows(self) -> Ints:
+        """Return all rows, from the top down."""
+        model = self.columns_model
+        return np.asarray(model.rows[model.mapToSourceRows(np.arange(len(model.rows)))])
+
+    def current_row(self) -> int | None:
+        """Return the selected row: of several, the one clicked last, or else the topmost."""
+        selection, place = self.selectionModel().selection(), self.currentIndex()
+        if selection.isEmpty():
+            return None
+        top = place.row() if selection.contains(place) else min(span.top() for span in selection)
+        return self.columns_model.row_at(top)
+
+    def go_to(self, rows: Ints) -> None:
+        """Select some rows, and bring the first into view."""
+        index = self.columns_model.index(int(np.argmax(self.shown_rows() == rows[0])), 0)
+        self.selectionModel().setCurrentIndex(index, QItemSelectionModel.NoUpdate)
+        self.select_rows(rows)
+        self.scrollTo(index)
+
+
+def headline(found: Findings) -> str:
     """Say what was done, and how many rows have each flag."""
-    counts = {flag: int(has.sum()) for flag, has in findings.flags.items()}
-    n_rows = len(findings.rows)
-    if findings.doubts is None:
+    counts, n_rows = {flag: int(has.sum()) for flag, has in found.flags.items()}, len(found.rows)
+    if not isinstance(found, Checked):
         flags = ", ".join(f"{count:,} {flag}" for flag, count in counts.items())
-        return f"Explained {counted(n_rows, 'prediction')}: {flags}."
-    found = counted(counts["suspect"], "suspect") if counts["suspect"] else "no suspects"
-    return f"Checked {counted(n_rows, 'label')} against the other rows: {found}."
+        return f"Explained {counted(n_rows, 'prediction')}{': ' if flags else ''}{flags}."
+    text = f"Checked {counted(n_rows, 'label')} against the other rows: "
+    if not counts["suspect"]:
+        return text + "no suspects." + _NOISY * found.check.is_noisy
+    shares = found.check.suspect_shares
+    worst = [at for at in np.argsort(-shares, kind="stable") if shares[at] > 0]
+    parts = [f"{percent_text(shares[at])} of {class_name(found.target, at)}" for at in worst]
+    if len(parts) > _MAX_CLASSES:
+        parts[_MAX_CLASSES:] = ["no more of any other class"]
+    elif len(parts) < len(np.unique(found.labels)):
+        parts.append("none of the rest")
+    text += f"{counted(counts['suspect'], 'suspect')}. Suspects make up {joined(parts)}."
+    return text + _NOISY * found.check.is_noisy
 
 
-def verdict_columns(findings: Findings) -> list[Column]:
-    """Return the list's columns, whose rows are those of the findings."""
-    why, classes, colors = findings.why, findings.target.values, class_colors(findings.target)
-    is_check = findings.doubts is not None
+def prediction_columns(found: Predicted, chosen: str) -> list[Column]:
+    """Return the list's columns for a model, with the probability of the chosen class."""
+    target, probabilities = found.target, found.prediction.probabilities
+    columns = _first_columns(found, "Prediction", "The model's prediction.")
+    if target.is_discrete:
+        if len(target.values) > 2:
+            tip = "The probability of the predicted class."
+            columns.append(_share_column("Confidence", probabilities.max(axis=1), tip))
+        at = found.class_index(chosen)
+        title, tip = f"P({shorten(target.values[at], 16)})", "The probability of the chosen class."
+        columns.append(_share_column(title, probabilities[:, at], tip))
+    named = found.prototype_name, found.prediction.deciders, found.model.prototypes
+    columns.append(_name_column("Most like", *named, f"The {found.noun} that it is most like."))
+    return columns + _flag_columns(found)
 
-    def class_column(title: str, labels: Ints, text: Callable[[int], str], tip: str) -> Column:
+
+def label_columns(found: Checked, decided: Callable[[], Ints]) -> list[Column]:
+    """Return the list's columns for a check. `decided` gives each row of the data its class."""
+
+    def decision(row: int) -> str:
+        label = decided()[found.rows[row]]
+        assert found.labels is not None
+        if label < 0 or label == found.labels[row]:
+            return "" if label < 0 else "kept"
+        return f"→ {shorten(found.target.values[label], 24)}"
+
+    return [
+        *_first_columns(found, "Looks like", "The class that the other rows suggest."),
+        _share_column("Doubt", found.check.scores[found.rows], "How doubtful the label is."),
+        *_flag_columns(found),
+        Column(
+            "Your decision", decision, lambda: decided()[found.rows], tip="What Corrected Data has."
+        ),
+    ]
+
+
+def _first_columns(found: Findings, title: str, tip: str) -> list[Column]:
+    target, field = found.target, field_of(found.target)
+    colors = class_colors(target) if target.is_discrete else []
+
+    def column(title: str, values: Any, text: Callable[[int], str], tip: str) -> Column:
         def bar(row: int) -> Bar:
-            return Bar(1, colors[labels[row]]) if labels[row] >= 0 else Bar(0, GREY)
+            return Bar(1, colors[int(values[row])]) if values[row] >= 0 else Bar(0, GREY)
 
-        return Column(title, lambda row: shorten(text(row), 24), lambda: labels, bar, tip)
+        return Column(
+            title, lambda row: shorten(text(row), 24), lambda: values, bar if colors else None, tip
+        )
 
-    everyone = np.arange(len(findings.rows))
-    columns = [
-        _name_column("Row", findings.name, everyone, findings.data, "The row's name or number.")
-    ]
-    if findings.labels is not None:
-        tip = "The class that the data gives."
-        columns.append(class_column("Label", findings.labels, findings.label_text, tip))
-    title = "Looks like" if is_check else "Prediction"
-    tip = "The class that the other rows suggest." if is_check else "The model's prediction."
-    columns += [
-        class_column(title, why.predictions, lambda row: classes[why.predictions[row]], tip),
-        _share_column("Confidence", why.confidences, "The probability of that class."),
-    ]
-    if findings.doubts is not None:
-        columns.append(_share_column("Doubt", findings.doubts, "How doubtful the label is."))
-    tip = "The nearest prototype of that class."
-    columns.append(
-        _name_column("Prototype", findings.prototype_name, why.deciders, why.prototypes, tip)
-    )
-    tip = "; ".join(f"{flag}: {_FLAG_TIPS[flag]}" for flag in findings.flags)
+    everyone, labels = np.arange(len(found.rows)), found.labels
+    columns = [_name_column("Row", found.name, everyone, found.data, "The row's name or number.")]
+    if labels is not None:
+        heading = "Label" if colors else "Actual"
+        own = found.label_text if colors else lambda row: value_text(field, labels[row], 7)
+        columns.append(column(heading, labels, own, "What the data says."))
+    values = found.predictions
+    return [*columns, column(title, values, lambda row: value_text(field, values[row], 3), tip)]
+
+
+def _flag_columns(found: Findings) -> list[Column]:
+    tip = "; ".join(f"{flag}: {_FLAG_TIPS[flag]}" for flag in found.flags)
     # Sorting by flags restores the first order.
-    keys = partial(np.argsort, findings.order)
-    return [*columns, Column("Flags", lambda row: ", ".join(findings.flags_of(row)), keys, tip=tip)]
+    keys = partial(np.argsort, found.order)
+    return (
+        [Column("Flags", lambda row: ", ".join(found.flags_of(row)), keys, tip=tip)] if tip else []
+    )
 
 
 def _name_column(
