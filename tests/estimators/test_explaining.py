@@ -9,7 +9,7 @@ import pytest
 import scipy.sparse as sp
 from scipy.special import logit
 
-from orangecontrib.cliff.estimators import CLIFFClassifier
+from orangecontrib.cliff.estimators import CaseClassifier, CaseRegressor, CLIFFClassifier
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::FutureWarning")
 
@@ -126,3 +126,13 @@ def test_an_estimator_saved_without_marginals_uses_its_prototypes():
     model.__setstate__(state)
     expected = brute_force(model, X[:5], X.iloc[model.prototype_indices_])
     np.testing.assert_allclose(model.reasons(X[:5])[:, 1], expected, atol=1e-4)
+
+
+def test_case_estimators_explain_themselves_too():
+    X = frame(WORDS)
+    model = CaseClassifier(2).fit(X, Y)
+    assert (model.predict(model.counterfactuals(X)) != model.predict(X)).all()
+    regressor = CaseRegressor(3).fit(X, LEVEL)
+    assert (regressor.reasons(X)[LEVEL == 5, 1] > 1).all()
+    with pytest.raises(ValueError, match="Use reasons"):
+        regressor.counterfactuals(X)

@@ -60,8 +60,8 @@ class Estimator(BaseEstimator):
 
         `data` has the rows that took part and their weights. Without it, all rows count alike.
         """
-        rows = vars(self).pop("_rows")
-        rows, weights = (rows, None) if data is None else (data.features, data.target.weights)
+        rows, weights = (self._rows, None) if data is None else (data.features, data.target.weights)
+        del self._rows
         # Rows that were repeated for their weights would hide an ID.
         once = rows if data is None else _without_repeats(data)
         self._columns.notices(once, classes, plain_distance).warn()

@@ -216,7 +216,7 @@ class Columns:
         if names_of(table) and self.names:
             return places
         # The numbers that pandas gives to nameless columns are names only if all of them recur.
-        is_named = (places >= 0).all() if _is_numbered(new) else (places >= 0).any()
+        is_named = bool((places >= 0).all() if _is_numbered(new) else (places >= 0).any())
         is_named = sorted(known) == sorted(new) if _is_numbered(known) else is_named
         is_unique = len(set(known)) == len(known) and len(set(new)) == len(new)
         return places if is_named and is_unique else None
