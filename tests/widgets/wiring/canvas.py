@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 
+from AnyQt.QtCore import QTimer
 from AnyQt.QtWidgets import QWidget
 from Orange.data import Table
 from Orange.widgets.widget import Output, OWWidget
@@ -9,7 +10,8 @@ from orangecanvas.document.schemeedit import SchemeEditWidget
 from orangecanvas.registry import WidgetDescription
 from orangecanvas.scheme import SchemeLink
 
-from orangecontrib.cliff.tutorials.headless import running, settle, widget_registry
+from orangecontrib.cliff.tutorials import headless
+from orangecontrib.cliff.tutorials.headless import running, widget_registry
 from orangecontrib.cliff.widgets.wiring.faults import Fault
 
 
@@ -75,6 +77,18 @@ def canvas():
         yield workflow
     workflow.setParent(None)
     window.deleteLater()
+
+
+def settle(workflow):
+    """Wait until the signals have passed, and then until every wiring check that is due has run."""
+    headless.settle(workflow)
+    widgets = map(workflow.widget_for_node, workflow.nodes)
+    timers = [each.wiring.findChild(QTimer) for each in widgets if hasattr(each, "wiring")]
+    for _ in range(1000):
+        if not any(timer.isActive() for timer in timers):
+            return
+        headless.settle(workflow)
+    raise TimeoutError("The wiring checks keep starting one another.")
 
 
 def history(workflow):
