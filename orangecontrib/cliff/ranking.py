@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from Orange.data import ContinuousVariable, StringVariable, Table
 
-from orangecontrib.cliff.core.arrays import Floats, Ints, Sparse, dense
+from orangecontrib.cliff.core.arrays import Floats, Ints, dense
 from orangecontrib.cliff.core.ranking.sbbr import Ranking, best_first, rank_ranges
 from orangecontrib.cliff.core.work import Progress, silent
 from orangecontrib.cliff.tables.inputs import training_of
@@ -37,13 +37,13 @@ class RankedFeatures:
 
     @cached_property
     def names(self) -> RangeNames:
-        """The ranges in words."""
+        """The ranges as the output tables name them."""
         return RangeNames(self.ranking.ranges, self.data.domain.attributes)
 
     @cached_property
     def scores_table(self) -> Table:
         """A row a feature: its score, and its highest-ranked range with that range's class."""
-        ranges, classes, _ = self.ranking.best
+        ranges, classes, *_ = self.ranking.best
         labels = {
             StringVariable("feature"): [var.name for var in self.data.domain.attributes],
             StringVariable("range"): [
@@ -52,13 +52,6 @@ class RankedFeatures:
             class_variable(self.data): np.where(classes >= 0, classes, np.nan),
         }
         return report_table("SBBR scores", labels, {ContinuousVariable("score", 4): self.scores})
-
-    def ranks_of(self, feature: int) -> tuple[Ints, Sparse]:
-        """Return a feature's occupied ranges, and their ranks as a sparse (ranges, classes)."""
-        only = slice(feature, feature + 1)
-        ranges = self.ranking.ranges.of(only)
-        occupied = np.flatnonzero(self.ranking.support[ranges])
-        return ranges.start + occupied, self.ranking.ranks(only)[occupied]
 
     def ranks_table(self) -> Table:
         """Return what `SBBR.ranks` describes."""

@@ -25,7 +25,7 @@ from orangecontrib.cliff.tables.outputs import (
     with_metas,
     with_weights,
 )
-from orangecontrib.cliff.tables.range_names import RangeNames
+from orangecontrib.cliff.tables.range_names import RangeNames, RangeWords
 
 _GOALS = {
     Goal.CLASSES: "Keeps the rows that stand for the classes of {}.",
@@ -61,6 +61,8 @@ class Selection:
         `feature`, `range`, `step`, `rank` and `rows left`. From the others, a row for each
         prototype, the strongest of a class first: `class`, `row` (counted from 1), and its
         `log power` or the number of rows that it `stands for`.
+    criteria_words : list of str
+        From the criteria method only, each criterion as the widget words it.
     summary : Table
         A row a class: `class`, why it `stopped`, its `rows`, its `quota`, and the rows `kept`.
         Without classes it has a single row, and neither table has the column `class`.
@@ -106,8 +108,10 @@ class Selection:
 
         kept = labels.y[chosen.rows]
         if isinstance(evidence, AppliedCriteria):
-            names = RangeNames(training.ranking().ranges, data.domain.attributes)
-            self.criteria = self._list_criteria(evidence, names)
+            ranges, variables = training.ranking().ranges, data.domain.attributes
+            self.criteria = self._list_criteria(evidence, RangeNames(ranges, variables))
+            words = RangeWords(ranges, variables, training.features)
+            self.criteria_words = [words.criterion(index) for index in evidence.ranges.tolist()]
         else:
             self.criteria = self._list_prototypes(kept)
 

@@ -49,6 +49,7 @@ def sweep(
     progress_callback: Progress | None = None,
     rescale: bool = False,
     vote: str = "nearest",
+    details: bool = False,
 ) -> Table:
     """Cross-validate every combination of a method, a feature count and a share of rows kept.
 
@@ -86,6 +87,9 @@ def sweep(
     vote : {"nearest", "distance"}
         With "nearest" the nearest prototype decides, and the first of several that are equally
         near. With "distance" all vote, as in ``CLIFFLearner(n_neighbors="auto")``.
+    details : bool
+        Add the columns `AUC`, `all AUC` and `random AUC`, each a mean over folds and classes, and
+        `lead error`, the standard error of the lead in pd - pf over the random sample.
 
     Returns
     -------
@@ -131,10 +135,11 @@ def sweep(
     check_folds(len(rows), plan.folds)
     if reducer == "fastmap":
         check_spread(len(fit_fastmap(rows, 1).pivots))
-    notices = [*notices_of(data), small_classes_notice(data, plan.folds)]
+    is_plain = reducer == "fastmap" or not rescale
+    notices = [*notices_of(data, is_plain), small_classes_notice(data, plan.folds)]
     warn("\n".join(filter(None, notices)), TrainingDataWarning)
     outcome = run_sweep(rows, labels, plan, progress_callback or silent)
-    return _tabulate(outcome, plan, index, average)
+    return _tabulate(outcome, plan, index, average, details)
 
 
 def small_classes_notice(data: Table, folds: int) -> str:
@@ -173,7 +178,18 @@ def _margins(pd: Floats, pf: Floats) -> Floats:
     return np.asarray(np.nan_to_num(pd) - np.nan_to_num(pf)).round(12)
 
 
-def _tabulate(outcome: Outcome, plan: Plan, target: int | None, average: str) -> Table:
+def _lead_error(confusion: Floats, target: int | None, average: str, folds: int) -> float:
+    ours, _, chance = (
+        np.array([_margins(*average_rates(fold[None], target, average)[0]) for fold in contestant])
+        for contestant in confusion
+    )
+    # Repeats test the same rows again, so they do not count as more evidence.
+    return float((ours - chance).std(ddof=1) / np.sqrt(folds))
+
+
+def _tabulate(
+    outcome: Outcome, plan: Plan, target: int | None, average: str, details: bool
+) -> Table:
     confusion = outcome.confusion.reshape(-1, *outcome.confusion.shape[2:])
     kept = outcome.kept.reshape(len(confusion), -1)
     settings = product(plan.pipelines, outcome.counts)
@@ -198,6 +214,13 @@ def _tabulate(outcome: Outcome, plan: Plan, target: int | None, average: str) ->
     shown["kept rows"] = kept.mean(axis=1)
     for place, baseline in enumerate(CONTESTANTS[1:], start=1):
         shown |= {f"{baseline} {name}": values[place] for name, values in measures.items()}
+    if details:
+        aucs = outcome.aucs.reshape(-1, *outcome.aucs.shape[2:])[order]
+        aucs = (aucs if target is None else aucs[..., [target]]).reshape(*aucs.shape[:2], -1)
+        n_defined = np.isfinite(aucs).sum(axis=2)
+        means = (np.nansum(aucs, axis=2) / np.where(n_defined, n_defined, np.nan)).T
+        shown |= dict(zip(("AUC", "all AUC", "random AUC"), means, strict=True))
+        shown["lead error"] = [_lead_error(each, target, average, plan.folds) for each in confusion]
 
     best = np.lexsort((shown["kept"], counts, -_margins(shown["pd"], shown["pf"])))[0]
     return report_table(

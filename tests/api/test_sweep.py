@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from Orange.data import Table
 from scipy.spatial.distance import cdist
-from scipy.stats import iqr
+from scipy.stats import iqr, sem
+from sklearn.metrics import recall_score, roc_auc_score
 
-from orangecontrib.cliff import CLIFF, FSS, ProjectFastMap, sweep
+from orangecontrib.cliff import CLIFF, FSS, CLIFFLearner, ProjectFastMap, sweep
 from orangecontrib.cliff.core.dataset import Labels
 from orangecontrib.cliff.core.evaluation import sweep as core
+from orangecontrib.cliff.core.evaluation.rates import class_aucs
 from orangecontrib.cliff.core.selection import training
 from tests import naive, tables
 
@@ -41,6 +43,41 @@ def test_equals_each_setting_run_on_its_own(reducer, step, method):
             )
             found = [float(row[prefix + name]) for name in ("pd", "pf", "accuracy")]
             assert found == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("target", "classes"), [(None, [0, 1, 2]), (2, [2])])
+def test_auc_is_that_of_the_learner(target, classes):
+    data, aucs = Table("iris"), []
+    for train, test in core.split_folds(data.Y, 3, 0):
+        learner = CLIFFLearner("power", n_neighbors="auto", weigh_features=False)
+        said = learner(data[train]).predict_proba(data[test])
+        aucs += [roc_auc_score(data.Y[test] == label, said[:, label]) for label in classes]
+    options = {"target": target, "vote": "distance", "details": True}
+    [row] = sweep(data, None, method="power", folds=3, repeats=1, **options)
+    assert float(row["AUC"]) == pytest.approx(np.mean(aucs))
+
+
+def test_auc_heeds_ties_and_weights_and_needs_both_sides():
+    rng = np.random.default_rng(0)
+    y, said, weights = rng.integers(0, 2, 50), rng.random((50, 3)).round(1), rng.random(50)
+    expected = [roc_auc_score(y == at, said[:, at], sample_weight=weights) for at in (0, 1)]
+    np.testing.assert_allclose(class_aucs(y, said, weights), [*expected, np.nan])
+
+
+def test_the_lead_error_is_the_standard_error_over_folds():
+    data, leads = Table("iris"), []
+    for train, test in core.split_folds(data.Y, 5, 0):
+        sample = np.concatenate([train[data.Y[train] == label][:4] for label in range(3)])
+        ours, chance = (
+            recall_score(
+                data.Y[test], first_nearest(data[train], rows, data[test]), average="macro"
+            )
+            for rows in (CLIFF("power", 0.1)(data[train]), data[train[np.isin(train, sample)]])
+        )
+        # With three equal classes, the mean pf is half of 1 - pd.
+        leads.append(1.5 * (ours - chance))
+    [row] = sweep(data, None, keep=0.1, method="power", average="mean", repeats=1, details=True)
+    assert float(row["lead error"]) == pytest.approx(sem(leads))
 
 
 def test_folds_are_stratified_and_cover_all_rows():

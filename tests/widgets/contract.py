@@ -43,6 +43,19 @@ class WidgetContract:
     def choose(self, setting, label):
         simulate.combobox_activate_item(getattr(self.widget.controls, setting), label)
 
+    def choose_preset(self, label):
+        simulate.combobox_activate_item(self.widget.preset_combo, label)
+
+    def first_screen(self):
+        """Return the settings whose controls are in sight."""
+        controls = {name: getattr(self.widget.controls, name, None) for name in self.other_settings}
+        area = self.widget.controlArea
+        return {
+            name
+            for name, each in controls.items()
+            if each and area.isAncestorOf(each) and each.isVisibleTo(area)
+        }
+
     def table_outputs(self):
         signals = self.kind.get_signals("outputs")
         names = [each.name for each in signals if each.type is Table]
@@ -197,6 +210,15 @@ class WidgetContract:
         assert not finished.is_set()
         # The job still reports to its state, which Qt would destroy with the widget's children.
         assert state not in self.widget.findChildren(type(state))
+
+    def test_a_failing_view_leaves_no_stale_output(self):
+        self.feed(tables.mixed())
+        with (
+            patch.object(self.widget, "show_found", side_effect=ValueError),
+            self.assertRaises(ValueError),
+        ):
+            self.widget.on_done(None)
+        assert self.output(self.main) is None
 
     def test_running_out_of_memory_is_a_message(self):
         def job(_):

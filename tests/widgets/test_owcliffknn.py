@@ -32,6 +32,13 @@ class TestCLIFFkNN(WidgetContract, base.WidgetTest):
         assert self.output("Learner").name == "CLIFF kNN"
         assert self.output("Model") is None
 
+    def test_the_published_setting_is_one_choice(self):
+        assert not {"bins", "min_per_class"} & self.first_screen()
+        self.choose_preset("As published")
+        assert (
+            repr(self.output("Learner")) == "CLIFFLearner(method='criteria', weigh_features=False)"
+        )
+
     def test_the_model_works_in_predictions(self):
         data, predictions = tables.mixed(), self.create_widget(OWPredictions)
         self.widget.learner_name = "mine"

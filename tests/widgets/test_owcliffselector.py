@@ -100,13 +100,16 @@ class TestSelector(WidgetContract, base.WidgetTest):
             assert self.column("legs") == [str(data[row]["legs"]) for row in rows]
             assert sum(map(int, self.column("Stands for"))) == len(data)
 
-    def test_describes_a_prototype_by_ranges_that_are_true_of_it(self):
-        data = Table("zoo")
-        self.feed(data)
-        descriptions = self.column("Its rows mostly have")
-        for row, text in zip(self.column("Row"), descriptions, strict=True):
-            for name, value in (mark.split(" = ") for mark in text.split(", ")):
-                assert data[int(row) - 1][name] == value
+    def test_the_published_setting_is_one_choice(self):
+        assert not {"bins", "min_per_class"} & self.first_screen()
+        self.choose_preset("As published")
+        assert repr(self.output("Preprocessor")) == "CLIFF()"
+
+    def test_whole_numbers_get_whole_criteria_on_the_screen_alone(self):
+        self.choose_preset("As published")
+        self.feed(tables.table(np.repeat([0, 1], 10)[:, None], np.repeat([0, 1], 10)))
+        assert [self.lines(label)[1].text(0) for label in (0, 1)] == ["x0 = 0", "x0 = 1"]
+        assert list(self.output("Criteria").get_column("criterion")) == ["x0 < 0.5", "x0 ≥ 0.5"]
 
     def test_selecting_prototypes_sends_them_with_their_rows(self):
         self.feed(Table("iris"))
@@ -139,7 +142,8 @@ class TestSelector(WidgetContract, base.WidgetTest):
             kept = self.feed(data)
             assert (len(kept), kept.W.sum()) == (17, len(data))
             assert words in self.widget.headline.text()
-            assert "random sample" in self.report()
+            # A figure on the rows at hand would pass for a score of predicting the target.
+            assert ("random sample" in self.report()) == (data is plain)
         assert not self.widget.controls.shares.isEnabled()
         self.choose("method", "Power")
         assert self.output(self.main) is None
@@ -156,7 +160,6 @@ class TestSelector(WidgetContract, base.WidgetTest):
 
     def test_markup_is_shown_as_typed(self):
         self.feed(tables.accepted()["markup"])
-        assert any(tables.MARKUP in text for text in self.column("Its rows mostly have"))
         assert tables.MARKUP not in self.report()
         self.use_saved_defaults()
         self.feed(tables.accepted()["markup"])

@@ -157,6 +157,31 @@ class TestFastMap(WidgetContract, base.WidgetTest):
         QTest.mouseClick(chart.viewport(), Qt.LeftButton, pos=place)
         assert self.output(self.main).X.shape == (150, 3)
 
+    def test_says_what_each_axis_runs_between(self):
+        x = [[5, 0, 0, 7], [0, 5, 2, 7], [10, 3, 2, 7], [6, 4, 4, 7]]
+        self.widget.controls.n_components.setValue(3)
+        data = tables.table(np.array(x), np.zeros(4))
+        self.feed(data)
+        pivots = np.searchsorted(data.ids, self.output("Pivots").ids).reshape(3, 2)
+        simulate.combobox_activate_item(self.widget.axis_combos[1], "FM3")
+        for line, component in zip(self.widget.headline.text().split("\n"), (0, 2), strict=False):
+            a, b = pivots[component]
+            gaps = abs(data.X[a] - data.X[b])[:3] / [10, 5, 4]
+            changes = ", ".join(
+                f"x{at} ({data[a][at]} → {data[b][at]})" for at in np.argsort(-gaps) if gaps[at]
+            )
+            start = f"FM{component + 1} runs from row {a + 1} to row {b + 1}"
+            assert line == f"{start}, which differ most in {changes}."
+
+    def test_draws_colour_regions_of_many_rows_on_a_line(self):
+        self.feed(Table("iris"))
+        self.widget.controls.n_components.setValue(1)
+        self.widget.graph.controls.class_density.setChecked(True)
+        self.widget.graph.resolution = 8
+        assert len(self.feed(tables.mixed(1100))) == 1100
+        assert self.widget.graph.density_img is not None
+        assert not self.drawn()[:, 1].any()
+
     def test_pivots_follow_the_theme(self):
         self.feed(Table("iris"))
         palette = QPalette()

@@ -73,8 +73,8 @@ class TestSweep(WidgetContract, base.WidgetTest):
     def test_plots_each_measure_with_its_baselines(self):
         self.feed(Table("iris"))
         results, plot = self.output("Results"), self.widget.view.plot.plotItem
-        for label, measures in ("pd and pf", ["pd", "pf"]), ("Accuracy", ["accuracy"]):
-            self.choose("y_axis", label)
+        for key, measures in ("rates", ["pd", "pf"]), ("accuracy", ["accuracy"]):
+            self.choose("y_axis", view_module.PLOTS[key].label)
             names = [prefix + name for name in measures for prefix in ("", "random ", "all ")]
             curves = [item.yData for item in plot.items if isinstance(item, pg.PlotDataItem)]
             assert list(map(list, curves)) == [list(100 * results.get_column(n)) for n in names]
@@ -159,19 +159,55 @@ class TestSweep(WidgetContract, base.WidgetTest):
         assert self.output("Learner") is None
         assert self.widget.Error.no_method.is_shown()
 
-    def test_each_figure_has_its_own_column(self):
+    def cells(self, row):
+        columns = self.widget.view.table.model().columns
+        return {column.title.replace("\n", " "): column.text(row) for column in columns}
+
+    def test_the_table_fits_and_has_the_baselines_of_the_plotted_measure(self):
         self.feed(Table("iris"))
-        model, row = self.widget.view.table.model(), self.output("Results")[1]
-        shown = {
-            column.title.lower().replace("\n", " ").replace("all rows", "all"): column.text(1)
-            for column in model.columns
-        }
-        for prefix in "", "all ", "random ":
-            for name in "pd", "pf", "accuracy":
-                assert shown[prefix + name] == f"{100 * float(row[prefix + name]):.1f}"
+        row = self.widget.found.results[1]
+        titles = {"Detected (pd)": "pd", "False alarms (pf)": "pf", "Accuracy": "accuracy"}
+        for name in "pd", "accuracy", "AUC":
+            self.choose("y_axis", view_module.PLOTS[name].label)
+            baselines = {f"All rows {name}": f"all {name}", f"Random {name}": f"random {name}"}
+            for title, column in {**titles, "AUC": "AUC", **baselines}.items():
+                assert self.cells(1)[title] == f"{100 * float(row[column]):.1f}"
+            self.widget.grab()
+            table = self.widget.view.table
+            assert table.horizontalHeader().length() <= table.viewport().width()
+
+    def test_pf_is_left_out_where_it_only_mirrors_pd(self):
+        self.widget.y_axis = "rates"
+        for self.widget.target_name, has_pf in (None, False), ("1", True):
+            self.feed(Table("heart_disease"))
+            assert ("False alarms (pf)" in self.cells(0)) == has_pf
+            assert ("(pf)" in self.widget.headline.text()) == has_pf
+            assert ("(pf)" in self.widget.controls.y_axis.currentText()) == has_pf
+
+    def test_the_published_setting_is_one_choice(self):
+        assert self.first_screen() == {"feature_counts", "keep_percents"}
+        self.choose_preset("As published")
+        self.feed(data := Table("iris"))
+        expected = sweep(data, features=(2, 4), folds=2, repeats=1)
+        assert self.output("Results").domain == expected.domain
+        assert self.output("Results").name == expected.name
+        np.testing.assert_array_equal(self.output("Results").X, expected.X)
+        assert [name for name, box in self.widget.method_boxes.items() if box.isChecked()] == [
+            "criteria"
+        ]
+
+    def test_a_tie_or_a_lead_within_chance_is_no_better_than_a_random_sample(self):
+        y = np.arange(40) % 2
+        self.feed(tables.table(y[:, None], y))
+        assert self.widget.headline.text().endswith("than a random sample of the same size.")
+        results = self.widget.found.results.copy()
+        for error, is_doubted in (0.06, True), (0.04, False):
+            with results.unlocked():
+                results[0, "random pd"], results[0, "lead error"] = 0.9, error
+            assert ("no better" in view_module.verdict(results, 0, None, "mean")) == is_doubted
 
     def test_only_the_cells_in_sight_are_worded(self):
-        results = sweep(Table("iris"), folds=2, repeats=1)[np.zeros(2000, dtype=int)]
+        results = sweep(Table("iris"), folds=2, repeats=1, details=True)[np.zeros(2000, dtype=int)]
         with patch.object(view_module.np, "isnan", wraps=np.isnan) as worded:
             self.widget.view.show_results(results, 0, "features", "pd")
         assert 0 < worded.call_count < len(results)

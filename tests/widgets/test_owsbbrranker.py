@@ -54,13 +54,46 @@ class TestRanker(WidgetContract, base.WidgetTest):
         self.widget.view.table.sortByColumn(0, Qt.AscendingOrder)
         assert self.column(0) == ["forecast", "humidity", "temp", "windy"]
 
-    def test_charts_the_current_feature(self):
+    def ticks(self, side):
+        return [text for _, text in self.widget.view.chart.getAxis(side)._tickLevels[0]]
+
+    def test_charts_each_ranges_size_and_class_shares(self):
         self.feed(tables.weather())
         self.widget.view.table.selectRow(1)
         items = self.widget.view.chart.plotItem.items
-        widths = [item.opts["width"] for item in items if isinstance(item, pg.BarGraphItem)]
+        no, yes = (item.opts for item in items if isinstance(item, pg.BarGraphItem))
         # windy is FALSE for 2 no and 6 yes, and TRUE for 3 and 3.
-        np.testing.assert_allclose(widths, np.array([[4 / 8, 9 / 6], [36 / 8, 9 / 6]]) / 14)
+        np.testing.assert_allclose(no["width"], [5 / 14, 2 / 8, 3 / 6])
+        np.testing.assert_allclose(yes["width"], [9 / 14, 6 / 8, 3 / 6])
+        assert no["height"][1] / no["height"][2] == pytest.approx(8 / 6)
+        assert self.ticks("left") == ["overall  (14 rows)", "FALSE  (8 rows)", "TRUE  (6 rows)"]
+        assert self.ticks("right") == ["36 %", "25 %", "50 %"]
+
+    def test_the_telling_range_does_not_favour_the_larger_class(self):
+        # Class 1 has 16 of the 40 rows at 0, 4 of the 50 at 1, and none of the 10 with a gap.
+        x, y = np.repeat([[0, 0, 1, 1, np.nan], [1, 0, 1, 0, 0]], [16, 24, 4, 46, 10], axis=1)
+        data = tables.table(x[:, None], y)
+        self.feed(data)
+        larger, smaller = data.domain.class_var.values
+        telling = ["0", "40", smaller, "40 %", "20 %"]
+        assert [self.column(at)[0] for at in range(2, 9)] == ["1", larger, *telling]
+        assert self.ticks("left")[-1] == "missing  (10 rows)"
+        self.choose("score", "Gain")
+        self.output(self.main)
+        assert [self.column(at)[0] for at in range(2, 7)] == telling
+        assert list(self.output("Scores").get_column("range")) == ["≥ 0.5"]
+
+    def test_the_published_setting_is_one_choice(self):
+        self.widget = self.create_widget(self.kind)
+        assert self.first_screen() == {"score", "mode"}
+        self.choose_preset("As published")
+        assert repr(self.output("Preprocessor")) == "FSS()"
+        self.widget.controls.bins.setValue(5)
+        assert self.widget.preset_combo.currentText() == "Custom"
+        self.choose_preset("Recommended")
+        assert repr(self.output("Preprocessor")) == "FSS(k='auto', score='gain')"
+        self.choose_preset("Custom")
+        assert "bins" in self.first_screen()
 
     def test_a_new_ranker_cuts_by_gain_and_says_why(self):
         self.widget = self.create_widget(self.kind)
@@ -68,7 +101,6 @@ class TestRanker(WidgetContract, base.WidgetTest):
         y = np.arange(40) % 2
         assert self.feed(tables.table(np.column_stack([y * 0, y]), y)).X.shape == (40, 1)
         assert "1 of 2 features. They hold 100.0 %" in self.widget.headline.text()
-        assert "below “x1”" in self.widget.headline.text()
 
     def test_the_chart_has_a_line_for_each_range(self):
         self.widget.bins = 16

@@ -2,9 +2,15 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from Orange.data import TimeVariable, Variable
 
+from orangecontrib.cliff.columns.phrases import Field, trait_text
+from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.distances.statistics import summarize_dense, summarize_sparse
+from orangecontrib.cliff.core.explaining.traits import Trait
 from orangecontrib.cliff.core.ranking.bins import Ranges
+from orangecontrib.cliff.core.work import silent
 
 
 class RangeNames:
@@ -62,9 +68,44 @@ class RangeNames:
         return self._boundaries[index]
 
 
+class RangeWords(RangeNames):
+    """Names the ranges of `features` for the screen, by the values that they hold."""
+
+    def __init__(self, ranges: Ranges, variables: Sequence[Variable], features: Features) -> None:
+        super().__init__(ranges, variables)
+        if features.storage.omits_zeros:
+            self._extremes = summarize_sparse(features.x)
+        else:
+            self._extremes = summarize_dense(features, np.arange(features.width), silent)
+
+    def range(self, index: int) -> str:
+        """Return a range alone, with both ends included: "0", "up to 6" or "from 2 to 5"."""
+        var, ranges, feature = self.variable(index), self._ranges, self._ranges.feature[index]
+        if var.is_discrete or not any(ends := self._ends(index)):
+            return super().range(index)
+        low = ranges.low[index] if ends[0] else self._extremes.low[feature]
+        high = ranges.below[index + 1] if ends[1] else self._extremes.high[feature]
+        field = Field("", is_time=_is_date(var))
+        is_short = [field.is_time or float(f"{at:.7g}") == at or at % 1 == 0 for at in (low, high)]
+        if low != high or not is_short[0]:
+            # A value with many digits gives way to the rounder boundary beside it.
+            low = -np.inf if not ends[0] else low if is_short[0] else float(ends[0])
+            high = np.inf if not ends[1] else high if is_short[1] else float(ends[1])
+        return trait_text(field, Trait(0, low, high)).strip().removeprefix("is ")
+
+    def criterion(self, index: int) -> str:
+        """Return a range with its feature: "fireplaces = 0" or "age up to 25"."""
+        var, text = self.variable(index), self.range(index)
+        return f"{var.name} {'= ' * (var.is_discrete or not text[0].isalpha())}{text}"
+
+
+def _is_date(var: Variable) -> bool:
+    return isinstance(var, TimeVariable) and bool(var.have_date or var.have_time)
+
+
 def _between(var: Variable, below: float, above: float) -> str:
     """Write a boundary in the variable's format, with enough digits to tell the values apart."""
-    if isinstance(var, TimeVariable) and (var.have_date or var.have_time):
+    if _is_date(var):
         # Halfway between two days would print as the earlier one, which is on the wrong side.
         text = str(var.repr_val(above))
         if text != "?":

@@ -18,12 +18,7 @@ from orangecontrib.cliff import CLIFFLearner, CLIFFModel
 from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import Job
-from orangecontrib.cliff.widgets.shared.controls import (
-    Form,
-    add_to,
-    describe_kept,
-    note,
-)
+from orangecontrib.cliff.widgets.shared.controls import Form, add_to, describe_kept, note
 from orangecontrib.cliff.widgets.shared.display import Bar
 from orangecontrib.cliff.widgets.shared.selecting import SelectingWidget, describe_options
 from orangecontrib.cliff.widgets.views.table import Column, ColumnTable
@@ -86,7 +81,12 @@ class OWCLIFFkNN(SelectingWidget):
             tooltip="How other widgets will call this learner and its model.",
             callback=self.settings_changed,
         )
-        self.add_selection_form()
+        self.add_selection_controls({"n_neighbors": 1, "weigh_features": False})
+        self.headline, self.table = note(), ColumnTable(selectionMode=ColumnTable.NoSelection)
+        add_to(self.mainArea, self.headline, self.table)
+
+    def add_own_form(self) -> None:
+        """Add the controls of the vote and the distance."""
         form = Form(self, "Prediction")
         tip = "How many prototypes vote. With Auto, nearer prototypes get larger votes."
         form.spin("n_neighbors", "Neighbours:", 0, 100, tip).setSpecialValueText("Auto")
@@ -95,12 +95,14 @@ class OWCLIFFkNN(SelectingWidget):
             "Without it, all features count the same."
         )
         form.check("weigh_features", "Learn the distance", tip)
-        self.headline, self.table = note(), ColumnTable(selectionMode=ColumnTable.NoSelection)
-        add_to(self.mainArea, self.headline, self.table)
 
     def learns_distance(self) -> bool:
         """Tell whether the distance is learned."""
         return bool(self.weigh_features)
+
+    def uses_plain_distance(self) -> bool:
+        """Tell whether the distance is not learned."""
+        return not self.weigh_features
 
     def setCaption(self, caption: str) -> None:
         """Let a learner with no name of its own follow the name of its node."""

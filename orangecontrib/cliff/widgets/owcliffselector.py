@@ -5,7 +5,6 @@ from html import escape
 from typing import NamedTuple
 
 import numpy as np
-from AnyQt.QtCore import QSize
 from AnyQt.QtWidgets import QTabWidget
 from Orange.data import Table
 from Orange.preprocess import Preprocess
@@ -19,15 +18,16 @@ from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.dataset import Goal, NoTarget
 from orangecontrib.cliff.core.distances.plain import fit_plain_distance
 from orangecontrib.cliff.core.selection.coverage.unique_rows import merge_identical
-from orangecontrib.cliff.core.work import Progress, stage
+from orangecontrib.cliff.core.selection.methods import METHODS
+from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.steps import chain
 from orangecontrib.cliff.tables.inputs import features_of
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import Job
-from orangecontrib.cliff.widgets.shared.controls import Form, add_to, describe_kept, note
+from orangecontrib.cliff.widgets.shared.controls import Form, add_to, describe_kept, note, offer
 from orangecontrib.cliff.widgets.shared.selecting import SelectingWidget, describe_options
 from orangecontrib.cliff.widgets.views.classes import HEADER, ClassView, lines_of
-from orangecontrib.cliff.widgets.views.prototypes import PrototypeList
+from orangecontrib.cliff.widgets.views.prototypes import prototype_columns, prototype_order
 from orangecontrib.cliff.widgets.views.table import ColumnTable
 
 _KNN_DEFAULT = 5
@@ -36,6 +36,7 @@ _MAJORITY = 3
 # Keeping this many times the rows that were asked for deserves a notice.
 _FAR_MORE = 1.5
 _REPORT_COLUMNS = 8
+_FEWEST = "'Fewest per class' under More options"
 
 
 class _Found(NamedTuple):
@@ -43,14 +44,12 @@ class _Found(NamedTuple):
     selection: Selection
     remaining: Table
     annotated: Table
-    listing: PrototypeList
     excess: str
 
 
 def _select(cliff: CLIFF, data: Table, progress: Progress) -> _Found:
-    found = cliff.select(data, stage(progress, 0, 0.95))
-    listing = PrototypeList(found, stage(progress, 0.95, 1))
-    return _Found(cliff, found, found.remaining, found.annotated, listing, _excess(cliff, found))
+    found = cliff.select(data, progress)
+    return _Found(cliff, found, found.remaining, found.annotated, _excess(cliff, found))
 
 
 def _excess(cliff: CLIFF, found: Selection) -> str:
@@ -66,7 +65,7 @@ def _excess(cliff: CLIFF, found: Selection) -> str:
     if distinct < kept:
         text += f" Only {distinct:,} of them are distinct."
     if kept <= np.minimum(sizes, cliff.min_per_class).sum() + asked:
-        return f"{text}\nEach class keeps its minimum. To keep fewer, lower 'Fewest per class'."
+        return f"{text}\nEach class keeps its minimum. To keep fewer, lower {_FEWEST}."
     return f"{text}\nThe criteria cannot tell them apart. Choose Coverage, or use more features."
 
 
@@ -96,7 +95,7 @@ class OWCLIFFSelector(SelectingWidget):
     class Information(SelectingWidget.Information):
         few_rows = Msg(
             "Too few rows are kept of {} for a kNN with five neighbours.\n"
-            "Set kNN to one neighbour, or raise 'Fewest per class'."
+            f"Set kNN to one neighbour, or raise {_FEWEST}."
         )
         excess = Msg("{}")
         selected_twice = Msg(
@@ -116,7 +115,16 @@ class OWCLIFFSelector(SelectingWidget):
 
     def setup_gui(self) -> None:
         """Create the controls and the view."""
-        self.add_selection_form()
+        self.add_selection_controls({"rescale": False})
+        self.headline, self.tabs, self.view = note(), QTabWidget(), ClassView()
+        self.table = ColumnTable(toolTip="Select prototypes to send them with their rows.")
+        self.table.selectionModel().selectionChanged.connect(self._selection_changed)
+        self.tabs.addTab(self.table, "Prototypes")
+        self.tabs.addTab(self.view, "Classes")
+        add_to(self.mainArea, self.headline, self.tabs)
+
+    def add_own_form(self) -> None:
+        """Add the controls of the outputs."""
         form = Form(self, "Output")
         tip = (
             "Chooses prototypes in CLIFF kNN's distance, and makes the Preprocessor output\n"
@@ -128,12 +136,6 @@ class OWCLIFFSelector(SelectingWidget):
             "so that means, and learners that heed weights, see the whole table."
         )
         form.check("weighted", "Weigh by the rows they stand for", tip)
-        self.headline, self.tabs, self.view = note(), QTabWidget(), ClassView()
-        self.table = ColumnTable(toolTip="Select prototypes to send them with their rows.")
-        self.table.selectionModel().selectionChanged.connect(self._selection_changed)
-        self.tabs.addTab(self.table, "Prototypes")
-        self.tabs.addTab(self.view, "Classes")
-        add_to(self.mainArea, self.headline, self.tabs)
 
     @Inputs.preprocessor
     def set_preprocessor(self, preprocessor: Preprocess | None) -> None:
@@ -159,10 +161,14 @@ class OWCLIFFSelector(SelectingWidget):
         """Tell whether the distance is learned, which rescaling does if there are classes."""
         return bool(self.rescale) and self._has_classes()
 
+    def uses_plain_distance(self) -> bool:
+        """Tell whether prototypes are chosen in the plain distance."""
+        return METHODS[self.method].needs_distance and not self.learns_distance()
+
     def enable_controls(self) -> None:
-        """Grey out what needs classes, if there are none."""
+        """Switch off what needs classes, if there are none."""
         super().enable_controls()
-        self.controls.shares.setEnabled(self._has_classes())
+        offer(self.controls.shares, self._has_classes())
         self.controls.min_per_class.setEnabled(self._has_classes())
 
     def send_recipe(self) -> None:
@@ -189,8 +195,10 @@ class OWCLIFFSelector(SelectingWidget):
             self.table.show_columns([], np.arange(0))
             return
         kept = describe_kept(len(found.indices), len(found.data))
-        self.headline.setText(f"{kept}. {found.goal_text}\n{found.faithfulness}")
-        self.table.show_columns(self.found.listing.columns(), self.found.listing.order)
+        # With a target it would read as a score, and flatter: the rows were chosen to raise it.
+        measure = f"\n{found.faithfulness}" * (found.goal is Goal.NONE)
+        self.headline.setText(f"{kept}. {found.goal_text}{measure}")
+        self.table.show_columns(prototype_columns(found), prototype_order(found))
         self.table.select_rows(np.flatnonzero(np.isin(found.indices, wanted)))
 
     def wiring_changed(self) -> None:
@@ -210,9 +218,11 @@ class OWCLIFFSelector(SelectingWidget):
             self._send_selected()
 
     def _send_selected(self) -> None:
-        chosen = self.table.selected_rows()
-        rows = self.found.listing.rows_of(chosen) if self.found and len(chosen) else None
-        self.Outputs.selected_data.send(None if rows is None else self.found.annotated[rows])
+        found, chosen, selected = self.found, self.table.selected_rows(), None
+        if found and len(chosen):
+            owners, prototypes = found.selection.represented_by, found.selection.indices[chosen]
+            selected = found.annotated[np.flatnonzero(np.isin(owners, prototypes))]
+        self.Outputs.selected_data.send(selected)
 
     def send_found(self) -> None:
         """Send the Tables."""
@@ -222,10 +232,6 @@ class OWCLIFFSelector(SelectingWidget):
         self.Outputs.annotated_data.send(found and found.annotated)
         self.Outputs.criteria.send(found and found.selection.criteria)
         self._send_selected()
-
-    def sizeHint(self) -> QSize:
-        """Open wide enough for the descriptions."""
-        return QSize(1150, super().sizeHint().height())
 
     def send_report(self) -> None:
         """Report the settings and what the view shows."""
@@ -240,7 +246,7 @@ class OWCLIFFSelector(SelectingWidget):
             lines = (line.cells for line in lines_of(self.found.selection))
             self.report_rows("Classes", HEADER, lines)
         columns = self.table.columns_model.columns[:_REPORT_COLUMNS]
-        rows = ([column.text(at) for column in columns] for at in self.found.listing.order)
+        rows = ([column.text(at) for column in columns] for at in self.table.columns_model.rows)
         self.report_rows("Prototypes", [column.title for column in columns], rows)
 
 

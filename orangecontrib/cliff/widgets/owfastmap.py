@@ -19,14 +19,16 @@ from Orange.widgets.widget import Input, Msg, Output
 from orangecontrib.cliff import Embedding, FastMap, ProjectFastMap
 from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.arrays import Floats
+from orangecontrib.cliff.core.projection.differences import pivot_differences
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.steps import chain
+from orangecontrib.cliff.tables.inputs import features_of
 from orangecontrib.cliff.tables.matrices import items_of
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import Job
 from orangecontrib.cliff.widgets.shared.controls import Form, Option, note
 from orangecontrib.cliff.widgets.shared.projection import ProjectionWidget
-from orangecontrib.cliff.widgets.views.components import DistanceKeptChart, drawable
+from orangecontrib.cliff.widgets.views.components import DistanceKeptChart, describe_axis, drawable
 from orangecontrib.cliff.widgets.views.selection import Marked, mark, unpack
 
 _METRICS = {
@@ -39,11 +41,12 @@ _AHEAD, _AHEAD_CELLS = 10, 2_000_000
 
 
 class _Map(NamedTuple):
-    """A projection, FastMap's arguments for it, and the shares of distance for the chart."""
+    """A projection, FastMap's arguments for it, the chart's shares, and each axis in words."""
 
     arguments: tuple[Any, ...]
     embedding: Embedding
     shares: Floats
+    axes: list[str]
 
 
 class _Found(NamedTuple):
@@ -59,7 +62,13 @@ def _project(arguments: tuple[Any, ...], source: Table | DistMatrix, progress: P
     ahead = embedding = FastMap(*arguments).embed(source, stage(progress, 0, split))
     if split < 1:
         ahead = FastMap(_AHEAD, *others).embed(source, stage(progress, split, 1))
-    return _Map(arguments, embedding, ahead.distance_kept)
+    pivots, x = embedding.pivot_indices, embedding.transformed.X
+    # A matrix need not have come from the features of its rows.
+    differences: list[Any] = [()] * len(pivots)
+    if isinstance(source, Table):
+        differences = pivot_differences(features_of(source), pivots, x, normalize=others[0])
+    axes = [describe_axis(embedding, *each) for each in enumerate(differences)]
+    return _Map(arguments, embedding, ahead.distance_kept, axes)
 
 
 def _run(project: Job, selection: bytes | None, always_marks: bool, progress: Progress) -> _Found:
@@ -170,6 +179,10 @@ class OWFastMap(ProjectionWidget):
         """Take the steps that precede ours in the Preprocessor output."""
         self.preprocessor, self._recipe = preprocessor, None
 
+    def uses_plain_distance(self) -> bool:
+        """Tell whether the rows are measured here, and not given as a matrix."""
+        return self.distances is None
+
     def _arguments(self) -> tuple[Any, ...]:
         return self.n_components, self.normalize, self.seed, self.metric_name
 
@@ -231,12 +244,13 @@ class OWFastMap(ProjectionWidget):
         self.redraw()
 
     def redraw(self) -> None:
-        """Draw everything anew, and say how much is shown."""
+        """Draw everything anew, and say what the axes run between and how much is shown."""
         super().redraw()
         text = ""
         if self._drawn is not None:
             kept, graph = self._drawn.embedding.distance_kept, self.graph
-            text = f"Distance kept by {counted(len(kept), 'component')}: {100 * kept[-1]:.1f} %"
+            text = "".join(f"{self._drawn.axes[each]}\n" for each in self._axes)
+            text += f"Distance kept by {counted(len(kept), 'component')}: {100 * kept[-1]:.1f} %"
             if graph.n_shown < graph.n_valid:
                 text += f". The plot shows {graph.n_shown:,} of {graph.n_valid:,} rows."
         self.headline.setText(text)
@@ -277,7 +291,7 @@ class OWFastMap(ProjectionWidget):
         self.report_items("Settings", items)
         if self.found:
             super().send_report()
-            self.report_caption(self.headline.text())
+            self.report_caption(escape(self.headline.text()))
 
 
 if __name__ == "__main__":

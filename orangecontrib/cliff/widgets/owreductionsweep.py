@@ -1,6 +1,7 @@
 """The Reduction Sweep widget."""
 
 from functools import partial
+from html import escape
 from typing import Any
 
 from AnyQt.QtCore import QSize
@@ -11,25 +12,30 @@ from Orange.widgets import gui
 from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Msg, Output
 
-from orangecontrib.cliff.tuning import margins
+from orangecontrib.cliff.tables.outputs import keep_columns
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import Job
 from orangecontrib.cliff.widgets.shared.controls import Form, Option, add_to, note
 from orangecontrib.cliff.widgets.shared.sweep_controls import SweepControls, describe_options
 from orangecontrib.cliff.widgets.shared.sweeping import chosen_row, sweep_and_choose
-from orangecontrib.cliff.widgets.views.sweep import SweepView, columns_of, reductions_of, verdict
+from orangecontrib.cliff.widgets.views.sweep import (
+    PLOTS,
+    SweepView,
+    columns_of,
+    lead,
+    measures_of,
+    reductions_of,
+    verdict,
+)
 
 _X_AXES = {
     "features": Option("Features", "The curves join the settings that keep the chosen share."),
     "kept": Option("Rows kept", "The curves join the settings with the chosen features."),
 }
-_Y_AXES = {
-    "pd": Option("pd", "Its mean over the classes is also called balanced accuracy."),
-    "rates": Option("pd and pf", "High pd and low pf are good."),
-    "accuracy": Option("Accuracy", "The share of test rows classified correctly."),
-}
 _CAUTION = "The best of many settings is a slightly optimistic estimate: confirm it on other data."
 _MANY_ROWS = 50_000
+# The columns that `sweep` adds as details. Saved workflows expect the Results without them.
+_N_DETAILS = 4
 
 
 class OWReductionSweep(SweepControls):
@@ -50,7 +56,7 @@ class OWReductionSweep(SweepControls):
 
     class Error(SweepControls.Error):
         bad_counts = Msg("Give feature counts as whole numbers above 0, such as 2, 4, 8, all.")
-        no_method = Msg("Tick at least one method.")
+        no_method = Msg("Tick at least one method under More options.")
         bad_shares = Msg("Give the rows to keep as percents up to 100, such as 2.5, 15, 30.")
 
     class Warning(SweepControls.Warning):
@@ -81,7 +87,7 @@ class OWReductionSweep(SweepControls):
         self.view.picked.connect(self._picked)
         axes = gui.hBox(self.mainArea)
         for setting, label, options in (
-            ("y_axis", "Plot:", _Y_AXES),
+            ("y_axis", "Plot:", PLOTS),
             ("x_axis", "against:", _X_AXES),
         ):
             Form(self, None, self.show_found, axes).choice(setting, label, options)
@@ -142,17 +148,22 @@ class OWReductionSweep(SweepControls):
         """Show the settings, with the chosen one marked."""
         results = self.found.results if self.found else None
         row = 0 if results is None else chosen_row(results, [*self.choice, self.method])
-        self.view.show_results(results, row, self.x_axis, self.y_axis)
+        has_pf = results is None or "pf" in measures_of(results)
+        plotted = "pd" if self.y_axis == "rates" and not has_pf else self.y_axis
+        self.controls.y_axis.model().item(list(PLOTS).index("rates")).setEnabled(has_pf)
+        self.controls.y_axis.setCurrentIndex(list(PLOTS).index(plotted))
+        self.view.show_results(results, row, self.x_axis, plotted)
         self.Warning.loses.clear()
         self.Warning.small_classes.clear()
         self.Information.fewer.clear()
-        self.headline.setText("" if results is None else verdict(results, row))
+        self.headline.clear()
         if results is not None:
-            best, notice = chosen_row(results, []), self.found.small_classes
-            self.Warning.loses(shown=margins(results)[best] < margins(results, "random")[best])
+            options, notice = self.found.options, self.found.small_classes
+            self.headline.setText(verdict(results, row, options["target"], options["average"]))
+            self.Warning.loses(shown=lead(results, chosen_row(results, [])) < 0)
             self.Warning.small_classes(notice, shown=bool(notice))
             widest = int(results.get_column("features").max())
-            is_merged = widest < max(self.found.options["features"])
+            is_merged = widest < max(options["features"])
             asks_all = "all" in self.feature_counts.lower()
             self.Information.fewer(widest, shown=is_merged and not asks_all)
 
@@ -162,7 +173,8 @@ class OWReductionSweep(SweepControls):
         self.Outputs.learner.send(found and found.learner)
         self.Outputs.preprocessor.send(found and found.preprocessor)
         self.Outputs.reduced_data.send(found and found.reduced)
-        self.Outputs.results.send(found and found.results)
+        shown = found and range(found.results.X.shape[1] - _N_DETAILS)
+        self.Outputs.results.send(found and keep_columns(found.results, shown))
 
     def sizeHint(self) -> QSize:
         """Open wide enough for the scores and their baselines."""
@@ -174,10 +186,11 @@ class OWReductionSweep(SweepControls):
         self.report_items("Settings", describe_options(options))
         if self.found:
             self.report_plot()
-            columns, rows = columns_of(self.found.results), range(len(self.found.results))
+            results = self.found.results
+            columns, rows = columns_of(results, measures_of(results)), range(len(results))
             cells = ([column.text(row) for column in columns] for row in rows)
             self.report_rows("Results, in percent", [each.title for each in columns], cells)
-            self.report_paragraph("Outcome", self.headline.text())
+            self.report_paragraph("Outcome", escape(self.headline.text()))
             self.report_caption(_CAUTION)
 
 

@@ -4,6 +4,7 @@ from functools import partial
 from html import escape
 from typing import Any, NamedTuple
 
+from AnyQt.QtCore import QSize
 from Orange.data import Table
 from Orange.preprocess import Preprocess
 from Orange.preprocess.score import Scorer
@@ -20,15 +21,31 @@ from orangecontrib.cliff.steps import chain
 from orangecontrib.cliff.tables.outputs import keep_columns
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import BackgroundWidget, Job
-from orangecontrib.cliff.widgets.shared.controls import SCORES, Form, Option, add_to, note
+from orangecontrib.cliff.widgets.shared.controls import (
+    SCORES,
+    Form,
+    MoreOptions,
+    Option,
+    add_to,
+    note,
+    offer,
+)
 from orangecontrib.cliff.widgets.shared.defaults import CurrentDefaults
-from orangecontrib.cliff.widgets.views.features import FeatureView, feature_columns
+from orangecontrib.cliff.widgets.views.features import FeatureView
+from orangecontrib.cliff.widgets.views.ranges import FeatureList
 
 _MODES = {
-    "auto": Option("Automatic", "Drops the features that add next to nothing."),
+    "auto": Option(
+        "Automatic", f"Keeps the best, until they hold {100 * GAIN_KEPT:g} % of the gain."
+    ),
     "top": Option("Best ranked", "Keeps a set number of the best features."),
     "manual": Option("Manual", "Keeps the features that you tick in the table."),
 }
+_PUBLISHED = {"score": "max", "bins": 10, "mode": "top", "k": 4}
+_CAUTION = (
+    "\nThe published rank favours large classes, so a best range can be one in which its class "
+    "is rarer than overall."
+)
 #: What to keep: a number of the best features, "auto", or the features of these names.
 _Wanted = int | str | list[str]
 
@@ -36,6 +53,7 @@ _Wanted = int | str | list[str]
 class _Found(NamedTuple):
     scorer: SBBR
     ranked: RankedFeatures
+    listing: FeatureList
     scores: Table
     reduced: Table | None
 
@@ -48,30 +66,28 @@ def _columns(ranked: RankedFeatures, wanted: _Wanted) -> list[int]:
     return [places[name] for name in wanted if name in places]
 
 
-def _describe_cut(ranked: RankedFeatures, columns: list[int], mode: str) -> str:
-    """Say how many features are kept and, if that was automatic, why."""
+def _describe_cut(ranked: RankedFeatures, columns: list[int]) -> str:
+    """Say how many features are kept, and how much of the summed gain they hold."""
     gains = ranked.ranking.gains()
     text = f"Kept {len(columns):,} of {counted(len(gains), 'feature')}"
     if not gains.any():
         return f"{text}. None tells more about the class than chance does."
     share = gains[columns].sum() / gains.sum()
     text += f". They hold {100 * share:.1f} % of what the features tell about the class."
-    if mode == "auto" and len(columns) < len(gains):
-        last = ranked.data.domain.attributes[columns[-1]].name
-        text += f"\nThe cut is below “{last}”, where that share reaches {100 * GAIN_KEPT:g} %."
-    return text
+    return text + _CAUTION * (ranked.score == "max")
 
 
 def _rank(
     data: Table, scorer: SBBR, wanted: _Wanted, last: _Found | None, progress: Progress
 ) -> _Found:
     if last is not None and repr(last.scorer) == repr(scorer):
-        ranked = last.ranked
+        ranked, listing = last.ranked, last.listing
     else:
         ranked = rank_features(data, scorer.bins, scorer.score, progress)
+        listing = FeatureList(ranked)
     columns = _columns(ranked, wanted)
     reduced = keep_columns(data, columns) if columns else None
-    return _Found(scorer, ranked, ranked.scores_table, reduced)
+    return _Found(scorer, ranked, listing, ranked.scores_table, reduced)
 
 
 class OWSBBRRanker(BackgroundWidget):
@@ -127,12 +143,14 @@ class OWSBBRRanker(BackgroundWidget):
 
     def setup_gui(self) -> None:
         """Create the controls and the view."""
-        form = Form(self, "Scoring")
-        form.choice("score", "Score:", SCORES, advise=True)
-        form.bins()
+        more, scoring = MoreOptions(), Form(self, "Scoring")
+        scoring.choice("score", "Score:", SCORES, advise=True)
         form = Form(self, "Features to Keep", self._selection_changed)
         form.choice("mode", "Select:", _MODES, advise=True)
         form.spin("k", "Number:", 1, 10**6, "How many of the best features to keep.")
+        Form(self, None, area=more.area).bins()
+        more.place(self.controlArea)
+        scoring.presets(_PUBLISHED, more)
         self.headline, self.view = note(), FeatureView()
         self.view.model.ticked.connect(self._ticked)
         add_to(self.mainArea, self.headline, self.view)
@@ -161,8 +179,8 @@ class OWSBBRRanker(BackgroundWidget):
         self.settings_changed()
 
     def enable_controls(self) -> None:
-        """Grey out the number unless it is used."""
-        self.controls.k.setEnabled(self.mode == "top")
+        """Hide the number unless it is used."""
+        offer(self.controls.k, self.mode == "top")
 
     def send_recipe(self) -> None:
         """Send the Scorer and the Preprocessor."""
@@ -188,10 +206,10 @@ class OWSBBRRanker(BackgroundWidget):
         """Show the ranking, and tick the selection."""
         ranked, wanted = self.found and self.found.ranked, self._wanted()
         columns = _columns(ranked, wanted) if ranked else []
-        self.view.set_ranked(ranked)
+        self.view.set_listing(self.found and self.found.listing)
         self.view.model.set_chosen(columns)
         is_manual = self.mode == "manual"
-        self.headline.setText(_describe_cut(ranked, columns, self.mode) if ranked else "")
+        self.headline.setText(_describe_cut(ranked, columns) if ranked else "")
         asked = {"auto": 0, "top": self.k, "manual": len(self.manual_names)}[self.mode]
         lacking = max(asked - len(columns), 0) if ranked else 0
         self.Information.fewer(counted(len(columns), "feature"), shown=lacking and not is_manual)
@@ -206,6 +224,10 @@ class OWSBBRRanker(BackgroundWidget):
         self.Outputs.scores.send(self.found.scores if self.found else None)
         self.Outputs.features.send(reduced and AttributeList(reduced.domain.attributes))
 
+    def sizeHint(self) -> QSize:
+        """Open tall enough for a dozen features and the chart."""
+        return QSize(1060, 700)
+
     def send_report(self) -> None:
         """Report the settings, the best features and the chart."""
         scorer = self.found.scorer if self.found else SBBR(self.bins, self.score)
@@ -214,7 +236,7 @@ class OWSBBRRanker(BackgroundWidget):
         if self.found:
             reduced = self.found.reduced
             kept = {var.name for var in reduced.domain.attributes} if reduced else set()
-            columns = feature_columns(self.found.ranked)
+            columns = self.found.listing.columns()
             texts = ([column.text(at) for column in columns] for at in self.found.ranked.order)
             rows = ((*row, "yes" if row[0] in kept else "") for row in texts)
             header = [*(column.title for column in columns), "Kept"]

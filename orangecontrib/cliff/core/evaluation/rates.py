@@ -1,4 +1,4 @@
-"""Probability of detection (pd) and of false alarm (pf)."""
+"""Probability of detection (pd) and of false alarm (pf), and AUC."""
 
 import numpy as np
 
@@ -19,6 +19,20 @@ def confusion_counts(
     return np.array(
         [np.bincount(classes, each, n_classes) for classes, each in counted], np.float64
     )
+
+
+def class_aucs(actual: Ints, probabilities: Floats, weights: Floats) -> Floats:
+    """Return each class's AUC against the rest; NaN if either side has no rows.
+
+    scikit-learn's checks would take longer than the sweep itself when there are many classes.
+    """
+    aucs = np.full(probabilities.shape[1], np.nan)
+    for label in np.unique(actual).tolist():
+        levels = np.unique(probabilities[:, label], return_inverse=True)[1]
+        own, rest = (np.bincount(levels, weights * on) for on in (actual == label, actual != label))
+        if own.any() and rest.any():
+            aucs[label] = (own / own.sum()) @ (np.cumsum(rest) - rest / 2) / rest.sum()
+    return aucs
 
 
 def class_rates(confusion: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from orangecontrib.cliff.core.arrays import Floats, Ints, occurrence
 from orangecontrib.cliff.core.dataset import Features, Labels, relative_weights
-from orangecontrib.cliff.core.evaluation.rates import confusion_counts
+from orangecontrib.cliff.core.evaluation.rates import class_aucs, confusion_counts
 from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.core.projection.fastmap import fit_fastmap
 from orangecontrib.cliff.core.ranking.sbbr import best_first, rank_ranges
@@ -57,6 +57,8 @@ class Outcome(NamedTuple):
         The feature counts, with those beyond the data's collapsed into one.
     confusion : ndarray of shape (pipelines, counts, contestants, folds, 3, classes)
         See `rates.confusion_counts`.
+    aucs : ndarray of shape (pipelines, counts, contestants, folds, classes)
+        See `rates.class_aucs`.
     kept : ndarray of shape (pipelines, counts, folds)
         The number of prototypes.
     trained : ndarray of shape (folds,)
@@ -65,6 +67,7 @@ class Outcome(NamedTuple):
 
     counts: Ints
     confusion: Floats
+    aucs: Floats
     kept: Ints
     trained: Ints
 
@@ -88,7 +91,7 @@ def run_sweep(
     """Score every setting, fitting everything inside each training fold."""
     n_folds = plan.folds * plan.repeats
     grid = len(plan.counts), len(plan.pipelines)
-    confusion = np.zeros((n_folds, *grid, len(CONTESTANTS), 3, labels.n_classes))
+    scores = np.zeros((n_folds, *grid, len(CONTESTANTS), 4, labels.n_classes))
     kept = np.zeros((n_folds, *grid), dtype=np.intp)
     trained, widest = np.zeros(n_folds, dtype=np.intp), 0
     answers = Labels(labels.y, labels.n_classes, relative_weights(labels))
@@ -108,7 +111,7 @@ def run_sweep(
         for done, count in enumerate(distinct):
             first = np.arange(count)
             share = 0.9 / len(distinct)
-            confusion[fold, counts == count], kept[fold, counts == count] = _score_fold(
+            scores[fold, counts == count], kept[fold, counts == count] = _score_fold(
                 plan.pipelines[0].prepare(learn.columns(first), known),
                 exam.columns(first),
                 answers.rows(test),
@@ -116,12 +119,8 @@ def run_sweep(
                 stage(report, 0.1 + done * share, 0.1 + (done + 1) * share),
             )
     counts, first = np.unique(np.minimum(plan.counts, widest), return_index=True)
-    return Outcome(
-        counts,
-        confusion[:, first].transpose(2, 1, 3, 0, 4, 5),
-        kept[:, first].transpose(2, 1, 0),
-        trained,
-    )
+    scores, kept = scores[:, first].transpose(2, 1, 3, 0, 4, 5), kept[:, first].transpose(2, 1, 0)
+    return Outcome(counts, scores[..., :3, :], scores[..., 3, :], kept, trained)
 
 
 def stratified_sample(labels: Labels, size: int) -> Ints:
@@ -155,23 +154,25 @@ def _fit_reducer(
 def _score_fold(
     training: TrainingSet, exam: Features, answers: Labels, plan: Plan, progress: Progress
 ) -> tuple[Floats, Ints]:
-    """Return each pipeline's confusion counts for the contestants, and its number of rows."""
+    """Return each pipeline's confusion counts and AUCs for the contestants, and its size."""
     # All pipelines share this one fit of the distance.
     training.points(stage(progress, 0, 0.2))
     labels, share = training.labels, 0.6 / len(plan.pipelines)
 
     def score(rows: Ints, report: Progress) -> Floats:
         classifier = plan.pipelines[0].classifier(training, rows, stage(report, 0, 0.5))
-        predicted = classifier.predict(exam, stage(report, 0.5, 1)).values.astype(np.intp)
-        return confusion_counts(answers.y, predicted, labels.n_classes, answers.weights)
+        said = classifier.predict(exam, stage(report, 0.5, 1))
+        predicted, weights = said.values.astype(np.intp), relative_weights(answers)
+        counts = confusion_counts(answers.y, predicted, labels.n_classes, answers.weights)
+        return np.vstack([counts, class_aucs(answers.y, said.probabilities, weights)])
 
     everything = score(np.arange(len(labels.y)), stage(progress, 0.2, 0.4))
-    confusion, kept = [], []
+    scores, kept = [], []
     for done, pipeline in enumerate(plan.pipelines):
         report = stage(progress, 0.4 + done * share, 0.4 + (done + 1) * share)
         rows = pipeline.select(training, stage(report, 0, 0.6)).rows
         ours = score(rows, stage(report, 0.6, 0.8))
         chance = score(stratified_sample(labels, len(rows)), stage(report, 0.8, 1))
-        confusion.append([ours, everything, chance])
+        scores.append([ours, everything, chance])
         kept.append(len(rows))
-    return np.array(confusion), np.array(kept)
+    return np.array(scores), np.array(kept)

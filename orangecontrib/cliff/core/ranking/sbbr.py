@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import rel_entr
 
 from orangecontrib.cliff.core.arrays import (
     Bools,
@@ -33,11 +35,15 @@ _PAIRS = 1 << 18
 
 
 class BestRanges(NamedTuple):
-    """Each feature's highest rank, with its range and class. A useless feature has -1, -1 and 0."""
+    """Each feature's best range and class by some measure, its value, and the class's count there.
+
+    A useless feature has -1, -1, 0 and 0.
+    """
 
     ranges: Ints
     classes: Ints
     ranks: Floats
+    counts: Floats
 
 
 @dataclass(frozen=True)
@@ -99,17 +105,38 @@ class Ranking:
     @cached_property
     def best(self) -> BestRanges:
         """Each feature's highest rank over all its ranges and all classes."""
+        return self._highest(self.ranks)
+
+    @cached_property
+    def telling(self) -> BestRanges:
+        """Each feature's range in which a class exceeds its overall rate by the most evidence."""
+        return self._highest(self._evidence)
+
+    def _evidence(self, features: slice) -> Sparse:
+        """Return the log-likelihood ratio of each class's rate in each range to its overall rate.
+
+        Unlike the rank, it does not favour a large class. It is 0 where the class is rarer.
+        """
+        table = self.counts.table(features)
+        sizes = self.support[self.ranges.of(features)][entry_rows(table)]
+        rate, overall = table.data / sizes, self.counts.totals[table.indices] / self.total
+        divergence = rel_entr(rate, overall) + rel_entr(1 - rate, 1 - overall)
+        table.data = np.where(rate > overall, divergence * sizes / self.total, 0)
+        return table
+
+    def _highest(self, measure: Callable[[slice], Sparse]) -> BestRanges:
         width, informative = self.ranges.width, self.informative
-        best = BestRanges(np.full(width, -1), np.full(width, -1), np.zeros(width))
+        best = BestRanges(np.full(width, -1), np.full(width, -1), *np.zeros((2, width)))
         for group in self._feature_groups():
-            ranks = self.ranks(group)
-            ranges = self.ranges.of(group).start + entry_rows(ranks)
-            cells = run_argmax(self.ranges.feature[ranges], ranks.data)
+            values = measure(group)
+            ranges = self.ranges.of(group).start + entry_rows(values)
+            cells = run_argmax(self.ranges.feature[ranges], values.data)
             cells = cells[informative[self.ranges.feature[ranges[cells]]]]
             features = self.ranges.feature[ranges[cells]]
             best.ranges[features] = ranges[cells]
-            best.classes[features] = ranks.indices[cells]
-            best.ranks[features] = ranks.data[cells]
+            best.classes[features] = values.indices[cells]
+            best.ranks[features] = values.data[cells]
+            best.counts[features] = self.counts.table(group).data[cells]
         return best
 
     def gains(self) -> Floats:

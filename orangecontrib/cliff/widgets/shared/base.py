@@ -110,6 +110,10 @@ class BackgroundMixin(ConcurrentWidgetMixin):
         # Only what is fitted to the classes leaves rows out.
         return count_unknown(self.data) if self.fitted_outputs else 0
 
+    def uses_plain_distance(self) -> bool:
+        """Tell whether rows are measured in a distance that one wild value would ruin."""
+        return False
+
     def forget(self) -> None:
         """Stop working on the old input, and stop showing it."""
         self.cancel()
@@ -138,8 +142,11 @@ class BackgroundMixin(ConcurrentWidgetMixin):
 
     def on_done(self, result: Any) -> None:
         """Show and send a job's result."""
-        self._show(result)
-        self.send_found()
+        try:
+            self._show(result)
+        finally:
+            # A view that fails must not leave the previous data on the outputs.
+            self.send_found()
 
     def on_exception(self, ex: Exception) -> None:
         """Clear the outputs and say why."""
@@ -160,7 +167,7 @@ class BackgroundMixin(ConcurrentWidgetMixin):
         self.show_found()
         count = self.count_left_out() if found else 0
         self.Information.unknown_classes(counted(count, "row"), shown=count > 0)
-        self._notices.show(self.data)
+        self._notices.show(self.data, self.uses_plain_distance())
 
     def report_rows(self, title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         """Add the top of a table to the report. Orange would take its text for HTML."""
@@ -201,7 +208,7 @@ class BackgroundWidget(BackgroundMixin, OWWidget, openclass=True):  # type: igno
         raise NotImplementedError
 
     def enable_controls(self) -> None:
-        """Grey out the controls that the other settings make idle."""
+        """Hide or grey out the controls that the other settings make idle."""
 
     @Inputs.data
     @check_sql_input

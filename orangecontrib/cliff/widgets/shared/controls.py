@@ -1,10 +1,11 @@
 """Controls that several widgets have. Each is bound to the setting of the same name."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from typing import Any, NamedTuple
 
 from AnyQt.QtCore import Qt
-from AnyQt.QtWidgets import QComboBox, QFormLayout, QLabel, QSizePolicy, QWidget
+from AnyQt.QtWidgets import QComboBox, QFormLayout, QLabel, QSizePolicy, QToolButton, QWidget
 from Orange.widgets import gui
 
 from orangecontrib.cliff.columns.wording import counted
@@ -26,8 +27,14 @@ SCORES = {
     "gain": Option(
         "Gain", "Scores all of a feature's ranges. Use it to pick features for a model."
     ),
-    "max": Option("Best range", "Scores a feature by its most telling range, as published."),
+    "max": Option("Best range", "Scores a feature by its highest-ranked range, as published."),
 }
+
+_PRESETS = (
+    Option("Recommended", "The settings that work best on most data."),
+    Option("As published", "The settings of Peters's thesis, to repeat its results."),
+    Option("Custom", "Your own settings. Some are under More options."),
+)
 
 
 class Form:
@@ -100,10 +107,7 @@ class Form:
         The setting holds the option's key, so labels and their order are free to change.
         """
         widget, keys, changed = self._widget, list(options), self._changed
-        combo, advice = QComboBox(), note()
-        for place, option in enumerate(options.values()):
-            combo.addItem(option.label)
-            combo.setItemData(place, option.advice, Qt.ToolTipRole)
+        combo, advice = _combo(options.values()), note()
 
         def show(key: str) -> None:
             if key in options:
@@ -124,10 +128,77 @@ class Form:
             advice.setMinimumHeight(2 * advice.fontMetrics().lineSpacing() + 2)
             self.layout.addRow(advice)
 
+    def presets(self, published: Mapping[str, Any], more: "MoreOptions") -> None:
+        """Add one choice between the defaults of some settings and their `published` values.
+
+        The choice is not saved: it shows which of the two the settings equal, if either.
+        Add it after the settings' own controls. It goes to the top of the box.
+        """
+        widget, combo = self._widget, _combo(_PRESETS)
+        presets = [{name: getattr(type(widget), name).default for name in published}, published]
+
+        def show(*_: Any) -> None:
+            current = {name: getattr(widget, name) for name in published}
+            combo.setCurrentIndex([*presets, current].index(current))
+            combo.setToolTip(_PRESETS[combo.currentIndex()].advice)
+
+        def choose(place: int) -> None:
+            if place == len(presets):
+                more.setChecked(True)
+                return
+            for name, value in presets[place].items():
+                setattr(widget, name, copy(value))
+            widget.settings_changed()
+
+        for name in published:
+            widget.connect_control(name, show)
+        show()
+        combo.activated.connect(choose)
+        widget.preset_combo = combo
+        self.layout.insertRow(0, "Settings:", combo)
+
     def bins(self) -> None:
         """Add the number of bins."""
         tip = "The most equal-frequency ranges that a numeric feature is cut into."
         self.spin("bins", "Bins:", MIN_BINS, MAX_BINS, tip)
+
+
+class MoreOptions(QToolButton):
+    """Shows and hides its `area`, which holds the controls that a first run does not need."""
+
+    def __init__(self) -> None:
+        super().__init__(text="More options", checkable=True, autoRaise=True)
+        self.setToolButtonStyle(Qt.ToolButtonTextBesideIcon)
+        self.area = gui.vBox(None, margin=0)
+        self.toggled.connect(self._show)
+
+    def place(self, parent: QWidget) -> None:
+        """Put the button and its closed area below the controls that `parent` has so far."""
+        parent.layout().addWidget(self)
+        parent.layout().addWidget(self.area)
+        # A closed area claims no width, so the controls would be cut off once it opens.
+        self.setMinimumWidth(self.area.sizeHint().width())
+        self.setSizePolicy(QSizePolicy.Preferred, QSizePolicy.Fixed)
+        self._show(False)
+
+    def _show(self, is_open: bool) -> None:
+        self.setArrowType(Qt.DownArrow if is_open else Qt.RightArrow)
+        self.area.setVisible(is_open)
+
+
+def offer(control: QWidget, is_used: bool) -> None:
+    """Hide a control of a `Form`, and its label, while the other settings make it idle."""
+    control.setEnabled(is_used)
+    for part in filter(None, (control, control.parent().layout().labelForField(control))):
+        part.setVisible(is_used)
+
+
+def _combo(options: Iterable[Option]) -> QComboBox:
+    combo = QComboBox()
+    for place, option in enumerate(options):
+        combo.addItem(option.label)
+        combo.setItemData(place, option.advice, Qt.ToolTipRole)
+    return combo
 
 
 def note(text: str = "") -> QLabel:

@@ -9,9 +9,10 @@ from orangecontrib.cliff.core.selection.methods import METHODS
 from orangecontrib.cliff.core.selection.quota import SHARES
 
 from .base import BackgroundWidget
-from .controls import METHOD_OPTIONS, Form, Option, as_share
+from .controls import METHOD_OPTIONS, Form, MoreOptions, Option, as_share, offer
 from .defaults import CurrentDefaults
 
+_PUBLISHED = {"method": "criteria", "shares": "needed", "min_per_class": 1, "bins": 10}
 _UNITS = {
     "percent": Option("percent", "Keep a share of the rows."),
     "rows": Option("rows", "Keep a number of rows."),
@@ -52,9 +53,9 @@ class SelectingWidget(BackgroundWidget, openclass=True):  # type: ignore[call-ar
         """The setting that `shares` replaced: whether all classes get the same number of rows."""
         return bool(self.shares == "equal")
 
-    def add_selection_form(self) -> None:
-        """Add the controls of these settings."""
-        form = Form(self, "Prototypes")
+    def add_selection_controls(self, published: dict[str, Any]) -> None:
+        """Add all controls. `published` has the thesis's values of the subclass's settings."""
+        more, form = MoreOptions(), Form(self, "Prototypes")
         form.choice("method", "Method:", METHOD_OPTIONS, advise=True)
         tip = "How many rows to keep. Criteria may end below or above it."
         form.spin("keep_percent", None, 0.1, 100, tip, decimals=1)
@@ -68,18 +69,26 @@ class SelectingWidget(BackgroundWidget, openclass=True):  # type: ignore[call-ar
         form.layout.addRow("Keep:", keep)
         options = {name: Option(label, _SHARE_ADVICE[name]) for name, label in SHARES.items()}
         form.choice("shares", "Class shares:", options)
-        form.spin("min_per_class", "Fewest per class:", 1, 10**6, "No class goes below this.")
-        form.bins()
+        rest = Form(self, None, area=more.area)
+        rest.spin("min_per_class", "Fewest per class:", 1, 10**6, "No class goes below this.")
+        rest.bins()
+        self.add_own_form()
+        more.place(self.controlArea)
+        form.presets(_PUBLISHED | published, more)
+
+    def add_own_form(self) -> None:
+        """Add the controls of the subclass's settings."""
+        raise NotImplementedError
 
     def learns_distance(self) -> bool:
         """Tell whether the distance is learned from the classes, which uses the bins."""
         raise NotImplementedError
 
     def enable_controls(self) -> None:
-        """Show the number in the chosen unit, and grey out the bins unless they are used."""
+        """Show the number in the chosen unit, and hide the bins unless they are used."""
         self.controls.keep_percent.setVisible(self.keep_unit == "percent")
         self.controls.keep_count.setVisible(self.keep_unit == "rows")
-        self.controls.bins.setEnabled(METHODS[self.method].needs_bins or self.learns_distance())
+        offer(self.controls.bins, METHODS[self.method].needs_bins or self.learns_distance())
 
     def selection_options(self) -> dict[str, Any]:
         """Return these settings as keyword arguments."""

@@ -12,7 +12,14 @@ from Orange.widgets.settings import Setting
 from orangecontrib.cliff.core.selection.methods import METHODS
 from orangecontrib.cliff.tables.inputs import target_problem
 from orangecontrib.cliff.widgets.shared.base import BackgroundWidget
-from orangecontrib.cliff.widgets.shared.controls import SCORES, Form, Option, as_share
+from orangecontrib.cliff.widgets.shared.controls import (
+    SCORES,
+    Form,
+    MoreOptions,
+    Option,
+    as_share,
+    offer,
+)
 from orangecontrib.cliff.widgets.shared.defaults import CurrentDefaults
 
 _REDUCERS = {
@@ -28,16 +35,17 @@ _AVERAGES = {
     "mean": Option("Mean", "All classes count alike, so a rare one cannot be overlooked."),
     "median": Option("Median", "As the thesis seems to do. It can hide a class that fails."),
 }
+_THESIS = {"score": "max", "average": "median", "rescale": False, "vote": "nearest"}
+_PUBLISHED = dict(
+    _THESIS, reducer="fss", methods=["criteria"], min_per_class=1, bins=10, balance=False
+)
 _VERSION_1_DEFAULTS = {
+    **_THESIS,
     "method": "criteria",
-    "score": "max",
     "feature_counts": "2, 4, 8, 16",
     "keep_percents": "15",
     "repeats": 3,
-    "average": "median",
     "y_axis": "rates",
-    "rescale": False,
-    "vote": "nearest",
 }
 
 
@@ -86,33 +94,35 @@ class SweepControls(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
 
     def add_sweep_controls(self) -> None:
         """Create the controls."""
-        form = Form(self, "Features")
+        more, first = MoreOptions(), Form(self, "What to Try")
+        first.line("feature_counts", "Features:", "The numbers of features, such as 4, 8, all.")
+        first.line("keep_percents", "Rows kept (%):", "The percents of rows, such as 5, 15, 30.")
+        self.target_combo = gui.comboBox(None, self, None, contentsLength=10)
+        self.target_combo.setToolTip("The class whose detection and false alarms count.")
+        self.target_combo.activated.connect(self._target_changed)
+        first.layout.addRow("Target class:", self.target_combo)
+        self.list_targets()
+
+        form = Form(self, None, area=more.area)
         form.choice("reducer", "Reduce by:", _REDUCERS)
         form.choice("score", "Score:", SCORES)
-        form.line("feature_counts", "Counts:", "The numbers of features to try, such as 4, 8, all.")
-        form = Form(self, "Prototypes")
         self.method_boxes: dict[str, QCheckBox] = {}
         for name, method in METHODS.items():
-            box = QCheckBox(method.label, checked=name in self.methods, toolTip=method.advice)
+            box = QCheckBox(method.label, toolTip=method.advice)
             box.clicked.connect(self._methods_changed)
             form.layout.addRow("" if self.method_boxes else "Methods:", box)
             self.method_boxes[name] = box
-        form.line("keep_percents", "Keep (%):", "The percents of rows to try, such as 5, 15, 30.")
         form.spin("min_per_class", "Fewest per class:", 1, 10**6, "No class goes below this.")
         form.bins()
         form.choice("vote", "Vote:", _VOTES)
         tip = "Select and classify in CLIFF kNN's distance. The Preprocessor hands it on to kNN."
         form.check("rescale", "Rescale features", tip)
         form.check("balance", "Balance classes", "Give all classes the same number of prototypes.")
-        form = Form(self, "Cross-Validation")
         form.spin("folds", "Folds:", 2, 100, "Everything is refitted inside each fold.")
         form.spin("repeats", "Repeats:", 1, 100, "How often the folds are drawn anew.")
         form.choice("average", "Average:", _AVERAGES)
-        self.target_combo = gui.comboBox(None, self, None, contentsLength=10)
-        self.target_combo.setToolTip("The class whose pd and pf count.")
-        self.target_combo.activated.connect(self._target_changed)
-        form.layout.addRow("Target class:", self.target_combo)
-        self.list_targets()
+        more.place(self.controlArea)
+        first.presets(_PUBLISHED, more)
 
     def _methods_changed(self) -> None:
         self.methods = [name for name, box in self.method_boxes.items() if box.isChecked()]
@@ -138,9 +148,15 @@ class SweepControls(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
         self.settings_changed()
 
     def enable_controls(self) -> None:
-        """Grey out what the reducer does not use."""
-        self.controls.score.setEnabled(self.reducer == "fss")
-        self.controls.feature_counts.setEnabled(self.reducer != "none")
+        """Tick the methods, and hide what the reducer does not use."""
+        for name, box in self.method_boxes.items():
+            box.setChecked(name in self.methods)
+        offer(self.controls.score, self.reducer == "fss")
+        offer(self.controls.feature_counts, self.reducer != "none")
+
+    def uses_plain_distance(self) -> bool:
+        """Tell whether FastMap or the selection measures without learning."""
+        return bool(self.reducer == "fastmap" or not self.rescale)
 
     def options(self) -> dict[str, Any]:
         """Return the arguments of `sweep`. A list that cannot be read is empty."""

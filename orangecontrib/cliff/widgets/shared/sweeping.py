@@ -41,7 +41,9 @@ def sweep_and_choose(
         results = last.results
     else:
         with quietly():
-            results = sweep(data, **options, progress_callback=stage(progress, 0, 0.95))
+            results = sweep(
+                data, **options, progress_callback=stage(progress, 0, 0.95), details=True
+            )
         progress = stage(progress, 0.95, 1)
     setting = reductions_of(results)[chosen_row(results, choice)]
     reducer = {

@@ -60,7 +60,7 @@ def _criteria(found: Selection, label: int, size: int) -> Iterator[Line]:
     for index in own[:_MAX_CRITERIA]:
         row = found.criteria[index]
         left = int(row["rows left"])
-        cells = row["criterion"].value, f"{float(row['rank']):.4f}", f"{left:,}"
+        cells = found.criteria_words[index], f"{float(row['rank']):.4f}", f"{left:,}"
         yield Line(cells, label, left / size)
     if len(own) > _MAX_CRITERIA:
         yield Line(

@@ -10,8 +10,10 @@ from AnyQt.QtGui import QColor, QPalette
 from Orange.data import Table, Variable
 from Orange.widgets.visualize.owscatterplotgraph import OWScatterPlotBase
 
-from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, random_sample
-from orangecontrib.cliff.widgets.shared.display import Plot
+from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, dense, random_sample
+from orangecontrib.cliff.projection import Embedding
+from orangecontrib.cliff.widgets.shared.display import Plot, shorten
+from orangecontrib.cliff.widgets.views.rows import row_name
 
 #: The most rows drawn. As many again are drawn of a subset.
 MAX_POINTS = 5000
@@ -49,6 +51,19 @@ class ComponentGraph(OWScatterPlotBase):
             self.sample_indices, self.sample_size = rows, len(rows)
         x, y = super().get_coordinates()
         return x, y
+
+    def update_density(self) -> None:
+        """Draw the colour regions, also of rows that lie on a line, as with one component."""
+        if (points := self.scatterplot_item) is None or not self.class_density:
+            super().update_density()
+            return
+        # Orange divides by the rows' spread along each axis, so it gets them minutely spread.
+        xy = np.array(points.getData())
+        points.getData = lambda: xy + np.linspace(0, 1e-9 * (abs(xy).max() or 1), xy.shape[1])
+        try:
+            super().update_density()
+        finally:
+            del points.getData
 
     def get_labels(self) -> Any:
         """Word the labels of the rows that are drawn; Orange would word those of all rows."""
@@ -102,6 +117,24 @@ def _rows_to_draw(n_rows: int, subset: Bools | None) -> Ints:
         return rows
     marked = np.flatnonzero(subset)
     return np.union1d(rows, marked[random_sample(len(marked), MAX_POINTS)])
+
+
+def describe_axis(embedding: Embedding, component: int, features: Ints | tuple[()]) -> str:
+    """Say which two rows a component runs between, and their values of the given features."""
+    data, pair = embedding.data, embedding.pivot_indices[component].tolist()
+    names = (row_name(data, row) for row in pair)
+    a, b = (
+        f"row {row + 1:,}" + (f" ({shorten(name, 30)})" if name else "")
+        for row, name in zip(pair, names, strict=True)
+    )
+    variables, values = data.domain.attributes, dense(data.X[pair])
+    changes = ", ".join(
+        f"{shorten(variables[at].name, 30)} "
+        f"({' → '.join(shorten(variables[at].str_val(each), 30) for each in values[:, at])})"
+        for at in features
+    )
+    text = f"{embedding.transformed.domain.attributes[component].name} runs from {a} to {b}"
+    return f"{text}, which differ most in {changes}." if changes else f"{text}."
 
 
 def drawable(coordinates: Floats) -> tuple[Floats, float]:

@@ -9,29 +9,27 @@ from AnyQt.QtGui import QColor
 from AnyQt.QtWidgets import QSplitter
 from Orange.data import Table
 
-from orangecontrib.cliff.columns.wording import counted
+from orangecontrib.cliff.columns.wording import counted, quoted
 from orangecontrib.cliff.core.arrays import Floats, Ints
 from orangecontrib.cliff.core.selection.methods import METHODS
+from orangecontrib.cliff.tuning import margins
+from orangecontrib.cliff.widgets.shared.controls import Option
 from orangecontrib.cliff.widgets.shared.display import GREY, Plot, swatch
-from orangecontrib.cliff.widgets.views.table import Column, ColumnTable
+from orangecontrib.cliff.widgets.views.fitted_table import FittedTable
+from orangecontrib.cliff.widgets.views.table import Column
 
 _MEASURES = {
-    "pd": "Probability of detection: the percent of a class's rows that are recognised",
-    "pf": "Probability of false alarm: the percent of other rows that are taken for the class",
-    "accuracy": "The percent of all test rows that are classified correctly",
+    "pd": Option("Detected (pd)", "The percent of a class's rows that are recognised."),
+    "pf": Option("False alarms (pf)", "The percent of other rows that are taken for a class."),
+    "AUC": Option("AUC", "How often a class's row gets a higher probability than another row."),
+    "accuracy": Option("Accuracy", "The percent of all test rows that are classified correctly."),
 }
-#: For each prefix of the results' columns, the column's title and the end of its tooltip.
-_CONTESTANTS = {
-    "": ("{}", ""),
-    "all ": ("All rows\n{}", ", when all training rows are kept"),
-    "random ": ("Random\n{}", ", when a random sample of the same size is kept"),
-}
-_SPREAD = "The standard deviation over folds around a mean; the interquartile range of a median."
-#: For each choice of plot, the axis's title and the measures with their symbols.
-_PLOTS = {
-    "pd": ("pd (%)", {"pd": "o"}),
-    "rates": ("pd and pf (%)", {"pd": "o", "pf": "t"}),
-    "accuracy": ("Accuracy (%)", {"accuracy": "o"}),
+#: What can be plotted.
+PLOTS = {
+    "pd": _MEASURES["pd"],
+    "rates": Option("Detected (pd) and false alarms (pf)", "High pd and low pf are good."),
+    "accuracy": _MEASURES["accuracy"],
+    "AUC": _MEASURES["AUC"],
 }
 _BASELINES = {"Random sample": ("random ", Qt.DotLine), "All rows": ("all ", Qt.DashLine)}
 _COLORS = QColor(220, 110, 40), QColor(150, 100, 210), QColor(30, 140, 200), QColor(30, 150, 100)
@@ -64,23 +62,53 @@ def percent(share: float) -> str:
     return "–" if np.isnan(share) else f"{100 * share:.1f}"
 
 
-def verdict(results: Table, row: int) -> str:
+def measures_of(results: Table) -> list[str]:
+    """Return the measures to show. pf is left out where it is 1 - pd, as with two classes."""
+    pd, pf = (
+        np.array([results.get_column(prefix + name) for prefix in ("", "all ", "random ")])
+        for name in ("pd", "pf")
+    )
+    return [name for name in _MEASURES if name != "pf" or (abs(pd + pf - 1) > 1e-9).any()]
+
+
+def lead(results: Table, row: int) -> float:
+    """Return by how much a setting's pd - pf exceeds that of its random sample."""
+    return float(margins(results)[row] - margins(results, "random")[row])
+
+
+def verdict(results: Table, row: int, target: str | None, average: str) -> str:
     """Say what a setting is, and how it compares with its baselines."""
     scores = results[row]
-    # The space does not break, so a figure stays on one line with its sign.
-    ours, everything, chance = (
-        f"{percent(float(scores[f'{prefix}pd']))}\N{NO-BREAK SPACE}%"
-        for prefix in ("", "all ", "random ")
+
+    def compared(name: str, what: str) -> str:
+        # The space does not break, so a figure stays on one line with its sign.
+        ours, everything, chance = (
+            f"{percent(float(scores[prefix + name]))}\N{NO-BREAK SPACE}%"
+            for prefix in ("", "all ", "random ")
+        )
+        return (
+            f"{ours} {what}, against {everything} with all rows and {chance} with a random sample."
+        )
+
+    whose = (
+        f"a class's rows ({average} pd)" if target is None else f"the rows of {quoted(target)} (pd)"
     )
-    return (
-        f"{'Best' if int(scores['best']) else 'Chosen'}: {reductions_of(results)[row]}.\n"
-        f"It recognises {ours} of a class's rows (pd), against {everything} with all rows "
-        f"and {chance} with a random sample."
-    )
+    setting, kept = reductions_of(results)[row], float(scores["kept"])
+    really = f" asked for, {percent(kept)} % kept" * (abs(kept - setting.keep) > 0.01)
+    lines = [
+        f"{'Best' if int(scores['best']) else 'Chosen'}: {setting}{really}.",
+        "It detects " + compared("pd", f"of {whose}"),
+    ]
+    if "pf" in measures_of(results):
+        lines.append("It takes " + compared("pf", "of other rows for that class (pf)"))
+    if lead(results, row) <= 2 * float(scores["lead error"]):
+        doubt = ", as far as these folds can tell" * (lead(results, row) > 0)
+        lines.append(f"That is no better than a random sample of the same size{doubt}.")
+    return "\n".join(lines)
 
 
-def columns_of(results: Table) -> list[Column]:
-    """Return the table's columns: the setting, each score with its baselines, and the spreads."""
+def columns_of(results: Table, compared: list[str]) -> list[Column]:
+    """Return the table's columns: the setting, its scores, and the baselines of some measures."""
     settings, best = reductions_of(results), results.get_column("best")
 
     def figure(title: str, name: str, tip: str, word: Any = percent) -> Column:
@@ -90,19 +118,25 @@ def columns_of(results: Table) -> list[Column]:
     return [
         Column(
             "Method",
-            lambda row: METHODS[settings[row].method].label + " ★" * int(best[row]),
+            lambda row: "★ " * int(best[row]) + METHODS[settings[row].method].label,
             lambda: results.get_column("method"),
-            tip="A star marks the best setting, which has the largest pd − pf.",
+            tip="A star marks the best setting, which has the most detections less false alarms.",
         ),
         figure("Features", "features", "The number of features or components.", "{:,.0f}".format),
         figure("Keep\n(%)", "keep", "The percent of rows asked for.", lambda v: f"{100 * v:g}"),
         figure("Kept\n(%)", "kept", "The percent of rows really kept."),
         *(
-            figure(title.format(name), prefix + name, f"{tip}{when}.")
-            for name, tip in _MEASURES.items()
-            for prefix, (title, when) in _CONTESTANTS.items()
+            figure(_MEASURES[name].label.replace(" (", "\n("), name, _MEASURES[name].advice)
+            for name in measures_of(results)
         ),
-        *(figure(f"Spread\nof {name}", f"{name} spread", _SPREAD) for name in ("pd", "pf")),
+        *(
+            figure(f"{who}\n{name}", prefix + name, f"The {name} when {what} kept instead.")
+            for name in compared
+            for who, prefix, what in (
+                ("All rows", "all ", "all training rows are"),
+                ("Random", "random ", "a random sample of the same size is"),
+            )
+        ),
     ]
 
 
@@ -114,10 +148,10 @@ class SweepView(QSplitter):
 
     def __init__(self) -> None:
         super().__init__(Qt.Vertical, childrenCollapsible=False)
-        self._results: Table | None = None
+        self._shown: tuple[Table | None, str] = None, ""
         self._is_filling = False
         self.plot = Plot()
-        self.table = ColumnTable(selectionMode=ColumnTable.SingleSelection)
+        self.table = FittedTable(selectionMode=FittedTable.SingleSelection)
         self.table.selectionModel().selectionChanged.connect(self._row_clicked)
         self.addWidget(self.plot)
         self.addWidget(self.table)
@@ -126,21 +160,13 @@ class SweepView(QSplitter):
     def show_results(self, results: Table | None, chosen: int, x_axis: str, y_axis: str) -> None:
         """Show the settings, with each method's curve beside the chosen one.
 
-        Parameters
-        ----------
-        results : Table or None
-            From `sweep`.
-        chosen : int
-            The row of the chosen setting.
-        x_axis : {"features", "kept"}
-            What to plot against.
-        y_axis : {"pd", "rates", "accuracy"}
-            What to plot.
+        `x_axis` is "features" or "kept", and `y_axis` is a key of `PLOTS`.
         """
         self._is_filling = True
-        if results is not self._results:
-            self._results = results
-            columns = [] if results is None else columns_of(results)
+        measure = "pd" if y_axis == "rates" else y_axis
+        if results is not self._shown[0] or measure != self._shown[1]:
+            self._shown = results, measure
+            columns = [] if results is None else columns_of(results, [measure])
             self.table.show_columns(columns, np.arange(0 if results is None else len(results)))
         if results is None:
             self.plot.reset()
@@ -158,8 +184,8 @@ class SweepView(QSplitter):
         else:
             x, fixed = 100 * column("kept"), column("features")
             title = f"Rows kept (%), with {int(fixed[chosen]):,} of the features"
-        y_title, symbols = _PLOTS[y_axis]
-        plot.reset(title, y_title)
+        symbols = {"pd": "o", "pf": "t"} if y_axis == "rates" else {y_axis: "o"}
+        plot.reset(title, "Percent" if y_axis == "rates" else f"{PLOTS[y_axis].label}, %")
         if by_features:
             ticks = [(np.log2(count), f"{count:,.0f}") for count in np.unique(column("features"))]
             plot.getAxis("bottom").setTicks([ticks])
@@ -191,7 +217,7 @@ class SweepView(QSplitter):
                 pen = pg.mkPen(GREY, width=2, style=style)
                 legend[label] = self._line(x, 100 * column(prefix + measure), own_curve, pen)
         if len(symbols) > 1:
-            legend |= {measure: swatch(GREY, symbol) for measure, symbol in symbols.items()}
+            legend |= {_MEASURES[name].label: swatch(GREY, mark) for name, mark in symbols.items()}
         plot.set_legend(legend.items())
         plot.setXRange(x.min() - 0.4, x.max() + 0.4)
 
