@@ -1,6 +1,7 @@
-"""Memory, accuracy, time and recovery of `orange-cliff reduce` on files sorted by class."""
+"""Memory, accuracy, time and recovery of the `orange-cliff` commands on files sorted by class."""
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -10,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import psutil
@@ -24,20 +26,25 @@ COUNT, TEST_ROWS, FILE_ROWS = 3000, 20_000, 250_000
 WORKERS, MEMORY_LIMIT = 2, "600MB"
 
 # The least that Dask can do with the files: start the same workers, and read every value once.
+# Given a third argument, it writes them all again.
 PLAIN_PASS = f"""
 import sys, dask.dataframe as dd
 from dask.utils import parse_bytes
 from orangecontrib.cliff.large.cluster import connect
 
+folder, kind, *copy = sys.argv[1:]
 with connect({WORKERS}, parse_bytes("{MEMORY_LIMIT}"), None):
-    getattr(dd, "read_" + sys.argv[2])(sys.argv[1] + "/*").sum().compute()
+    options = {{"blocksize": "16MB"}} if kind == "csv" else {{}}
+    data = getattr(dd, "read_" + kind)(folder + "/*", **options)
+    getattr(data, "to_" + kind)(*copy) if copy else data.sum().compute()
 """
 
 
 class Run(NamedTuple):
-    """The seconds that a program took, and the most bytes that its processes held together."""
+    """A program's seconds, those of its processors, and the most bytes that it held in all."""
 
     seconds: float
+    processor: float
     memory: int
 
 
@@ -64,7 +71,7 @@ def peak_memory(process: psutil.Popen) -> int:
 
 def run(arguments: list[str], kill_at: str | None = None) -> Run:
     """Run Python. When it reports `kill_at`, kill its largest child, which is a worker."""
-    start, log = time.perf_counter(), []
+    start, before, log = time.perf_counter(), os.times(), []
     process = psutil.Popen(
         [sys.executable, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     )
@@ -76,18 +83,18 @@ def run(arguments: list[str], kill_at: str | None = None) -> Run:
                 max(process.children(), key=lambda child: child.memory_info().rss).kill()
     if process.wait() or kill_at not in (None, *log):
         raise SystemExit("\n".join(["The run failed:", *log]))
-    return Run(time.perf_counter() - start, memory.result())
+    used = sum(os.times()[2:4]) - sum(before[2:4])
+    return Run(time.perf_counter() - start, used, memory.result())
 
 
-def reduce(folder: Path, output: Path, kill_at: str | None = None) -> Run:
-    """Run the command on a folder."""
-    options = f"--target label --count {COUNT} --workers {WORKERS} --memory-limit {MEMORY_LIMIT}"
-    command = ["-m", "orangecontrib.cliff.large", "reduce", str(folder), "--output", str(output)]
-    return run([*command, *options.split()], kill_at)
+def command(*arguments: object, kill_at: str | None = None) -> Run:
+    """Run `orange-cliff`."""
+    workers = "--workers", WORKERS, "--memory-limit", MEMORY_LIMIT
+    return run(["-m", "orangecontrib.cliff.large", *map(str, arguments + workers)], kill_at)
 
 
 def measure(n_rows: int, kind: str, scratch: Path) -> None:
-    """Print the figures for one table and for a tenth of it."""
+    """Print the figures for one table."""
     x, y = make_classification(n_rows + TEST_ROWS, 20, n_informative=8, n_classes=3, random_state=0)
     test_x, test_y, x, y = x[n_rows:], y[n_rows:], x[:n_rows], y[:n_rows]
     ranges = np.ptp(x, axis=0)
@@ -99,37 +106,45 @@ def measure(n_rows: int, kind: str, scratch: Path) -> None:
             for unit in (ranges, 1)
         ]
 
-    costs, scores, times = [], [], []
-    for size in n_rows // 10, n_rows:
-        folder, output = scratch / str(size), scratch / f"{size}.tab"
-        write_sorted(x[:size], y[:size], folder, kind)
-        plain, ours = run(["-c", PLAIN_PASS, str(folder), kind]), reduce(folder, output)
-        kept = Table(str(output))
-        if kept.get_column("stands for").sum() != size:
-            raise SystemExit("The prototypes do not stand for all rows.")
-        samples = [np.random.default_rng(seed).choice(size, COUNT, replace=False) for seed in SEEDS]
-        random = np.mean([accuracies(x[sample], y[sample]) for sample in samples], axis=0)
-        chosen = accuracies(kept.X, kept.Y)
-        scores.append([f"{size:,}", chosen[0], random[0], chosen[1], random[1]])
-        megabytes = [round(each / 1e6) for each in (x[:size].nbytes, ours.memory, plain.memory)]
-        seconds = [ours.seconds, plain.seconds, ours.seconds / plain.seconds]
-        costs.append([f"{size:,}", *megabytes, *seconds])
-        times.append(ours.seconds)
-    header = ["Rows", "Data, MB", "Memory, MB", "Plain pass, MB", "Seconds", "Plain pass, s"]
-    print_table([*header, "Ratio"], costs)
-    print_table(["Rows", "Chosen", "Random", "Chosen, unscaled", "Random, unscaled"], scores)
-    print(f"Ten times the rows took {times[1] / times[0]:.1f} times as long.", flush=True)
+    folder, small, model = scratch / "data", scratch / "small.tab", scratch / "model.pkcls"
+    write_sorted(x, y, folder, kind)
+    reduce, plain = ["reduce", folder, "--target", "label", "--count", COUNT], ["-c", PLAIN_PASS]
+    runs = {
+        "Plain read": run([*plain, str(folder), kind]),
+        "reduce": command(*reduce, "-o", small),
+        "learn": command("learn", folder, "--target", "label", "-o", model),
+        "Plain read and write": run([*plain, str(folder), kind, str(scratch / "copy")]),
+        "predict": command("predict", model, folder, "-o", scratch / f"scored.{kind}"),
+    }
+    costs = []
+    for name, each in runs.items():
+        peer = runs["Plain read and write" if name.endswith(("write", "predict")) else "Plain read"]
+        ratios = each.seconds / peer.seconds, each.processor / peer.processor
+        costs.append([name, round(each.memory / 1e6), each.seconds, each.processor, *ratios])
+    print_table(["Run", "Memory, MB", "Seconds", "Processor, s", "Ratio", "Processor ratio"], costs)
 
-    again = scratch / "again.tab"
-    killed = reduce(folder, again, kill_at="80 % done")
-    outcome = "the same" if again.read_bytes() == output.read_bytes() else "ANOTHER"
-    print(f"With a worker killed, it wrote {outcome} file in {killed.seconds:.1f} s.")
+    kept = Table(str(small))
+    scored = getattr(dd, f"read_{kind}")(scratch / f"scored.{kind}")[["label", "prediction"]]
+    label, prediction = scored.astype(int).compute().to_numpy().T
+    if kept.get_column("stands for").sum() != n_rows or not np.array_equal(label, np.sort(y)):
+        raise SystemExit("Rows were lost or moved.")
+    print(f"The case model is right for {100 * np.mean(label == prediction):.1f} % of the rows.")
+    samples = [np.random.default_rng(seed).choice(n_rows, COUNT, replace=False) for seed in SEEDS]
+    random = np.mean([accuracies(x[sample], y[sample]) for sample in samples], axis=0)
+    scores = [["Chosen", *accuracies(kept.X, kept.Y)], ["Random", *random]]
+    print_table(["Rows of a 1-NN", "Scaled", "Unscaled"], scores)
+
+    killed = command(*reduce, "-o", scratch / "again.tab", kill_at="80 % done")
+    outcome = (
+        "the same" if (scratch / "again.tab").read_bytes() == small.read_bytes() else "ANOTHER"
+    )
+    print(f"With a worker killed, reduce wrote {outcome} file in {killed.seconds:.1f} s.")
 
 
 def main() -> None:
     """Run the benchmark in a temporary folder."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=12_000_000, help="default: 12000000")
+    parser.add_argument("--rows", type=int, default=6_000_000, help="default: 6000000")
     parser.add_argument("--format", choices=["parquet", "csv"], default="parquet")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,3 +1,4 @@
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -36,7 +37,7 @@ def test_cancelling_skips_the_rest_and_restores_blas():
 
 
 def test_a_limit_holds_for_our_threads_and_for_blas_until_it_ends(monkeypatch):
-    monkeypatch.setattr("os.cpu_count", lambda: 8)
+    monkeypatch.setattr("orangecontrib.cliff.core.work.cpu_count", lambda: 8)
 
     def threads_used():
         def nested(_):
@@ -53,6 +54,11 @@ def test_a_limit_holds_for_our_threads_and_for_blas_until_it_ends(monkeypatch):
     with limit_threads(2):
         assert len(threads_used()) <= 2
     assert threading.get_ident() not in threads_used()
+
+
+def test_a_process_that_may_use_one_core_starts_no_threads(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0}, raising=False)
+    assert set(map_threads(lambda _: threading.get_ident(), range(4))) == {threading.get_ident()}
 
 
 def test_a_widgets_thread_can_limit_blas_after_another_thread_did():

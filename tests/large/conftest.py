@@ -22,13 +22,13 @@ def in_one_thread():
 
 @pytest.fixture
 def command(monkeypatch, capsys, tmp_path):
-    """Run `orange-cliff reduce` in an empty folder, without the seconds that workers take."""
+    """Run `orange-cliff` in an empty folder, without the seconds that workers take."""
     monkeypatch.setattr(cluster, "connect", lambda *_: nullcontext())
     monkeypatch.chdir(tmp_path)
 
-    def run(line):
+    def run(line, name="reduce"):
         try:
-            status = main(["reduce", *line.split()])
+            status = main([name, *line.split()])
         except SystemExit as stop:
             status = stop.code
         out, err = capsys.readouterr()

@@ -5,13 +5,16 @@ import signal
 import sys
 from contextlib import nullcontext, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from Orange.data import Table
 
-from orangecontrib.cliff.large import cluster
+from orangecontrib.cliff.large import cluster, errors
 
 from .frames import mixed
 
@@ -53,6 +56,47 @@ def test_orange_opens_the_output_with_its_types_and_target(output, command):
     for name in "colour", "flag", "land", "label", "name":
         cells = [str(row[name].value).rstrip("\N{ZERO WIDTH SPACE}") for row in data]
         assert cells == ["nan" if pd.isna(cell) else str(cell) for cell in rows[name]]
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_cells_are_copied_and_never_rounded(kind, command):
+    cells = {
+        "user": ["100000000000000001", "", "100000000000000003"],
+        "sum": ["12345678901234567.89", "0.10", ""],
+        "day": ["9999-12-31", "", "0001-01-01"],
+        "end": ["9999-12-31 23:59:59.999999", "2024-01-31 10:00:00.000001", ""],
+    }
+    if kind == "csv":
+        pd.DataFrame(cells).to_csv("in.csv", index=False)
+    else:
+        types = pa.int64(), pa.decimal128(19, 2), pa.date32(), pa.timestamp("us")
+        table = pa.table({name: [cell or None for cell in cells[name]] for name in cells})
+        table = table.cast(pa.schema(zip(cells, types, strict=True)))
+        pq.write_table(table, "in.parquet", use_deprecated_int96_timestamps=True)
+    assert command(f"in.{kind} -o out.csv --count 3").status == 0
+    written = pd.read_csv("out.csv", skiprows=[1, 2], dtype=str, keep_default_na=False)
+    assert written[list(cells)].to_dict("list") == cells
+    assert Table("out.csv").get_column("day")[0] == 253402214400
+
+
+@pytest.mark.parametrize("output", ["out.tab", "out.csv"])
+@pytest.mark.parametrize(
+    "cell", [list("abcdefghijklmnopq"), ' "a";"b";' * 40, "\t'a'\t" * 40, "\0"]
+)
+def test_no_cell_keeps_orange_from_opening_the_output(cell, output, command):
+    FRAME.assign(note=[cell] * 200, other=[cell] * 200).to_parquet("in.parquet")
+    assert command(f"in.parquet -o {output} --target label --type note=text").status == 0
+    data = Table(output)
+    assert (data.domain.class_var.name, data.get_column("stands for").sum()) == ("label", 200)
+
+
+@pytest.mark.parametrize(
+    ("system", "column", "typed"),
+    [("nt", "net pay", '"net pay=text"'), ("nt", "$a", '"$a=text"'), ("posix", "$a", "'$a=text'")],
+)
+def test_an_example_can_be_typed_in_the_systems_shell(system, column, typed, monkeypatch):
+    monkeypatch.setattr(errors, "os", SimpleNamespace(name=system))
+    assert errors.InputError("", "{as_text}", column).worded(True) == f"--type {typed}"
 
 
 def test_a_numeric_target_is_set_and_none_is_invented(command):

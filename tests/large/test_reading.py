@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 from Orange.data import Table
 
 from orangecontrib.cliff.estimators import CLIFFSampler
+from orangecontrib.cliff.large import csv_blocks
 
 from .frames import mixed
 
@@ -48,6 +50,9 @@ SAME = {
     "byte order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "line ends of old Macs": CLEAN.replace("\n", "\r"),
     "all quoted": text(quoting=csv.QUOTE_ALL),
+    "spaces before quotes": text(quoting=csv.QUOTE_ALL).replace('","', '",  "'),
+    "a separator after each row but the first": HEADER + "".join(LINES).replace("\n", ",\n"),
+    "a header longer than a block": "A title\n" * 9 + "Süß " * 900 + "\n" + CLEAN,
     "spaces": CLEAN.replace(",", " , "),
     "a title": "Survey of 2024,,,,,\n\n" + CLEAN,
     "Excel's separator line": "sep=;\n" + text(sep=";"),
@@ -71,28 +76,111 @@ def test_another_encoding_must_be_named(encoding, command):
     assert_clean_result(command(f"in.csv {OPTIONS} --encoding {encoding}"))
 
 
-@pytest.mark.parametrize("name", ["data", "data/part*"])
+@pytest.mark.parametrize("name", ["data", "data/part*", "data/*", "da*"])
 @pytest.mark.parametrize("kind", ["csv", "csv.gz", "parquet"])
 def test_files_are_joined_by_their_numbers_and_their_columns_names(kind, name, command):
     Path("data").mkdir()
     Path("data/_SUCCESS").touch()
+    Path("data/.part [2].parquet.crc").touch()
     parts = {2: FRAME[:60], 9: FRAME[:0], 10: FRAME.iloc[60:, ::-1].astype({"visits": float})}
     for number, part in parts.items():
         save = part.to_parquet if kind == "parquet" else part.to_csv
         save(f"data/part [{number}].{kind}", index=False)
-    assert_clean_result(command(f"{name} {OPTIONS}"))
+    assert_clean_result(outcome := command(f"{name} {OPTIONS}"))
+    assert "Skipped" not in outcome.out
 
 
-def test_the_names_of_folders_can_hold_a_column(command):
-    FRAME.to_parquet("data", partition_cols=["label"])
-    assert_clean_result(command(f"data {OPTIONS}"))
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+@pytest.mark.parametrize("name", ["{0}", "{0}/*/*", "{0}/label=low {0}/label=mid {0}/label=top"])
+def test_folders_below_the_named_one_can_hold_a_column(kind, name, command):
+    for label, rows in FRAME.groupby("label"):
+        (folder := Path(f"run=3/data/label={label}")).mkdir(parents=True)
+        getattr(rows.drop(columns="label"), f"to_{kind}")(folder / f"0.{kind}", index=False)
+    assert_clean_result(command(f"{name.format('run=3/data')} {OPTIONS}"))
 
 
-def test_quoted_line_breaks_are_read_whole_or_named(command):
-    notes = [f'note {row}:\n"so",\nand so' for row in range(150)]
+def test_the_cells_in_folders_names_are_read_like_those_of_a_csv_file(command):
+    cells = {"zip": ["01234", "90210", None], "year": [2023, 2024, 999], "shop": ["a/b", "ü", "1"]}
+    pd.DataFrame(cells).assign(label=1).to_parquet("data", partition_cols=list(cells))
+    assert command(f"data {OPTIONS}").status == 0
+    rows = [[row[name].value for name in ("year", "shop", "zip")] for row in Table("out.tab")]
+    assert rows[:2] == [[2023, "a/b", "01234"], [2024, "ü", "90210"]]
+    assert np.isnan(Table("out.tab")[2]["zip"])
+
+
+SAID = {
+    "fewer cells than the header, such as '1', '2'.": CLEAN + "1,2",
+    "spans 11 lines": "".join(
+        [
+            HEADER,
+            *LINES[:9],
+            '1,2,3,"red,2024-01-01,low\n',
+            *LINES[9:18],
+            '1,2,3,5",2024-01-01,low\n',
+        ]
+    ),
+    "'Survey of 2024'": SAME["a title"],
+    "1 cell of 'day', such as '2024-02-30'": with_last("day", "2024-02-30"),
+    "'Red' and 'red'": with_last("colour", "Red"),
+}
+
+
+@pytest.mark.parametrize("note", SAID)
+def test_what_may_have_been_lost_is_pointed_out(note, command):
+    Path("in.csv").write_bytes(SAID[note].encode())
+    assert note in command(f"in.csv {OPTIONS} --count 150").out
+    assert Table("out.tab").domain.class_var.name == "label"
+
+
+def test_skipped_files_are_named(command):
+    Path("data/_old").mkdir(parents=True)
+    for name in "a.csv", "b.txt", "_old/c.csv":
+        Path("data", name).write_bytes(CLEAN.encode())
+    assert_clean_result(outcome := command(f"data {OPTIONS}"))
+    assert "'b.txt', 'c.csv'" in outcome.out
+
+
+@pytest.mark.parametrize("name", ["data", "data/*.parquet", "."])
+def test_a_table_whose_log_says_which_files_count_is_refused(name, command):
+    Path("data/_delta_log").mkdir(parents=True)
+    FRAME.to_parquet("data/0.parquet")
+    assert "Delta Lake" in command(f"{name} {OPTIONS}").errors[0]
+
+
+def test_a_zip_must_hold_one_file(command):
+    for name in "a.csv", "__MACOSX/._a.csv", "b.csv":
+        with zipfile.ZipFile("in.zip", "a") as archive:
+            archive.writestr(name, CLEAN)
+        if name != "b.csv":
+            assert_clean_result(command(f"in.zip {OPTIONS}"))
+    assert "several files" in command(f"in.zip {OPTIONS}").errors[0]
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_the_cells_that_a_declared_type_made_missing_are_counted(kind, command):
+    prices = ["1,035.19", "1,5", "free"] * 10 + ["n/a", None] * 10 + ["2.5"] * 100
+    getattr(FRAME.assign(price=prices), f"to_{kind}")(f"in.{kind}", index=False)
+    assert "30 cells of 'price'" in command(f"in.{kind} {OPTIONS} --type price=numeric").out
+
+
+def test_a_column_may_be_empty_in_one_file(command):
+    FRAME[:50].assign(plan=pd.Categorical([None] * 50)).to_parquet("0.parquet")
+    FRAME[50:].assign(plan=pd.Categorical(["gold", "basic"] * 50)).to_parquet("1.parquet")
+    assert command(f"*.parquet {OPTIONS}").status == 0
+    assert Table("out.tab").domain["plan"].values == ("basic", "gold")
+
+
+@pytest.mark.parametrize("first", [0, 60])
+def test_quoted_line_breaks_are_read_or_named_with_a_cure_that_works(first, command, monkeypatch):
+    monkeypatch.setattr(csv_blocks, "_PIECE_CHARACTERS", 3000)
+    notes = [f"note {row}:" + '\n"so",\nand so' * (row >= first) for row in range(150)]
     Path("in.csv").write_bytes(text(FRAME.assign(note=notes)).encode())
-    assert "line breaks" in command(f"in.csv {OPTIONS}").errors[0]
-    assert_clean_result(command(f"in.csv {OPTIONS} --block-size 1MB"))
+    outcome = command(f"in.csv {OPTIONS}")
+    if first:
+        assert "line breaks" in outcome.errors[0]
+        outcome = command(f"in.csv {OPTIONS} --block-size 1MB")
+    assert_clean_result(outcome)
+    assert "quoted" not in outcome.out
     assert Table("out.tab").get_column("note").tolist() == [notes[row] for row in KEPT]
 
 
@@ -112,7 +200,7 @@ REFUSED = {
     "Add a header line": "".join(LINES),
     "several columns named 'noise'": CLEAN.replace("visits", "noise"),
     "more cells than the header: '1', '2'": CLEAN + "1,2,3,red,2024-01-01,low,7\n",
-    "more cells than the header (": CLEAN + "1,2,3,red,2024-01-01,low,7,8,9\n",
+    "more cells than the header: '0'": CLEAN + "0,2,3,red,2024-01-01,low,,,9\n",
     "decimal mark is unclear": with_last("visits", "1,234"),
     "holds '1.234,5'": with_last("noise", "1.234,5"),
     "holds '01/01/2024'": text(date_format="%d/%m/%Y"),

@@ -152,9 +152,9 @@ def test_awkward_tables_get_the_result_in_memory(frame, method):
 
 def test_names_come_along_and_row_numbers_are_pointed_out():
     frame = FRAME.assign(name=[f"person {n}" for n in FRAME.index], id=FRAME.index + 100)
-    assert "'id' rises with every row" in str(reduce(split(frame), "label"))
+    assert "ID seems to be among the features: 'id'" in str(reduce(split(frame), "label"))
     result = reduce(split(frame), "label", types={"id": "text"})
-    assert "rises" not in str(result)
+    assert "ID" not in str(result)
     assert positions(result) == positions(reduce(split(FRAME), "label"))
     assert result.prototypes["name"].tolist() == [f"person {n}" for n in positions(result)]
 

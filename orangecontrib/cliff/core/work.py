@@ -1,6 +1,5 @@
 """Progress, cancelling and threads."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeAlias, TypeVar
 
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 #: Takes the share of the work done. An exception from it cancels the work.
@@ -74,8 +74,9 @@ def map_threads(
             progress(len(done) / len(items))
         return done
 
-    threads = min(os.cpu_count() or 1, _allowed.get(), len(items))
-    if threads < 2:
+    threads = min(_allowed.get(), len(items))
+    # Unlike Python's own count, joblib's heeds the process's affinity and a container's quota.
+    if threads < 2 or (threads := min(threads, cpu_count())) < 2:
         return collect(map(function, items))
     with one_blas_thread():
         # The pool's threads start none of their own, or the limit would multiply.

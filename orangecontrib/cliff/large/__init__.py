@@ -1,4 +1,4 @@
-"""Reduce tables that are too large for memory, on Dask. It needs the extra ``[dask]``."""
+"""Work on tables that are too large for memory, on Dask. It needs the extra ``[dask]``."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

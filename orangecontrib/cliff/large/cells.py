@@ -1,5 +1,6 @@
-"""Recognise and parse the cells of a CSV file."""
+"""Take columns out of a piece of a table, and recognise and parse the cells of a CSV file."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,39 @@ from orangecontrib.cliff.columns.shapes import NUMBER, Shape
 MISSING = ("", "?", ".", "~", "NA", "nan")
 
 
+def column_of(piece: Any, place: int) -> Any:
+    """Return a column of a DataFrame or of an Arrow table as a Series, with nothing rounded."""
+    if isinstance(piece, pd.DataFrame):
+        return piece.iloc[:, place]
+    column = piece.column(place)
+    if _is_from_pandas(column):
+        return column.to_pandas()
+    return flat(column).to_pandas(types_mapper=_exact_type, date_as_object=False)
+
+
+def flat(column: Any) -> Any:
+    """Return an Arrow column, with any lists, records or bytes in it spelled out as text."""
+    if not re.match(r"(large_|fixed_size_)?(list|struct|map|binary|extension)", str(column.type)):
+        return column
+    cells = column.to_pandas() if _is_from_pandas(column) else column.to_pylist()
+    texts = pd.Series(cells, dtype=object).map(str, na_action="ignore")
+    return pa.chunked_array([pa.array(texts, pa.string(), from_pandas=True)])
+
+
+def _is_from_pandas(column: Any) -> bool:
+    return str(column.type).startswith("extension<pandas.")
+
+
+def _exact_type(kind: Any) -> Any:
+    if kind in (pa.string(), pa.large_string()):
+        return pd.StringDtype("pyarrow")
+    # With NumPy's types, one gap would turn whole numbers into floats.
+    return pd.ArrowDtype(kind) if pa.types.is_integer(kind) or kind == pa.bool_() else None
+
+
 def cleaned(column: Any) -> Any:
     """Return raw cells as an Arrow array, without the spaces around them and with their gaps."""
-    cells = pc.utf8_trim_whitespace(pa.array(column.array, pa.large_string()))
+    cells = pc.utf8_trim_whitespace(pa.array(column.astype("string[pyarrow]").array))
     return _without(cells, pc.is_in(cells, pa.array(MISSING, cells.type)))
 
 
@@ -31,6 +62,11 @@ def shapes_of(cells: Any) -> dict[Shape, tuple[int, str]]:
             found[shape] = n_matches, pc.min(cells.filter(matches)).as_py()
             cells = cells.filter(pc.invert(matches))
     return found
+
+
+def are_gaps(texts: list[str]) -> Any:
+    """Tell which texts mean a missing value among numbers or dates."""
+    return np.asarray(_matching(pa.array(texts, pa.string()), Shape.GAP.value))
 
 
 def as_words(cells: Any) -> Any:
@@ -50,13 +86,12 @@ def as_dotted(cells: Any) -> Any:
 
 def as_commaed(cells: Any) -> Any:
     """Read numbers with a decimal comma."""
-    return as_dotted(pc.replace_substring(cells, ",", "."))
+    return as_dotted(pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", "."))
 
 
 def as_dates(cells: Any) -> Any:
-    """Read ISO dates as times in UTC."""
-    microseconds = np.rint(as_times(as_words(cells)) * 1e6)
-    return pd.array(microseconds.astype("datetime64[us]"))
+    """Read ISO dates as seconds since 1970."""
+    return as_times(as_words(cells))
 
 
 def _matching(cells: Any, pattern: str) -> Any:

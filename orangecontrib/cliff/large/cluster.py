@@ -1,17 +1,19 @@
 """Start Dask workers on this computer, or join a cluster."""
 
 import logging
-import os
 import signal
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from typing import Any
 
 import dask
-from distributed import Client, LocalCluster
+from distributed import Client, KilledWorker, LocalCluster
+from distributed.comm import CommClosedError
 from distributed.system import MEMORY_LIMIT
+from joblib import cpu_count
 
 from orangecontrib.cliff.large.errors import InputError
 
@@ -42,8 +44,8 @@ def connect(workers: int | None, memory_limit: int | None, scheduler: str | None
     Parameters
     ----------
     workers : int or None
-        The number of local workers. By default there is one for each processor, up to eight,
-        as far as each can have a gigabyte.
+        The number of local workers. By default there is one for each core that the process may
+        use, up to eight, as far as each can have a gigabyte.
     memory_limit : int or None
         The bytes that each may use. By default they share the computer's memory.
     scheduler : str or None
@@ -52,7 +54,13 @@ def connect(workers: int | None, memory_limit: int | None, scheduler: str | None
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_SETTINGS))
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
-        yield _start(workers, memory_limit, stack) if scheduler is None else _join(scheduler, stack)
+        try:
+            yield _join(scheduler, stack) if scheduler else _start(workers, memory_limit, stack)
+        except KilledWorker:
+            cause = "The workers were stopped again and again, probably for lack of memory."
+            raise InputError(cause, "Raise {memory_limit}, or lower {block_size}.") from None
+        except (CancelledError, CommClosedError):
+            raise InputError("The connection to the scheduler was lost.", "Run it again.") from None
 
 
 def _start(workers: int | None, memory_limit: int | None, stack: ExitStack) -> Any:
@@ -63,7 +71,7 @@ def _start(workers: int | None, memory_limit: int | None, stack: ExitStack) -> A
     before = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         cluster = LocalCluster(
-            n_workers=workers or min(os.cpu_count() or 1, _MOST_WORKERS, affordable),
+            n_workers=workers or min(cpu_count(), _MOST_WORKERS, affordable),
             threads_per_worker=1,
             memory_limit=memory_limit or "auto",
             host=_LOOPBACK,

@@ -8,14 +8,12 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from importlib import import_module
-from pathlib import Path
 from typing import TextIO
 
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.options import parse
 
-_BLOCK_BYTES = 16_000_000
 _BAR = 30
 
 
@@ -72,7 +70,7 @@ def main(argv: list[str] | None = None) -> int:
     bar = _ProgressBar(sys.stderr)
     try:
         with _interruptible(bar) as progress, closing(bar):
-            summary = _reduce(parse(argv), progress)
+            summary = _run(parse(argv), progress)
     except KeyboardInterrupt:
         return _fail("Interrupted.", 130)
     except InputError as error:
@@ -85,59 +83,22 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _fail(message: str, status: int = 1) -> int:
-    print(f"orange-cliff: {message}", file=sys.stderr)
+    print("orange-cliff:", *message.splitlines(), file=sys.stderr)
     return status
 
 
-def _reduce(options: Namespace, progress: Progress) -> str:
+def _run(options: Namespace, progress: Progress) -> str:
     started = time.perf_counter()
     # These are imported only now, so that --help is quick and works without the extra.
     for name in "dask", "distributed", "pyarrow":
         import_module(name)
-    from distributed import KilledWorker
+    from pyarrow import ArrowException
 
-    from orangecontrib.cliff.large.cluster import connect
-    from orangecontrib.cliff.large.reading import find_files, open_files, reading_error
-    from orangecontrib.cliff.large.reduction import Request
-    from orangecontrib.cliff.large.table import find_column
-    from orangecontrib.cliff.large.writing import check_output
+    from orangecontrib.cliff.large.jobs import Job
 
-    request = Request(
-        target=options.target,
-        count=options.count,
-        keep=options.keep,
-        features=options.features,
-        method=options.method,
-        shares=options.shares,
-        types=dict(options.type),
-        sample_size=options.sample_size,
-    )
-    request.check()
-    files, output = find_files(options.input), Path(options.output).expanduser()
-    check_output(output, files)
-    source = open_files(files, options.encoding, options.block_size or _BLOCK_BYTES)
-    # A misspelt name should not have to wait for the workers to start.
-    for name in filter(None, [request.target, *request.types]):
-        find_column(source.names, name)
-    progress(0)
-    with connect(options.workers, options.memory_limit, options.scheduler):
-        try:
-            result = request.run(source, progress)
-        except KilledWorker:
-            cause = "The workers were stopped again and again, probably for lack of memory."
-            cure = (
-                "Raise {memory_limit}, or lower {block_size}. A compressed CSV file, and a row "
-                "group of a Parquet file, is always read whole."
-            )
-            raise InputError(cause, cure) from None
-        except Exception as error:
-            where = repr(str(files[0])) if len(files) == 1 else "one of the files"
-            if worded := reading_error(error, where):
-                raise worded from None
-            raise
+    job = Job(options, progress, started)
     try:
-        result.save(output)
-    except OSError as error:
-        raise InputError(f"Cannot write {str(output)!r}: {error.strerror}.") from None
-    result.seconds = time.perf_counter() - started
-    return f"{result}\nWrote {output}."
+        return f"{getattr(job, options.command)()}\nWrote {job.output}."
+    except (OSError, ArrowException) as error:
+        detail = " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")
+        raise InputError(f"Cannot write '{job.output}': {detail}.") from None

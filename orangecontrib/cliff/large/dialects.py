@@ -4,47 +4,61 @@ import codecs
 import csv
 import io
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import fsspec
 import numpy as np
+from fsspec.compression import compr
+from fsspec.utils import infer_compression
 
 from orangecontrib.cliff.columns.spelling import as_numbers
+from orangecontrib.cliff.columns.wording import listed
 from orangecontrib.cliff.large.errors import InputError
 
-HEAD_BYTES = 1 << 20
-
+_HEAD_BYTES = 1 << 20
 _SEPARATORS = "\t;,|"
 _HEAD_ROWS = 50
 _ORANGE_TYPES = {"c", "continuous", "d", "discrete"}
 
+# Orange allows cells of this length too.
+csv.field_size_limit(100 << 20)
+
 
 class Dialect(NamedTuple):
-    """A file's separator, its columns' names, and the number of rows before its data.
+    """How a file is written. `start` is the number of characters before its data.
 
-    `line_end` is None for the usual ones, which end in a line feed.
+    `can_split` tells whether reading can begin after any line feed.
     """
 
+    encoding: str
     separator: str
     names: list[str]
-    skipped: int
-    line_end: str | None
+    start: int
+    can_split: bool
 
 
-def dialect_of(path: Path, encoding: str) -> Dialect:
+@contextmanager
+def unpacked(path: Path) -> Iterator[Any]:
+    """Open a file for reading bytes, and decompress it if its name says so."""
+    with path.open("rb") as file:
+        yield compr[infer_compression(path.name)](file, mode="rb")
+
+
+def dialect_of(path: Path, encoding: str, notes: dict[str, str]) -> Dialect:
     """Read the head of a file. Titles and empty lines above the names are passed over."""
-    with path.open("rb") as raw:
-        opener = fsspec.compression.compr[fsspec.utils.infer_compression(path.name)]
-        head = opener(raw, mode="rb").read(HEAD_BYTES)
-    text = codecs.getincrementaldecoder(encoding)().decode(head).removeprefix("\ufeff")
-    if "\0" in text:
+    with unpacked(path) as file:
+        head = codecs.getincrementaldecoder(encoding)().decode(file.read(_HEAD_BYTES))
+    if "\0" in head:
         raise UnicodeError("The text has null characters.")
-    _, separator, rows = max((_split(text, each) for each in _SEPARATORS), key=lambda it: it[0])
+    splits = {separator: _split(head, separator) for separator in _SEPARATORS}
+    separator = max(splits, key=lambda each: _fit(splits[each][0]))
+    rows, ends = splits[separator]
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if not any(filled):
-        raise InputError(f"The file {str(path)!r} is empty.", "Remove it, or name another.")
+        raise InputError(f"The file '{path}' is empty.", "Remove it, or name another.")
     # A title fills a cell or two, while the names fill nearly as many as any row does.
     enough = max(filled) // 2 + (max(filled) != 2)
     fits = [
@@ -54,22 +68,28 @@ def dialect_of(path: Path, encoding: str) -> Dialect:
     first = int(np.argmax(fits))
     names = [name.strip() for name in rows[first]]
     _check_names(path, names, rows[first + 1 : first + 3])
-    return Dialect(separator, names, first + 1, None if "\n" in text else "\r")
+    if title := [cell for row in rows[:first] for cell in row if cell.strip() not in ("", "sep=")]:
+        notes["title"] = f"Passed over, as a title above the names in '{path}': {listed(title)}."
+    can_split = infer_compression(path.name) is None and "a\n".encode(encoding).endswith(b"a\n")
+    can_split &= "\n" in head and not any("\n" in cell for row in rows[first + 1 :] for cell in row)
+    return Dialect(encoding, separator, names, ends[first], can_split)
 
 
-def _split(text: str, separator: str) -> tuple[tuple[bool, int], str, list[list[str]]]:
-    """Split the first lines, and say how well the separator fits: rows should be equally long."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    rows: list[list[str]] = []
-    try:
-        rows.extend(islice(reader, _HEAD_ROWS))
-    except csv.Error:
-        # A cell is too long for this reader. The rows before it will do.
-        rows.append([])
-    width, n_rows = max(
-        Counter(len(row) for row in rows if row).items(), key=lambda it: it[::-1], default=(0, 0)
-    )
-    return (width > 1, n_rows), separator, rows
+def _split(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
+    """Return the first rows, and where each ends."""
+    lines, rows, ends = io.StringIO(text, newline=""), [], []
+    lines.seek(text.startswith("\ufeff"))
+    for row in islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), _HEAD_ROWS):
+        rows.append(row)
+        ends.append(lines.tell())
+    return rows, ends
+
+
+def _fit(rows: list[list[str]]) -> tuple[bool, int]:
+    """Say how well a separator fits: it should make many rows equally long."""
+    widths = Counter(len(row) for row in rows if row)
+    width, n_rows = max(widths.items(), key=lambda it: it[::-1], default=(0, 0))
+    return width > 1, n_rows
 
 
 def _check_names(path: Path, names: list[str], below: list[list[str]]) -> None:
@@ -93,6 +113,3 @@ def _check_names(path: Path, names: list[str], below: list[list[str]]) -> None:
             f"The file {str(path)!r} has Orange's three lines of header.",
             "Open it in Orange, or remove the second and third line.",
         )
-    if repeated := [name for name, n in Counter(names).items() if name and n > 1]:
-        cause = f"The file {str(path)!r} has several columns named {repeated[0]!r}."
-        raise InputError(cause, "Give each a name of its own.")

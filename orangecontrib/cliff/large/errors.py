@@ -1,5 +1,7 @@
 """Errors whose cure is worded for a script or for the command."""
 
+import os
+import re
 import shlex
 from typing import Any
 
@@ -39,7 +41,14 @@ class _Options:
 
     def __getitem__(self, name: str) -> Any:
         if name.startswith("as_") and self._for_command:
-            return f"--type {shlex.quote(f'{self._column}={name[3:]}')}"
+            return f"--type {_argument(f'{self._column}={name[3:]}')}"
         if name.startswith("as_"):
             return f"types={ {self._column: name[3:]} }"
         return f"--{name.replace('_', '-')}" if self._for_command else name
+
+
+def _argument(text: str) -> str:
+    """Quote an argument. Windows knows only double quotes, in which other shells expand $."""
+    if os.name != "nt" and re.search(r'[$`!"\\]', text):
+        return shlex.quote(text)
+    return text if re.fullmatch(r"[\w=]+", text) else '"' + text.replace('"', '\\"') + '"'

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from orangecontrib.cliff.columns.values import (
     are_measurements,
     as_codes,
     as_floats,
+    coded,
     in_order,
     text_of,
 )
@@ -61,18 +63,47 @@ class Field:
     values: tuple[str, ...] = ()
     note: str = ""
 
-    def read(self, frame: Any) -> Any:
-        """Return this column of a partition, with the right type."""
-        column = frame.iloc[:, self.place]
-        if self.parse is None:
-            return column
-        return pd.Series(self.parse(cells.cleaned(column)), column.index)
-
-    def numbers(self, frame: Any) -> Floats:
-        """Return this column of a partition as the core takes it."""
+    def numbers(self, piece: Any) -> Floats:
+        """Return this column of a piece of the table as the core takes it."""
+        column = cells.column_of(piece, self.place)
+        if self.parse is not None:
+            column = pd.Series(self.parse(cells.cleaned(column)))
         if self.kind == CATEGORICAL:
-            return as_codes(self.read(frame), self.values)[0]
-        return as_floats(self.read(frame), self.kind)[0]
+            return as_codes(column, self.values)[0]
+        return as_floats(column, self.kind)[0]
+
+    def source_cells(self, piece: Any) -> Any:
+        """Return this column as the source has it, but for spaces and marks of a missing value."""
+        column = cells.column_of(piece, self.place)
+        return column if self.parse is None else pd.Series(cells.as_words(cells.cleaned(column)))
+
+    def unread(self, piece: Any, numbers: Floats) -> Unread:
+        """Return the cells that hold something, and are missing among the `numbers`."""
+        if not len(rows := np.flatnonzero(np.isnan(numbers))):
+            return Unread()
+        codes, names = coded(self.source_cells(piece.take(rows)))
+        sizes = np.bincount(codes + 1, minlength=len(names) + 1)[1:]
+        if self.kind != CATEGORICAL:
+            sizes[cells.are_gaps(names)] = 0
+        return Unread(int(sizes.sum()), tuple(compress(names, sizes))) + Unread()
+
+
+@dataclass(frozen=True)
+class Unread:
+    """How many cells of a column could not be read, and the first of their texts."""
+
+    count: int = 0
+    texts: tuple[str, ...] = ()
+
+    def __add__(self, other: Unread) -> Unread:
+        return Unread(self.count + other.count, tuple(sorted({*self.texts, *other.texts})[:1000]))
+
+
+def read_numbers(fields: Sequence[Field], piece: Any) -> tuple[Floats, Any]:
+    """Return the fields' values, and an array with the `Unread` of each, which can be summed."""
+    columns = [field.numbers(piece) for field in fields]
+    unread = [field.unread(piece, each) for field, each in zip(fields, columns, strict=True)]
+    return np.reshape(columns, (len(fields), len(piece))).T, np.array(unread, dtype=object)
 
 
 def field_of(
@@ -126,17 +157,16 @@ def field_of(
 def _parsed(field: Field, found: ColumnProfile, declared: str | None, commas: bool) -> Field:
     """Tell whether raw text is numbers, dates or words, and refuse what could be misread."""
     name, shapes = field.name, found.shapes.keys() - {Shape.GAP}
-    if declared in (TEXT, CATEGORICAL) or not shapes:
+    if declared in (TEXT, CATEGORICAL) or not (shapes or NUMERIC in (declared, field.kind)):
         return field
     if declared == NUMERIC or shapes <= NUMBERS:
-        parse = _decimal_mark(name, found, commas, is_sure=declared == NUMERIC)
-        return replace(field, kind=NUMERIC, parse=parse)
+        return replace(field, kind=NUMERIC, parse=decimal_mark(name, found, commas, declared))
     if shapes == {Shape.DATE}:
         return replace(field, kind=TIME, parse=cells.as_dates)
     if Shape.CODE in shapes and not shapes & (DOTS | COMMAS):
         return field
     if shapes <= NUMBERS | {Shape.CODE}:
-        return replace(field, kind=NUMERIC, parse=_decimal_mark(name, found, commas, False))
+        return replace(field, kind=NUMERIC, parse=decimal_mark(name, found, commas, None))
 
     def share(some: set[Shape]) -> float:
         return sum(found.shapes[each][0] for each in shapes & some) / sum(
@@ -159,21 +189,22 @@ def _parsed(field: Field, found: ColumnProfile, declared: str | None, commas: bo
     return replace(field, note=f"{cause} It was read as categories.")
 
 
-def _decimal_mark(name: str, found: ColumnProfile, commas: bool, is_sure: bool) -> Any:
-    """Return the parser for a column's numbers."""
+def decimal_mark(name: str, found: ColumnProfile, commas: bool, declared: str | None) -> Any:
+    """Return the parser for a column's numbers. Only a declared type settles a doubt."""
     shapes = found.shapes
     dots, marks = shapes.keys() & DOTS, shapes.keys() & COMMAS
-    examples = " and ".join(sorted(repr(shapes[each][1]) for each in dots | marks))
-    is_unclear = marks == {Shape.COMMA_OR_GROUP} and not commas
-    is_unclear |= dots == {Shape.DOT_OR_GROUP} and commas and not is_sure
-    if is_unclear or (dots and marks):
+    are_groups = marks == {Shape.COMMA_OR_GROUP} and not commas
+    is_unclear = are_groups or (dots and marks) or (dots == {Shape.DOT_OR_GROUP} and commas)
+    if is_unclear and not declared:
+        examples = " and ".join(sorted(repr(shapes[each][1]) for each in dots | marks))
         raise InputError(
             f"The column {name!r} holds {examples}, so its decimal mark is unclear.",
             "Save the numbers with one decimal mark and no thousands separators, or pass "
-            "{as_text}.",
+            "{as_numeric} or {as_text}.",
             name,
         )
-    return cells.as_commaed if marks else cells.as_dotted
+    n_dots, n_marks = (sum(shapes[each][0] for each in some) for some in (dots, marks))
+    return cells.as_commaed if n_marks > n_dots and not are_groups else cells.as_dotted
 
 
 def as_target(

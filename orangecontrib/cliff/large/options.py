@@ -51,26 +51,63 @@ def _type(text: str) -> tuple[str, str]:
     return column, arguments.choice("", kind, TYPES)
 
 
+_WHOLE = _option("a whole number of at least 1", _whole)
+_WHOLE_OR_AUTO = _option("a whole number or auto", lambda it: it if it == "auto" else _whole(it))
+#: Each command's purpose, the kind of its output, and an example.
+_COMMANDS = {
+    "reduce": (
+        "Choose a few rows that stand for all rows of a large table, for Orange to open.",
+        ".tab or .csv",
+        "sales.csv --target churn --count 3000 --output sales.tab",
+    ),
+    "learn": (
+        "Fit a case model to a large table, print its cards, and save it for Load Model.",
+        ".pkcls",
+        "sales.csv --target churn --output churn.pkcls",
+    ),
+    "predict": (
+        "Write all rows of a large table with the predictions of a saved case model.",
+        ".parquet or .csv",
+        "churn.pkcls customers.csv --output scored.csv",
+    ),
+}
+
+
 def parse(argv: list[str] | None) -> argparse.Namespace:
     """Read the command line. A mistake in it ends the program with status 2."""
-    whole = _option("a whole number of at least 1", _whole)
     parser = _Parser(prog="orange-cliff", description="Orange3-CLIFF beyond the canvas.")
-    command = parser.add_subparsers(dest="command", required=True).add_parser(
-        "reduce",
-        help="reduce a large table to a small file for Orange",
-        description="Choose a few rows that stand for all rows of a large table, and write them "
-        "to a file that Orange opens.",
-        epilog="Example: orange-cliff reduce sales.csv --target churn --count 3000 --output "
-        "sales.tab",
-    )
-    add = command.add_argument
-    add("input", nargs="+", metavar="INPUT", help="a CSV or Parquet file, a folder or a pattern")
-    add("--output", "-o", required=True, metavar="FILE", help="the .tab or .csv file to write")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, (purpose, kind, example) in _COMMANDS.items():
+        epilog = f"Example: orange-cliff {name} {example}"
+        command = commands.add_parser(name, help=purpose, description=purpose, epilog=epilog)
+        add = command.add_argument
+        if name == "predict":
+            add("model", metavar="MODEL", help="a .pkcls file that you trust, as it can run code")
+        add(
+            "input", nargs="+", metavar="INPUT", help="a CSV or Parquet file, a folder or a pattern"
+        )
+        add("--output", "-o", required=True, metavar="FILE", help=f"the {kind} file to write")
+        if name != "predict":
+            _add_training(command.add_argument_group("what to keep"), name == "learn")
+        _add_shared(command)
+    options = parser.parse_args(argv)
+    if options.scheduler is not None and (options.workers or options.memory_limit):
+        command = commands.choices[options.command]
+        command.error("--workers and --memory-limit are for local workers, not for --scheduler")
+    return options
 
-    group = command.add_argument_group("what to keep")
-    group.add_argument("--target", metavar="COLUMN", help="the classes, or a number to predict")
+
+def _add_training(group: Any, is_model: bool) -> None:
+    add = group.add_argument
+    add("--target", required=is_model, metavar="COLUMN", help="the classes, or a number to predict")
+    about = "rows in the sample (default: 300,000, and fewer beyond 20 features)"
+    add("--sample-size", type=_WHOLE, metavar="N", help=about)
+    if is_model:
+        about = "the most cases to keep (default: auto)"
+        add("--count", type=_WHOLE_OR_AUTO, default="auto", metavar="N", help=about)
+        return
     add = group.add_mutually_exclusive_group().add_argument
-    add("--count", type=whole, metavar="N", help="rows to keep (default: 15%%, up to 10,000)")
+    add("--count", type=_WHOLE, metavar="N", help="rows to keep (default: 15%%, up to 10,000)")
     add(
         "--keep",
         type=_option("a share above 0 and at most 1, such as 0.01 or 1%", _share),
@@ -80,7 +117,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add = group.add_argument
     add(
         "--features",
-        type=_option("a whole number or auto", lambda it: it if it == "auto" else _whole(it)),
+        type=_WHOLE_OR_AUTO,
         metavar="K",
         help="keep only the K best features; 'auto' finds K (default: keep all)",
     )
@@ -96,14 +133,9 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         default="needed",
         help="whether classes get rows as needed (the default), as in the data, or equally",
     )
-    add(
-        "--sample-size",
-        type=whole,
-        metavar="N",
-        help="rows that bins are fitted on and that coverage chooses from (default: 300,000, and "
-        "fewer beyond 20 features)",
-    )
 
+
+def _add_shared(command: Any) -> None:
     add = command.add_argument_group("how to read").add_argument
     add(
         "--type",
@@ -122,12 +154,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add("--block-size", type=_size("1kB"), metavar="SIZE", help="read at a time (default: 16MB)")
 
     add = command.add_argument_group("where to run").add_argument
-    add("--workers", type=whole, metavar="N", help="local workers (default: one a core, up to 8)")
+    add("--workers", type=_WHOLE, metavar="N", help="local workers (default: one a core, up to 8)")
     # A worker takes about 200 MB before it has read a row.
     add("--memory-limit", type=_size("300MB"), metavar="SIZE", help="for each worker, such as 2GB")
     add("--scheduler", metavar="ADDRESS", help="use this Dask cluster instead of local workers")
-
-    options = parser.parse_args(argv)
-    if options.scheduler is not None and (options.workers or options.memory_limit):
-        command.error("--workers and --memory-limit are for local workers, not for --scheduler")
-    return options

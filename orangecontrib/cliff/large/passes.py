@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 import dask
 from distributed import as_completed, default_client
@@ -19,22 +21,39 @@ _PIECE_CELLS = 1 << 20
 _GROUP = 32
 
 
-class Source(NamedTuple):
-    """A table in partitions.
+@dataclass(frozen=True)
+class Source:
+    """A table in partitions, which give the same rows each time.
 
     Attributes
     ----------
-    partitions : list of Delayed
-        Each gives a pandas DataFrame, the same one each time.
+    partitions : list
+        Each is a delayed DataFrame, or a function that takes `notes` and yields Arrow tables.
     names : list of str
         The names of their columns.
-    is_text : bool
-        Whether the cells are raw text from a CSV file, whose types must be worked out.
+    raw : frozenset of int
+        The columns of text from a CSV file or from folders' names, whose types must be worked out.
+    files : list of Path
+        The files, if there are any.
+    notes : dict
+        What the user should know about the files, a sentence for each topic. A pass adds to it.
     """
 
     partitions: list[Any]
     names: list[str]
-    is_text: bool = False
+    raw: frozenset[int] = frozenset()
+    files: Sequence[Path] = ()
+    notes: dict[str, str] = field(default_factory=dict)
+
+
+def piece_rows(width: int) -> int:
+    """Return the number of rows in a piece."""
+    return max(_PIECE_CELLS // max(width, 1), 1)
+
+
+def add_each(one: tuple[Any, ...], other: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Combine two results that are tuples, item by item."""
+    return tuple(a + b for a, b in zip(one, other, strict=True))
 
 
 def fold_partitions(
@@ -50,8 +69,8 @@ def fold_partitions(
     source : Source
         The table.
     work : callable
-        Takes a DataFrame, its partition's number and its first row's place in that partition.
-        It may return None.
+        Takes a DataFrame or an Arrow table, its partition's number and its first row's place in
+        that partition. It may return None.
     combine : callable
         Joins two results. Their order must not matter.
     progress : callable
@@ -68,7 +87,8 @@ def fold_partitions(
     tasks = [run(shared, frame, number) for number, frame in enumerate(source.partitions)]
     total = None
     with closing(_results(tasks)) as results:
-        for done, result in enumerate(results, 1):
+        for done, (result, notes) in enumerate(results, 1):
+            source.notes.update(notes)
             total = _joined(combine, total, result)
             progress(done / len(tasks))
     return total
@@ -106,12 +126,15 @@ def _run(shared: list[Callable[[Any, int], Any]], frame: Any, number: int) -> An
         return shared[0](frame, number)
 
 
-def _fold_pieces(work: Any, combine: Any, frame: Any, number: int) -> Any:
-    total = None
-    for rows in slices(len(frame), _PIECE_CELLS // max(frame.shape[1], 1)):
-        if rows.stop > rows.start:
-            total = _joined(combine, total, work(frame.iloc[rows], number, rows.start))
-    return total
+def _fold_pieces(work: Any, combine: Any, partition: Any, number: int) -> Any:
+    total, offset = None, 0
+    notes: dict[str, str] = {}
+    for table in partition(notes) if callable(partition) else [partition]:
+        for rows in slices(len(table), piece_rows(table.shape[1])) if len(table) else ():
+            piece = getattr(table, "iloc", table)[rows]
+            total = _joined(combine, total, work(piece, number, offset))
+            offset += len(piece)
+    return total, notes
 
 
 def _joined(combine: Any, one: Any, other: Any) -> Any:

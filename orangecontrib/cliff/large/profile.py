@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from orangecontrib.cliff.columns.training import MAX_CLASSES
 from orangecontrib.cliff.columns.values import CATEGORICAL, coded, kind_of
 from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.core.work import Progress
-from orangecontrib.cliff.large.cells import as_words, cleaned, shapes_of
+from orangecontrib.cliff.large.cells import as_words, cleaned, column_of, shapes_of
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.passes import Source, fold_partitions
 
@@ -71,6 +72,13 @@ class Profile(NamedTuple):
     lengths: Counter[int]
     columns: list[ColumnProfile]
 
+    def has_commas(self, declared: Container[int]) -> bool:
+        """Tell whether any column, the declared ones aside, is sure to have decimal commas."""
+        return any(
+            Shape.COMMA in each.shapes and Shape.WORD not in each.shapes and place not in declared
+            for place, each in enumerate(self.columns)
+        )
+
     def starts(self, n_partitions: int) -> Ints:
         """Return the position of each partition's first row, and then the number of rows."""
         return np.cumsum([0, *(self.lengths[each] for each in range(n_partitions))], dtype=np.int64)
@@ -80,11 +88,16 @@ def profile(
     source: Source, target: int | None, categorical: set[int], progress: Progress
 ) -> Profile:
     """Look at every cell. `categorical` has the columns that the user declared so."""
-    work = partial(_profile_piece, source.is_text, target, categorical)
+    work = partial(_profile_piece, source.raw, target, categorical)
     found = fold_partitions(source, work, _both, progress)
     if found is None:
-        raise InputError("The input has no rows.", "Check the files, and any filter on them.")
+        raise no_rows()
     return found
+
+
+def no_rows() -> InputError:
+    """Return the error for an input without rows."""
+    return InputError("The input has no rows.", "Check the files, and any filter on them.")
 
 
 def _both(one: Profile, other: Profile) -> Profile:
@@ -93,14 +106,14 @@ def _both(one: Profile, other: Profile) -> Profile:
 
 
 def _profile_piece(
-    is_text: bool, target: int | None, categorical: set[int], frame: Any, number: int, _start: int
+    raw: frozenset[int], target: int | None, categorical: set[int], piece: Any, number: int, _: int
 ) -> Profile:
     columns = []
-    for place, (_, column) in enumerate(frame.items()):
-        shapes = {}
-        if is_text:
+    for place in range(piece.shape[1]):
+        column, shapes = column_of(piece, place), {}
+        if place in raw:
             cells = cleaned(column)
-            column, shapes = pd.Series(as_words(cells)), shapes_of(cells)
+            column, shapes = pd.Series(as_words(cells)), shapes_of(cells) or {Shape.GAP: (0, "")}
         is_typed = isinstance(column.dtype, pd.CategoricalDtype)
         most = MAX_CATEGORIES if is_typed or place in categorical else MAX_CLASSES
         kinds = frozenset([kind_of(column)] if column.notna().any() else [])
@@ -108,7 +121,7 @@ def _profile_piece(
         counts = _counts(column, most) if is_counted else None
         declared = tuple(coded(column.iloc[:0])[1]) if is_typed and counts is not None else None
         columns.append(ColumnProfile(kinds, counts, most, shapes, declared))
-    return Profile(Counter({number: len(frame)}), columns)
+    return Profile(Counter({number: len(piece)}), columns)
 
 
 def _counts(column: Any, most: int) -> Counter[str] | None:

@@ -7,9 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import dask.dataframe as dd
-import numpy as np
-
 from orangecontrib.cliff.columns.values import text_of
 from orangecontrib.cliff.columns.wording import listed
 from orangecontrib.cliff.core import arguments
@@ -27,8 +24,6 @@ __all__ = ["Reduction", "Request", "reduce"]
 
 #: Unless told otherwise, this share of the rows is kept, but no more than this many.
 DEFAULT_KEEP, DEFAULT_MOST = 0.15, 10_000
-#: The sample has this many rows, or as many as hold this many cells, but at least the last.
-SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE = 300_000, 6_000_000, 5_000
 #: A result of more cells than this is refused, unless it has no more rows than the sample.
 RESULT_CELLS = 10_000_000
 
@@ -81,8 +76,9 @@ class Request:
                 "that number.",
             ) from None
         table = table.columns(chosen.columns)
-        rows, stands_for = table.collect(chosen.assignment, stage(progress, 0.65, 1))
-        return Reduction(table, chosen, rows, stands_for, time.perf_counter() - started)
+        count = chosen.assignment
+        found = table.collect(count.prototypes.positions, count, stage(progress, 0.65, 1))
+        return Reduction(table, chosen, *found, time.perf_counter() - started)
 
     def _without_classes(self, reason: str, cure: str) -> InputError:
         what = "Choosing features" if self.features else f"The method {self.method!r}"
@@ -102,8 +98,7 @@ class Request:
         quota = pipeline.quota
         if self.count is None and self.keep is None and quota.total(table.sizes) > DEFAULT_MOST:
             pipeline = replace(pipeline, quota=replace(quota, count=DEFAULT_MOST))
-        width = len(table.layout.features)
-        size = self.sample_size or int(np.clip(SAMPLE_CELLS // width, LEAST_SAMPLE, SAMPLE_ROWS))
+        width, size = len(table.layout.features), self.sample_size or table.sample_size
         k = None if self.features is None else arguments.whole_or_auto("features", self.features)
         most = max(RESULT_CELLS // width, size)
         return Plan(pipeline, k, self.score, size, self.random_state, most)
@@ -157,6 +152,9 @@ def reduce(
     -------
     Reduction
     """
+    # The command does without this, and starts a second sooner.
+    import dask.dataframe as dd
+
     if not isinstance(data, dd.DataFrame):
         raise ValueError(
             f"data must be a Dask DataFrame, not {type(data).__name__}. Make one with "

@@ -7,23 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from orangecontrib.cliff.columns.notices import Column, Cures, Notices, find_notices
-from orangecontrib.cliff.columns.values import NUMERIC, as_floats
-from orangecontrib.cliff.columns.wording import listed
+from orangecontrib.cliff.columns.values import NUMERIC
 from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.core.streaming.reduction import Chosen
 from orangecontrib.cliff.large.fields import Field
+from orangecontrib.cliff.large.notes import training_notes
 from orangecontrib.cliff.large.table import LargeTable
-from orangecontrib.cliff.large.writing import write_table
+from orangecontrib.cliff.large.writing import free_name, write_table
 
 _LISTED_CLASSES = 20
-_CURES = Cures(
-    merge="correct them in the file",
-    remove="declare its type as text",
-    retype="Write plain numbers, and dates like 2024-01-31.",
-)
-# So many steps up in a row do not happen by chance.
-_RISING_STEPS = 10
 
 
 class Reduction:
@@ -46,13 +38,18 @@ class Reduction:
     """
 
     def __init__(
-        self, table: LargeTable, chosen: Chosen, rows: Any, stands_for: Ints, seconds: float
+        self,
+        table: LargeTable,
+        chosen: Chosen,
+        rows: Any,
+        counts: Ints,
+        unread: Any,
+        seconds: float,
     ) -> None:
         layout, kept = table.layout, chosen.assignment.prototypes
         self._layout, self._added = layout, []
-        for name, values in ("source row", kept.positions + 1), ("stands for", stands_for):
-            names = (f"{name} ({n})" if n else name for n in range(rows.shape[1] + 1))
-            free = next(each for each in names if each not in rows.columns)
+        for name, values in ("source row", kept.positions + 1), ("stands for", counts):
+            free = free_name(name, rows.columns)
             self._added.append(Field(free, -1, NUMERIC))
             rows[free] = values
         self.prototypes = rows
@@ -61,7 +58,8 @@ class Reduction:
             {"rows": table.sizes, "kept": kept.labels.sizes},
             index=pd.Index(layout.classes or ["all"], name="class"),
         )
-        self.n_rows, self.n_sampled = int(layout.starts[-1]), chosen.n_sampled
+        self.n_rows, self.n_sampled = int(layout.starts[-1]), len(chosen.sample)
+        self._notes = training_notes(table, chosen.sample, unread, plain_distance=True)
         self.seconds = seconds
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -79,7 +77,7 @@ class Reduction:
 
     def __str__(self) -> str:
         kept = f"Kept {len(self.prototypes):,} of {self.n_rows:,} rows in {self.seconds:.1f} s."
-        return "\n".join([*self._class_lines(), *self._notes(), kept])
+        return "\n".join([*self._class_lines(), *self._notes, kept])
 
     def _class_lines(self) -> list[str]:
         if self._layout.classes is None:
@@ -96,42 +94,3 @@ class Reduction:
             rows, kept = np.sum(rest.to_numpy(), axis=0)
             lines.append(f"{len(rest):,} more classes have {rows:,} rows, and {kept:,} are kept.")
         return lines
-
-    def _rising(self) -> list[str]:
-        """Return the features that look like row numbers, which give a sorted file's class away."""
-        names = [field.name for field in self._layout.features if field.kind == NUMERIC]
-        columns = {name: as_floats(self.prototypes[name], NUMERIC)[0] for name in names}
-        return [
-            name
-            for name, x in columns.items()
-            if len(x) > _RISING_STEPS and (x[1:] > x[:-1]).all() and (x == np.rint(x)).all()
-        ]
-
-    def _notices(self) -> Notices:
-        layout = self._layout
-        # A column that has a note of its own needs no second one.
-        features = [Column(each.name, each.values, bool(each.note)) for each in layout.features]
-        target = [Column(layout.target.name, layout.target.values)] if layout.target else []
-        return find_notices(features, target, [], _CURES)
-
-    def _notes(self) -> list[str]:
-        layout, n_used = self._layout, int(self.summary["rows"].sum())
-        notes = [field.note for field in layout.fields if field.note]
-        if layout.target is None:
-            notes.append("There is no target, so the rows were chosen to lie near all others.")
-        elif layout.classes is None:
-            notes.append(f"The target {layout.target.name!r} was taken as numeric.")
-        notes += [notice.replace("\n", " ") for notice in self._notices() if notice]
-        if n_used < self.n_rows:
-            notes.append(f"Rows with no target took no part: {self.n_rows - n_used:,}.")
-        notes.append(f"Features: {listed(self.features, 8)}.")
-        if rising := self._rising():
-            notes.append(
-                f"The feature {rising[0]!r} rises with every row. If it only numbers the rows, "
-                "declare its type as text, or it will sway the choice."
-            )
-        if layout.texts:
-            notes.append(f"Carried along as text: {listed([each.name for each in layout.texts])}.")
-        if self.n_sampled < n_used:
-            notes.append(f"The sample had {self.n_sampled:,} rows; all rows were counted.")
-        return notes

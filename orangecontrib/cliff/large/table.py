@@ -10,21 +10,23 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from orangecontrib.cliff.columns.shapes import Shape
 from orangecontrib.cliff.columns.spelling import match_names, nearest
 from orangecontrib.cliff.columns.values import CATEGORICAL
 from orangecontrib.cliff.columns.wording import listed
 from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.core.dataset import Features, Goal, Labels
-from orangecontrib.cliff.core.streaming.assignment import Assignment
 from orangecontrib.cliff.core.streaming.stream import Batch
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.large.errors import InputError
-from orangecontrib.cliff.large.fields import TEXT, Field, as_target, field_of
-from orangecontrib.cliff.large.passes import Source, fold_partitions
+from orangecontrib.cliff.large.fields import TEXT, Field, as_target, field_of, read_numbers
+from orangecontrib.cliff.large.passes import Source, add_each, fold_partitions
 from orangecontrib.cliff.large.profile import profile
+from orangecontrib.cliff.large.writing import texts_of
 
 _Result = TypeVar("_Result")
+
+# The sample has this many rows, or as many as hold this many cells, but at least the last.
+_SAMPLE_ROWS, _SAMPLE_CELLS, _LEAST_SAMPLE = 300_000, 6_000_000, 5_000
 
 
 @dataclass(frozen=True)
@@ -49,23 +51,31 @@ class Layout:
     @property
     def fields(self) -> list[Field]:
         """All columns, in the order of the result."""
-        return [*self.features, *filter(None, [self.target]), *self.texts]
+        return [*self.variables, *self.texts]
 
     @property
     def classes(self) -> tuple[str, ...] | None:
         """The names of the classes, if there are any."""
         return self.target.values if self.target and self.target.kind == CATEGORICAL else None
 
-    def batch(self, frame: Any, start: int) -> Batch:
-        """Return the rows whose target is known. `start` is the first row's position."""
-        y = np.zeros(len(frame)) if self.target is None else self.target.numbers(frame)
+    @property
+    def variables(self) -> list[Field]:
+        """The features and the target."""
+        return [*self.features, *filter(None, [self.target])]
+
+    def batch(self, piece: Any, start: int) -> tuple[Batch, Any]:
+        """Return the rows whose target is known, and what is unread of each of `variables`.
+
+        `start` is the first row's position.
+        """
+        x, unread = read_numbers(self.variables, piece)
+        y = np.zeros(len(x)) if self.target is None else x[:, -1]
         rows = np.flatnonzero(np.isfinite(y))
-        x = np.column_stack([field.numbers(frame) for field in self.features])
         n_values = np.array([len(field.values) for field in self.features], dtype=np.intp)
-        features = Features(x if len(rows) == len(x) else x[rows], n_values)
+        features = Features(x[rows, : len(n_values)], n_values)
         codes = y[rows] if self.classes else np.zeros(len(rows))
         labels = Labels(codes.astype(np.intp), len(self.classes or [None]))
-        return Batch(rows.astype(np.int64) + start, features, labels, y[rows])
+        return Batch(rows.astype(np.int64) + start, features, labels, y[rows]), unread
 
 
 @dataclass(frozen=True)
@@ -82,6 +92,11 @@ class LargeTable:
         if self.layout.target is None:
             return Goal.NONE
         return Goal.NUMERIC if self.layout.classes is None else Goal.CLASSES
+
+    @property
+    def sample_size(self) -> int:
+        """The rows in a sample, unless the user says otherwise."""
+        return int(np.clip(_SAMPLE_CELLS // len(self.layout.features), _LEAST_SAMPLE, _SAMPLE_ROWS))
 
     def columns(self, index: Ints) -> LargeTable:
         """Return the same table with only the given features."""
@@ -100,15 +115,18 @@ class LargeTable:
             raise _changed()
         return result
 
-    def collect(self, assignment: Assignment, progress: Progress) -> tuple[Any, Ints]:
-        """Make the last pass. Return the prototypes, and the rows that each stands for."""
-        found = fold_partitions(
-            self.source, partial(_collect, self.layout, assignment), _both, progress
-        )
-        if found is None or found[1].sum() != self.sizes.sum() or not found[1].all():
+    def collect(
+        self, positions: Ints, count: Callable[[Batch], Any], progress: Progress
+    ) -> tuple[Any, Any, Any]:
+        """Make the last pass. Return some rows, the sum of what `count` gives, and the unread."""
+        work = partial(_collect, self.layout, positions, count)
+        found = fold_partitions(self.source, work, add_each, progress)
+        if found is None or found[0] != self.sizes.sum() or not found[1]:
             raise _changed()
-        frames = [frame for _, frame in sorted(found[0], key=lambda piece: piece[0])]
-        return pd.concat(frames), found[1]
+        rows = pd.concat([frame for _, frame in sorted(found[1], key=lambda piece: piece[0])])
+        if len(rows) != len(positions):
+            raise _changed()
+        return rows, found[2], found[3]
 
 
 def _changed() -> InputError:
@@ -118,24 +136,26 @@ def _changed() -> InputError:
     )
 
 
-def _apply(layout: Layout, work: Any, frame: Any, number: int, offset: int) -> Any:
-    batch = layout.batch(frame, int(layout.starts[number]) + offset)
+def _apply(layout: Layout, work: Any, piece: Any, number: int, offset: int) -> Any:
+    batch, _ = layout.batch(piece, int(layout.starts[number]) + offset)
     return work(batch) if len(batch) else None
 
 
-def _collect(layout: Layout, assignment: Assignment, frame: Any, number: int, offset: int) -> Any:
-    start, positions = int(layout.starts[number]) + offset, assignment.prototypes.positions
-    first, end = np.searchsorted(positions, [start, start + len(frame)])
-    pieces = []
+def _collect(
+    layout: Layout, positions: Ints, count: Any, piece: Any, number: int, offset: int
+) -> Any:
+    start, frames = int(layout.starts[number]) + offset, []
+    first, end = np.searchsorted(positions, [start, start + len(piece)])
     if end > first:
-        kept = frame.iloc[positions[first:end] - start]
-        columns = {field.name: field.read(kept).array for field in layout.fields}
-        pieces.append((start, pd.DataFrame(columns, index=kept.index)))
-    return pieces, assignment(layout.batch(frame, start))
-
-
-def _both(one: Any, other: Any) -> Any:
-    return one[0] + other[0], one[1] + other[1]
+        kept, fields = piece.take(positions[first:end] - start), layout.fields
+        if isinstance(kept, pd.DataFrame):
+            kept = kept.iloc[:, [field.place for field in fields]]
+        else:
+            # Files may differ in their types, and only text joins without rounding anything.
+            kept = pd.DataFrame([texts_of(field, kept) for field in fields], dtype=object).T
+        frames.append((start, kept.set_axis([field.name for field in fields], axis=1)))
+    batch, unread = layout.batch(piece, start)
+    return len(batch), frames, count(batch) if len(batch) else 0, unread
 
 
 def open_table(
@@ -152,10 +172,7 @@ def open_table(
     found = profile(source, place, categorical, progress)
     starts = found.starts(len(source.partitions))
     n_rows = int(starts[-1])
-    commas = any(
-        Shape.COMMA in each.shapes and Shape.WORD not in each.shapes and column not in declared
-        for column, each in enumerate(found.columns)
-    )
+    commas = found.has_commas(declared)
     fields, goal, sizes = [], None, np.array([n_rows])
     for column, (name, contents) in enumerate(zip(source.names, found.columns, strict=True)):
         # A column with no name is either empty, or the row numbers that pandas and R write.
@@ -185,8 +202,8 @@ def open_table(
     return LargeTable(source, layout, sizes)
 
 
-def _n_known(target: Field, frame: Any, _number: int, _offset: int) -> int:
-    return int(np.isfinite(target.numbers(frame)).sum())
+def _n_known(target: Field, piece: Any, _number: int, _offset: int) -> int:
+    return int(np.isfinite(target.numbers(piece)).sum())
 
 
 def find_column(names: list[str], name: str) -> int:

@@ -5,63 +5,56 @@ import io
 import os
 import re
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from orangecontrib.cliff.columns.values import (
-    CATEGORICAL,
-    NUMERIC,
-    TIME,
-    as_floats,
-    coded,
-)
+from orangecontrib.cliff.columns.shapes import NUMBER
+from orangecontrib.cliff.columns.values import CATEGORICAL, NUMERIC, TIME, coded
 from orangecontrib.cliff.large.cells import MISSING
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.fields import TEXT, Field
 
-_SEPARATORS = {".tab": "\t", ".tsv": "\t", ".csv": ","}
+#: How the name of a table for Orange can end.
+TABLES = (".tab", ".csv", ".tsv")
+
 _TYPES = {NUMERIC: "continuous", TIME: "time", CATEGORICAL: "discrete", TEXT: "string"}
 # Orange's header can list only such categories, and only a list keeps their order.
-_LISTABLE = re.compile(r"[^\s\\]+( [^\s\\]+)*")
+_LISTABLE = re.compile(r"""[^\s\\"']+( [^\s\\"']+)*""")
 _MOST_LISTED = 200
+# The numbers and times that Orange reads as they are.
+_READABLE = {
+    NUMERIC: re.compile(NUMBER),
+    TIME: re.compile(
+        r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d{1,6})?(Z|[+-]\d\d:\d\d)?)?|\d\d:.{2,12}"
+    ),
+}
 
 
-def check_output(path: Path, inputs: Sequence[Path] = ()) -> None:
+def check_output(path: Path, endings: Sequence[str], inputs: Sequence[Path] = ()) -> None:
     """Refuse a path that cannot be written, or that is one of the inputs."""
     if path.exists() and any(path.samefile(each) for each in inputs):
-        raise InputError(f"The output {str(path)!r} is one of the inputs.", "Choose another name.")
-    if path.suffix not in _SEPARATORS or path.is_dir():
-        raise InputError(f"The output {str(path)!r} must be a file that ends in .tab or .csv.")
+        raise InputError(f"The output '{path}' is one of the inputs.", "Choose another name.")
+    if path.suffix not in endings or path.is_dir():
+        named = " or ".join(endings[:2])
+        raise InputError(f"The output '{path}' must be a file that ends in {named}.")
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-        cause = f"The folder {str(path.parent)!r} does not exist, or cannot be written to."
+        cause = f"The folder '{path.parent}' does not exist, or cannot be written to."
         raise InputError(cause, "Create it, or choose another.")
 
 
-def write_table(path: Path, rows: Any, fields: Sequence[Field], roles: Mapping[str, str]) -> None:
-    """Write a DataFrame whose columns are `fields`. A failure leaves an older file as it was."""
-    check_output(path)
-    columns = [
-        [field.name, _type_of(field), roles.get(field.name, ""), *_texts(field, rows[field.name])]
-        for field in fields
-    ]
-    text = io.StringIO()
-    # Orange guesses the quotation mark from the first lines, so every cell shows it the right one.
-    writer = csv.writer(
-        text, delimiter=_SEPARATORS[path.suffix], quoting=csv.QUOTE_ALL, lineterminator="\n"
-    )
-    writer.writerows(zip(*columns, strict=True))
-    # On Windows, Orange needs a byte order mark to be sure of UTF-8. Elsewhere it does not, and
-    # Orange 3.38 would take the mark for a part of the first name.
-    is_marked = os.name == "nt" and not text.getvalue().isascii()
-    content = text.getvalue().encode("utf-8-sig" if is_marked else "utf-8")
+@contextmanager
+def whole_file(path: Path) -> Iterator[Any]:
+    """Open a file for writing bytes. A failure leaves an older file as it was."""
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with draft.open("xb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
@@ -69,8 +62,45 @@ def write_table(path: Path, rows: Any, fields: Sequence[Field], roles: Mapping[s
         draft.unlink(missing_ok=True)
 
 
+def free_name(name: str, taken: Collection[str]) -> str:
+    """Return the name of a column of ours, with a number if the input has that name already."""
+    names = (f"{name} ({n})" if n else name for n in range(len(taken) + 1))
+    return next(each for each in names if each not in taken)
+
+
+def write_table(path: Path, rows: Any, fields: Sequence[Field], roles: Mapping[str, str]) -> None:
+    """Write a DataFrame that has the columns `fields`."""
+    check_output(path, TABLES)
+    columns = []
+    for field in fields:
+        texts = texts_of(replace(field, place=0, parse=None), rows[[field.name]])
+        texts = list(map(_category, texts)) if field.kind == CATEGORICAL else texts
+        columns.append([field.name, _type_of(field), roles.get(field.name, ""), *texts])
+    lines, separator = list(zip(*columns, strict=True)), "," if path.suffix == ".csv" else "\t"
+    head = "".join(io.StringIO(_joined(lines[:10], separator), newline="").readlines()[:10])
+    guess = csv.Sniffer().sniff(head, ",;:\t$ " if separator == "," else separator)
+    if (guess.delimiter, guess.quotechar) != (separator, '"'):
+        # Orange guesses these from ten lines, and passes over empty ones.
+        lines[3:3] = [()] * 7
+    # Python 3.10 cannot read a null character from such a file.
+    text = _joined(lines, separator).replace("\0", "\N{REPLACEMENT CHARACTER}")
+    # On Windows, Orange needs a byte order mark to be sure of UTF-8. Elsewhere it does not, and
+    # Orange 3.38 would take the mark for a part of the first name.
+    is_marked = os.name == "nt" and not text.isascii()
+    with whole_file(path) as file:
+        file.write(text.encode("utf-8-sig" if is_marked else "utf-8", "replace"))
+
+
+def _joined(lines: Sequence[Sequence[str]], separator: str) -> str:
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(
+        lines
+    )
+    return text.getvalue()
+
+
 def _type_of(field: Field) -> str:
-    values = [_category(value) for value in field.values]
+    values = list(dict.fromkeys(map(_category, field.values)))
     if 2 <= len(values) <= _MOST_LISTED and all(map(_LISTABLE.fullmatch, values)):
         return " ".join(value.replace(" ", "\\ ") for value in values)
     return _TYPES[field.kind]
@@ -78,23 +108,30 @@ def _type_of(field: Field) -> str:
 
 def _category(name: str) -> str:
     """Add an invisible character to a category, such as "NA", that Orange would take for a gap."""
-    return f"{name.strip()}\N{ZERO WIDTH SPACE}" if name.strip() in MISSING else name
+    return f"{name.strip()}\N{ZERO WIDTH SPACE}" if name and name.strip() in MISSING else name
 
 
-def _texts(field: Field, column: Any) -> list[str]:
-    if field.kind in (CATEGORICAL, TEXT):
-        codes, names = coded(column)
-        names = list(map(_category, names)) if field.kind == CATEGORICAL else names
-        return list(np.array([*names, ""], dtype=object)[codes])
-    numbers = as_floats(column, field.kind)[0]
-    if field.kind == TIME:
-        return _times(numbers)
-    return [repr(each).removesuffix(".0") if np.isfinite(each) else "" for each in numbers.tolist()]
+def texts_of(field: Field, piece: Any) -> list[str]:
+    """Return a column's cells for Orange: the source's own, wherever Orange reads those."""
+    if field.kind == CATEGORICAL:
+        codes = np.nan_to_num(field.numbers(piece), nan=-1).astype(np.intp)
+        return list(np.array([*field.values, ""], dtype=object)[codes])
+    column = field.source_cells(piece)
+    if field.kind == TEXT:
+        places, names = coded(column)
+        return list(np.array([*names, ""], dtype=object)[places])
+    # Arrow's whole numbers would become text by way of floats.
+    texts = column.astype(str if column.dtype.kind in "fM" else object).map(str)
+    texts = texts.str.replace(",", ".").str.removesuffix(".0")
+    return list(map(partial(_readable, field.kind), texts, field.numbers(piece).tolist()))
 
 
-def _times(seconds: Any) -> list[str]:
-    """Write times as ISO dates, as briefly as loses nothing."""
-    known = seconds[~pd.isna(seconds)]
-    unit: Any = "us" if (known % 1).any() else "s" if (known % 86400).any() else "D"
-    times = np.rint(np.nan_to_num(seconds) * 1e6).astype(np.int64).astype("datetime64[us]")
-    return list(np.where(np.isnan(seconds), "", np.datetime_as_string(times, unit)))
+def _readable(kind: str, text: str, number: float) -> str:
+    if not np.isfinite(number):
+        return ""
+    if _READABLE[kind].fullmatch(text):
+        return text
+    if kind == TIME:
+        unit: Any = "us" if number % 1 else "s" if number % 86400 else "D"
+        return str(np.datetime_as_string(np.datetime64(round(number * 1e6), "us"), unit))
+    return repr(number).removesuffix(".0")

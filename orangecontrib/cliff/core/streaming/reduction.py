@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from orangecontrib.cliff.core.arrays import Ints
-from orangecontrib.cliff.core.dataset import Goal, NoTarget, NumericTarget, Target
 from orangecontrib.cliff.core.distances.plain import fit_plain_distance
 from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.core.ranking.sbbr import best_features
@@ -54,11 +53,11 @@ class Plan(NamedTuple):
 
 
 class Chosen(NamedTuple):
-    """The kept features, the prototypes with a way to count their rows, and the rows sampled."""
+    """The kept features, the prototypes with a way to count their rows, and the sample."""
 
     columns: Ints
     assignment: Assignment
-    n_sampled: int
+    sample: Batch
 
 
 def choose(stream: Stream, plan: Plan, progress: Progress) -> Chosen:
@@ -80,23 +79,16 @@ def choose(stream: Stream, plan: Plan, progress: Progress) -> Chosen:
     else:
         prototypes = _select_in_sample(stream, sample, plan, progress)
     assignment = Assignment(fit_plain_distance(sample.batch.features), prototypes)
-    return Chosen(columns, assignment, len(sample.batch))
+    return Chosen(columns, assignment, sample.batch)
 
 
 def _select_in_sample(stream: Stream, sample: Sample, plan: Plan, progress: Progress) -> Batch:
     """Select among the sample's rows, with the quota of the whole table."""
-    batch, rates, quota = sample.batch, sample.rates, plan.pipeline.quota
+    batch, quota = sample.batch, plan.pipeline.quota
     if quota.is_shared or quota.is_equal:
         quota = replace(quota, count=quota.total(stream.sizes))
     else:
         quota = replace(quota, count=tuple(quota.divided(stream.sizes, batch.labels.first_rows)))
-    # A class that was drawn more often must not seem larger than it is.
-    is_even = np.ptp(rates[stream.sizes > 0]) == 0
-    targets: dict[Goal, Target] = {
-        Goal.CLASSES: replace(batch.labels, weights=None if is_even else 1 / rates[batch.labels.y]),
-        Goal.NUMERIC: NumericTarget(batch.y),
-        Goal.NONE: NoTarget(len(batch)),
-    }
     pipeline = replace(plan.pipeline, quota=quota)
-    training = pipeline.prepare(batch.features, targets[stream.goal])
+    training = pipeline.prepare(batch.features, sample.target(stream))
     return batch.rows(pipeline.select(training, progress).rows)

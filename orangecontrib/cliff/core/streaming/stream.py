@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
 from typing import Any, Protocol, TypeVar
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orangecontrib.cliff.core.arrays import Floats, Ints
-from orangecontrib.cliff.core.dataset import Features, Goal, Labels
+from orangecontrib.cliff.core.dataset import Features, Goal, Labels, NoTarget, NumericTarget, Target
 from orangecontrib.cliff.core.work import Progress
 
 _Result = TypeVar("_Result")
@@ -119,6 +119,14 @@ class Sample:
     batch: Batch
     rates: Floats
     even: Ints
+
+    def target(self, stream: Stream) -> Target:
+        """Return the rows' target, weighted so that each class has its share of the stream."""
+        batch = self.batch
+        if stream.goal is not Goal.CLASSES:
+            return NoTarget(len(batch)) if stream.goal is Goal.NONE else NumericTarget(batch.y)
+        is_even = np.ptp(self.rates[stream.sizes > 0]) == 0
+        return replace(batch.labels, weights=None if is_even else 1 / self.rates[batch.labels.y])
 
 
 def draw_sample(stream: Stream, size: int, least: Ints, seed: int, progress: Progress) -> Sample:

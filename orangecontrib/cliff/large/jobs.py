@@ -1,0 +1,126 @@
+"""What each of the commands does."""
+
+import pickle
+import time
+from argparse import Namespace
+from dataclasses import fields
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from orangecontrib.cliff.columns.blanks import gap_shares, is_beyond_chance
+from orangecontrib.cliff.columns.spelling import match_names
+from orangecontrib.cliff.columns.wording import counted
+from orangecontrib.cliff.core.work import Progress, stage
+from orangecontrib.cliff.large import cluster
+from orangecontrib.cliff.large.errors import InputError
+from orangecontrib.cliff.large.fields import TEXT
+from orangecontrib.cliff.large.learning import learn
+from orangecontrib.cliff.large.passes import Source
+from orangecontrib.cliff.large.predicting import Scored, Scorer, field_for
+from orangecontrib.cliff.large.reading import open_files
+from orangecontrib.cliff.large.reduction import Request
+from orangecontrib.cliff.large.table import find_column, open_table
+from orangecontrib.cliff.large.writing import TABLES, check_output, whole_file
+
+_BLOCK_BYTES = 16_000_000
+
+
+class Job:
+    """Each command is a method, which writes `output` and returns its summary."""
+
+    def __init__(self, options: Namespace, progress: Progress, started: float) -> None:
+        self._options, self._progress, self._started = options, progress, started
+        self._types, self.output = dict(options.type), Path(options.output).expanduser()
+        self._workers = cluster.connect(options.workers, options.memory_limit, options.scheduler)
+
+    def reduce(self) -> str:
+        """Write a few rows that stand for all."""
+        given: dict[str, Any] = vars(self._options) | {"types": self._types}
+        request = Request(**{f.name: given[f.name] for f in fields(Request) if f.name in given})
+        request.check()
+        source = self._open(TABLES, request.target)
+        with self._workers:
+            result = request.run(source, self._progress)
+        result.save(self.output)
+        result.seconds = time.perf_counter() - self._started
+        return str(result)
+
+    def learn(self) -> str:
+        """Write a case model."""
+        options, progress = self._options, self._progress
+        source = self._open([".pkcls"], options.target)
+        with self._workers:
+            table = open_table(source, options.target, self._types, False, stage(progress, 0, 0.2))
+            parts, notes = learn(table, options.count, options.sample_size, stage(progress, 0.2, 1))
+        model = _model_files().as_model(*parts)
+        with whole_file(self.output) as file:
+            pickle.dump(model, file, protocol=4)
+        return self._summary([f"{model}\n", *notes], "Learned from", int(table.sizes.sum()))
+
+    def predict(self) -> str:
+        """Write all rows with a case model's predictions."""
+        try:
+            model = _model_files().open_model(Path(self._options.model).expanduser())
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        source, progress = self._open([".parquet", ".csv"], keep_blank=True), self._progress
+        declared = {find_column(source.names, name): kind for name, kind in self._types.items()}
+        about, variables = model.description, model.domain.attributes
+        # A training column that the model does without still claims its exact name.
+        known = dict.fromkeys(var.name for var in (*variables, *model.original_domain))
+        places = match_names(list(known), source.names).tolist()
+        own = [at for at, var in enumerate(variables) if var.compute_value is None]
+        read = [at for at in own if places[at] >= 0 and declared.get(places[at]) != TEXT]
+        lacking = {
+            "absent": [variables[at].name for at in own if at not in read],
+            "spare": [name for at, name in enumerate(source.names) if at not in places],
+        }
+        if not read:
+            raise InputError(_model_files().mismatch_text(True, **lacking))
+        columns = {at: field_for(about.fields[at], places[at], source) for at in read}
+        beside = self.output.resolve().parent
+        with TemporaryDirectory(".parts", ".", beside, ignore_cleanup_errors=True) as folder:
+            as_csv = self.output.suffix == ".csv"
+            scorer = Scorer(about.mixture, about.target, columns, Path(folder), as_csv)
+            with self._workers:
+                scored = scorer.run(source, declared, stage(progress, 0, 0.8))
+            with whole_file(self.output) as file:
+                scorer.join(scored, source.names, file, stage(progress, 0.8, 1))
+        warning = _model_files().mismatch_text(False, **lacking, **_unmatched(model, read, scored))
+        return self._summary([*source.notes.values(), warning], "Predicted", scored.n_rows)
+
+    def _open(self, endings: Any, target: str | None = None, keep_blank: bool = False) -> Source:
+        options, block_size = self._options, self._options.block_size or _BLOCK_BYTES
+        source = open_files(options.input, options.encoding, block_size, keep_blank)
+        check_output(self.output, endings, source.files)
+        # A misspelt name should not have to wait for the workers to start.
+        for name in filter(None, [target, *self._types]):
+            find_column(source.names, name)
+        self._progress(0)
+        return source
+
+    def _summary(self, lines: list[str], done: str, n_rows: int) -> str:
+        last = f"{done} {counted(n_rows, 'row')} in {time.perf_counter() - self._started:.1f} s."
+        return "\n".join([*filter(None, lines), last])
+
+
+def _model_files() -> Any:
+    """Load Orange, which only this process may do, and only for a model file."""
+    return import_module("orangecontrib.cliff.model_files")
+
+
+def _unmatched(model: Any, read: list[int], scored: Scored) -> dict[str, list[Any]]:
+    """Sort the features that were read by what went wrong with them, as `Mismatches` does."""
+    found: dict[str, list[Any]] = {"retyped": [], "unknown": [], "blank": []}
+    gaps = gap_shares(model.cases.X)
+    for at, unread, n_known, n_retyped in zip(read, *scored[3:], strict=True):
+        var = model.domain.attributes[at]
+        if n_retyped:
+            found["retyped"].append(var.name)
+        elif unread.count:
+            found["unknown"].append((var, unread.texts))
+        elif not n_known and is_beyond_chance(scored.n_rows, gaps[at]):
+            found["blank"].append(var.name)
+    return found

@@ -1,0 +1,46 @@
+"""What the user should know about how a table was read for training."""
+
+from typing import Any
+
+from orangecontrib.cliff.columns.notices import Column, Cures, find_notices
+from orangecontrib.cliff.columns.values import TIME
+from orangecontrib.cliff.columns.wording import counted, listed
+from orangecontrib.cliff.core.streaming.stream import Batch
+from orangecontrib.cliff.large.table import LargeTable
+
+_CURES = Cures(
+    merge="correct them in the file",
+    remove="declare its type as text",
+    retype="Write plain numbers, and dates like 2024-01-31.",
+)
+
+
+def training_notes(
+    table: LargeTable, sample: Batch, unread: Any, plain_distance: bool
+) -> list[str]:
+    """Return the notes, a line each. `unread` is what `LargeTable.collect` found."""
+    layout, n_used = table.layout, int(table.sizes.sum())
+    notes = [*table.source.notes.values(), *(field.note for field in layout.fields if field.note)]
+    notes += [
+        f"Unreadable as {field.kind}, and counted as missing: {counted(lost.count, 'cell')} of "
+        f"{field.name!r}, such as {listed(lost.texts[:3])}."
+        for field, lost in zip(layout.variables, unread, strict=True)
+        if lost.count
+    ]
+    if layout.target is None:
+        notes.append("There is no target, so the rows were chosen to lie near all others.")
+    elif layout.classes is None:
+        notes.append(f"The target {layout.target.name!r} was taken as numeric.")
+    # A column that has a note of its own needs no second one.
+    features = [Column(f.name, f.values, bool(f.note), f.kind == TIME) for f in layout.features]
+    target = [Column(layout.target.name, layout.target.values)] if layout.target else []
+    notices = find_notices(features, target, [], _CURES, sample.features.x, plain_distance)
+    notes += [notice.replace("\n", " ") for notice in notices if notice]
+    if n_unused := int(layout.starts[-1]) - n_used:
+        notes.append(f"Rows with no target took no part: {n_unused:,}.")
+    notes.append(f"Features: {listed([field.name for field in layout.features], 8)}.")
+    if layout.texts:
+        notes.append(f"Carried along as text: {listed([field.name for field in layout.texts])}.")
+    if len(sample) < n_used:
+        notes.append(f"The sample had {len(sample):,} rows; all rows were counted.")
+    return notes

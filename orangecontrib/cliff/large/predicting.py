@@ -1,0 +1,155 @@
+"""Predict every row. Workers write parts, which are then joined into one file."""
+
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyarrow import csv
+
+from orangecontrib.cliff.columns import phrases
+from orangecontrib.cliff.columns.shapes import NUMBERS
+from orangecontrib.cliff.columns.values import CATEGORICAL, NUMERIC, TIME, kind_of
+from orangecontrib.cliff.columns.wording import listed
+from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.models.cases.mixture import CaseMixture
+from orangecontrib.cliff.core.work import Progress, stage
+from orangecontrib.cliff.large import cells
+from orangecontrib.cliff.large.errors import InputError
+from orangecontrib.cliff.large.fields import Field, decimal_mark, read_numbers
+from orangecontrib.cliff.large.passes import Source, add_each, fold_partitions
+from orangecontrib.cliff.large.profile import no_rows, profile
+from orangecontrib.cliff.large.writing import free_name
+
+
+class Scored(NamedTuple):
+    """What the workers wrote, and for each field what they could not read."""
+
+    n_rows: int
+    #: Each part's partition, its first row's place in that, and its file.
+    parts: list[tuple[int, int, Path]]
+    #: The columns' places and types, and whether they have any value in a part of that type.
+    types: Counter[tuple[int, Any, bool]]
+    unread: Any
+    n_known: Any
+    n_retyped: Any
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A model, with the input's column for each feature that has one, by the feature's index."""
+
+    mixture: CaseMixture
+    target: phrases.Field
+    fields: dict[int, Field]
+    folder: Path
+    as_csv: bool
+
+    def run(self, source: Source, declared: Mapping[int, str], progress: Progress) -> Scored:
+        """Write all parts. `declared` has the types that the user gave, by the columns' places."""
+        fields = dict(self.fields)
+        if numeric := [at for at, f in fields.items() if f.parse and f.kind == NUMERIC]:
+            # Only a whole column tells what its decimal mark is.
+            found = profile(source, None, set(), stage(progress, 0, 0.4))
+            commas, progress = found.has_commas(declared), stage(progress, 0.4, 1)
+            for at in numeric:
+                field, column = fields[at], found.columns[fields[at].place]
+                if column.shapes.keys() & NUMBERS:
+                    parse = decimal_mark(field.name, column, commas, declared.get(field.place))
+                    fields[at] = replace(field, parse=parse)
+        scored = fold_partitions(source, replace(self, fields=fields)._score, add_each, progress)
+        if scored is None:
+            raise no_rows()
+        return Scored(*scored)
+
+    def names(self, taken: Sequence[str]) -> list[str]:
+        """Return the names of the output's columns."""
+        added = ["prediction", "case", *(f"P({name})" for name in self.target.values)]
+        return [*taken, *(free_name(name, taken) for name in added)]
+
+    def _score(self, piece: Any, number: int, offset: int) -> Scored:
+        fields, prototypes = list(self.fields.values()), self.mixture.prototypes
+        values, unread = read_numbers(fields, piece)
+        n_known = np.isfinite(values).sum(axis=0)
+        # A number could count days or seconds, so it is no time.
+        kinds = [{kind_of(cells.column_of(piece, f.place)), f.kind} for f in fields]
+        is_retyped = np.array([each == {NUMERIC, TIME} for each in kinds])
+        x = np.full((prototypes.width, len(piece)), np.nan)
+        x[list(self.fields)] = np.where(is_retyped, np.nan, values).T
+        found = self.mixture.predict(Features(x.T, prototypes.n_values))
+        predictions = pa.array(found.values)
+        if self.target.values:
+            predictions = pa.array(self.target.values).take(predictions)
+        elif self.target.is_time:
+            predictions = pa.array(np.rint(found.values).astype("datetime64[s]"))
+        columns = [*piece.columns, predictions, found.deciders + 1, *found.probabilities.T]
+        table = pa.table(columns, self.names(piece.column_names), metadata=piece.schema.metadata)
+        path = self.folder / f"{number}-{offset}"
+        with pa.OSFile(str(path), "wb") as file:
+            if self.as_csv:
+                table = pa.table(list(map(cells.flat, table.columns)), table.column_names)
+                csv.write_csv(table, file, csv.WriteOptions(include_header=False))
+            else:
+                with pa.ipc.new_stream(file, table.schema) as writer:
+                    writer.write_table(table)
+        types = Counter((at, c.type, c.null_count < len(c)) for at, c in enumerate(table.columns))
+        parts = [(number, offset, path)]
+        return Scored(len(piece), parts, types, unread, n_known, n_known * is_retyped)
+
+    def join(self, scored: Scored, names: list[str], file: Any, progress: Progress) -> None:
+        """Write the parts to one file, in their order. `names` are the input's."""
+        names, parts = self.names(names), _each_once(scored.parts, progress)
+        if self.as_csv:
+            csv.write_csv(pa.table([pa.array([], pa.string())] * len(names), names), file)
+            for part in parts:
+                shutil.copyfileobj(part, file)
+            return
+        tables = (pa.ipc.open_stream(part).read_all() for part in parts)
+        first = next(tables)
+        schema = _common_schema(names, scored.types).with_metadata(first.schema.metadata or {})
+        # Measurements seldom repeat, and finding that out takes most of the time.
+        repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
+        with pq.ParquetWriter(file, schema, use_dictionary=repeating) as writer:
+            for table in chain([first], tables):
+                columns = [c if c.null_count < len(c) else pa.nulls(len(c)) for c in table.columns]
+                writer.write_table(pa.table(columns, schema.names).cast(schema))
+
+
+def field_for(known: phrases.Field, place: int, source: Source) -> Field:
+    """Return how to read a column as a model's feature."""
+    kind = CATEGORICAL if known.values else TIME if known.is_time else NUMERIC
+    parse = cells.as_words if place in source.raw else None
+    return Field(source.names[place], place, kind, parse, known.values)
+
+
+def _each_once(parts: list[tuple[int, int, Path]], progress: Progress) -> Iterator[Any]:
+    """Open the parts in their order, and free each one's room on the disk after it."""
+    for done, (_, _, path) in enumerate(sorted(parts), 1):
+        with pa.OSFile(str(path)) as part:
+            yield part
+        path.unlink()
+        progress(done / len(parts))
+
+
+def _common_schema(names: list[str], types: Iterable[tuple[int, Any, bool]]) -> Any:
+    """Give each column a type that holds its cells from all files."""
+    fields, found = [], defaultdict(set)
+    for place, kind, is_filled in types:
+        found[place, is_filled].add(kind)
+    for place, name in enumerate(names):
+        kinds = found[place, True] or {min(found[place, False], key=str)}
+        if len(kinds) > 1:
+            kinds = {kind.value_type if pa.types.is_dictionary(kind) else kind for kind in kinds}
+        schemas = [pa.schema({name or f"column {place + 1}": kind}) for kind in kinds]
+        try:
+            fields += pa.unify_schemas(schemas, promote_options="permissive")
+        except pa.ArrowException:
+            cause = f"The files give {name!r} the types {listed(sorted(map(str, kinds)))}."
+            raise InputError(cause, "Give it one type in all, or write a .csv file.") from None
+    return pa.schema(fields)

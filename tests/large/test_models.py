@@ -1,0 +1,204 @@
+"""The commands `learn` and `predict`, against what the same model does in Orange."""
+
+import os
+import pickle
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from Orange.data import Domain, Table
+from Orange.preprocess import Normalize, SelectBestFeatures
+
+from orangecontrib.cliff import CaseLearner, CLIFFLearner
+from orangecontrib.cliff.columns.wording import NewDataWarning
+
+from .frames import mixed
+
+FRAME = mixed(300)
+ADDED = ["prediction", "case", "P(low)", "P(mid)", "P(top)"]
+
+
+def load(path):
+    return pickle.loads(Path(path).read_bytes())
+
+
+def table_of(path, target):
+    data = Table(str(path))
+    features = [var for var in data.domain.attributes if var.name != target]
+    return data.transform(Domain(features, data.domain[target], data.domain.metas))
+
+
+@pytest.fixture(scope="module")
+def training(tmp_path_factory):
+    FRAME.to_csv(path := tmp_path_factory.mktemp("training") / "in.csv", index=False)
+    return table_of(path, "label")
+
+
+@pytest.fixture(scope="module")
+def fitted(training):
+    return CaseLearner()(training)
+
+
+@pytest.fixture
+def model(fitted, command):
+    Path("m.pkcls").write_bytes(pickle.dumps(fitted))
+    return load("m.pkcls")
+
+
+def assert_predicted(scored, model, data):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", NewDataWarning)
+        classes, probabilities = model(data, model.ValueProbs)
+        cases = model.memberships(data).argmax(axis=1) + 1
+    assert scored["prediction"].tolist() == [model.domain.class_var.str_val(c) for c in classes]
+    assert scored["case"].astype(int).tolist() == cases.tolist()
+    np.testing.assert_allclose(scored[ADDED[2:]].astype(float), probabilities, atol=1e-9)
+
+
+@pytest.mark.parametrize("target", ["label", "size"])
+def test_a_table_within_the_sample_gets_the_model_of_the_canvas(target, command):
+    FRAME.assign(name=[f"person {n + 1}" for n in FRAME.index]).to_csv("in.csv", index=False)
+    printed = command(f"in.csv --target {target} -o m.pkcls --block-size 4kB", "learn").out
+    data, model = table_of("in.csv", target), load("m.pkcls")
+    expected = CaseLearner()(data)
+    assert str(expected) in printed
+    assert model.case_names == [f"person {n}, row {n}" for n in expected.row_numbers]
+    np.testing.assert_allclose(model.memberships(Table("in.csv")), expected.memberships(data))
+    np.testing.assert_allclose(model.reasons(data[:3]), expected.reasons(data[:3]))
+    if target == "size":
+        assert command("m.pkcls in.csv -o out.parquet", "predict").status == 0
+        scored = pd.read_parquet("out.parquet")
+        assert list(scored)[-3:] == ["name", "prediction", "case"]
+        np.testing.assert_allclose(scored["prediction"], expected(data))
+
+
+def test_a_sampled_model_has_the_true_shares_and_counts_all_rows(command):
+    frame = mixed(6000)
+    frame["label"] = np.where((frame["label"] == "top") & (frame.index % 4 == 0), "rare", "usual")
+    frame.loc[:99, "label"] = None
+    frame.to_parquet("in.parquet", row_group_size=1500)
+    frame.to_csv("in.csv", index=False)
+    options = "--target label -o m.pkcls --sample-size 600 --count 4 --block-size 1kB"
+    assert "The sample had" in command(f"in.parquet {options}", "learn").out
+    model, data = load("m.pkcls"), table_of("in.csv", "label")
+    np.testing.assert_array_equal(model.cases.X, data.X[np.array(model.row_numbers) - 1])
+    data = data[100:]
+    # A third of the sample is rare, and a twentieth of the table.
+    assert model(data, model.Probs)[:, 0].mean() == pytest.approx(0.05, abs=0.02)
+    sizes = np.bincount(model.memberships(data).argmax(axis=1), minlength=len(model.cards))
+    assert [card.stands_for for card in model.cards] == sorted(sizes)[::-1] == sizes.tolist()
+    assert 2 <= len(model.cards) <= 4
+    for card in model.cards:
+        rows = np.ones(len(data), dtype=bool)
+        for trait in card.traits:
+            rows &= trait.holds(data.X[:, trait.feature])
+        assert (card.total, card.matches) == (5900, rows.sum())
+        assert card.rate == pytest.approx((data.Y[rows] == card.value).mean())
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.parquet"])
+def test_the_cells_of_a_csv_file_are_unchanged(output, model, training, command):
+    cells = ["007", " NA ", "1.10", 'O\'Neil, "Bo"\nJr', "=1+1", "100000000000000001"] * 50
+    frame = FRAME.iloc[:, ::-1].rename(columns=str.upper).assign(case=cells)
+    frame.to_csv("in.csv", index=False, sep=";", decimal=",")
+    outcome = command(f"m.pkcls in.csv -o {output} --block-size 2kB", "predict")
+    assert outcome.out.startswith("Predicted 300 rows")
+    as_text = {"dtype": str, "keep_default_na": False}
+    scored = pd.read_csv(output, **as_text) if output == "out.csv" else pd.read_parquet(output)
+    pd.testing.assert_frame_equal(
+        scored.iloc[:, :7].fillna(""), pd.read_csv("in.csv", sep=";", **as_text), check_dtype=False
+    )
+    assert_predicted(
+        scored.drop(columns="case").rename(columns={"case (1)": "case"}), model, training
+    )
+    assert sorted(os.listdir()) == ["in.csv", "m.pkcls", output]
+
+
+def test_the_cells_of_parquet_files_keep_their_types(model, training, command):
+    frame = FRAME.astype({"colour": "category"}).assign(
+        user=pd.array([10**17 + 1, None] * 150),
+        tags=[["a", "b"], None] * 150,
+        month=FRAME["day"].dt.to_period("M"),
+        note=[None] * 200 + ["late"] * 100,
+    )
+    frame[:200].assign(note=np.nan).to_parquet("9.parquet", row_group_size=15, index=False)
+    frame[200:].to_parquet("10.parquet", index=False)
+    assert command("m.pkcls *.parquet -o out.csv --block-size 1kB", "predict").status == 0
+    assert pd.read_csv("out.csv", dtype=str).loc[0, ["user", "tags", "month"]].tolist() == [
+        "100000000000000001",
+        "['a', 'b']",
+        str(frame["month"][0]),
+    ]
+    assert command("m.pkcls *.parquet -o out.parquet --block-size 1kB", "predict").status == 0
+    assert pq.read_table("out.parquet").drop_columns(ADDED).equals(pa.table(frame))
+    assert_predicted(pd.read_parquet("out.parquet"), model, training)
+
+
+def test_new_data_is_matched_and_warned_of_as_in_orange(model, command):
+    frame = FRAME.drop(columns="label").rename(columns={"visits": "visit"}).astype({"size": object})
+    frame["noise"], frame.loc[5, "size"], frame.loc[299] = np.nan, "unknown", None
+    frame.loc[[1, 250], "colour"] = ["RED", "bleu"]
+    frame.to_csv("in.csv", index=False)
+    printed = command("m.pkcls in.csv -o out.csv --block-size 2kB", "predict").out
+    with pytest.warns(NewDataWarning) as caught:
+        model(Table("in.csv"))
+    causes = [line for line in str(caught[0].message).splitlines() if "Edit Domain" not in line]
+    assert len(causes) >= 5
+    assert set(causes) <= set(printed.splitlines())
+    assert "Edit Domain" not in printed
+    # Orange's reader drops the last row, which has no values.
+    scored = pd.read_csv("out.csv")
+    assert len(scored) == 300
+    assert_predicted(scored[:299], model, Table("in.csv"))
+
+
+def test_numbers_are_not_taken_for_times(model, training, command):
+    FRAME.assign(day=20240131).to_parquet("in.parquet")
+    printed = command("m.pkcls in.parquet -o out.csv", "predict").out
+    assert "only one of the tables, and counted as missing: 'day'" in printed
+    without = training.transform(Domain(training.domain.attributes[:-1]))
+    assert_predicted(pd.read_csv("out.csv"), model, without)
+
+
+def test_a_preprocessor_may_drop_features(training, command):
+    model = CaseLearner(preprocessors=SelectBestFeatures(k=2))(training)
+    Path("m.pkcls").write_bytes(pickle.dumps(model))
+    FRAME[[var.name for var in model.domain.attributes]].to_parquet("in.parquet")
+    assert command("m.pkcls in.parquet -o out.csv", "predict").out.startswith("Predicted")
+    assert_predicted(pd.read_csv("out.csv"), model, training)
+
+
+@pytest.mark.parametrize(
+    ("learner", "message"),
+    [(CaseLearner(3, Normalize()), "only drops features"), (CLIFFLearner(), "no case model")],
+    ids=["normalized", "kNN"],
+)
+def test_other_models_are_refused(learner, message, training, command):
+    Path("m.pkcls").write_bytes(pickle.dumps(learner(training)))
+    assert message in command("m.pkcls in.parquet -o out.csv", "predict").errors[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "message"),
+    [
+        ("learn", "in.parquet -o out.pkcls", "required: --target"),
+        ("learn", "in.parquet -o out.tab --target label", "ends in .pkcls"),
+        ("learn", "in.parquet -o out.pkcls --target label --count 2", "at least 3 cases"),
+        ("predict", "in.parquet m.pkcls -o out.csv", "Cannot open the model"),
+        ("predict", "m.pkcls in.parquet -o in.parquet", "one of the inputs"),
+        ("predict", "m.pkcls other.parquet -o out.csv", "none of the features"),
+        ("predict", "m.pkcls in.parquet words.parquet -o out.parquet", "give 'visits' the types"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_no_file(name, line, message, model, command):
+    FRAME.to_parquet("in.parquet")
+    FRAME.assign(visits="many").to_parquet("words.parquet")
+    FRAME.add_prefix("x").to_parquet("other.parquet")
+    status, _, (error,) = command(line, name)
+    assert status
+    assert message in error
+    assert len(os.listdir()) == 4
