@@ -31,6 +31,7 @@ CASES = {
     ): ["cliff leak"],
     "cliff.Data > rows.Data, rows.Matching Data > score.Data": ["cliff leak"],
     "cliff.Data > score.Data": ["cliff no_effect"],
+    "cleaner.Corrected Data > score.Data": ["cleaner leak"],
     "cleaner.Selected Data > score.Data": ["cleaner leak"],
     "cleaner.Data > rows.Data, rows.Matching Data > score.Data": ["cleaner leak"],
     (

@@ -4,11 +4,12 @@ import pytest
 from Orange.data import Domain, Table
 
 from orangecontrib.cliff.tutorials.headless import running
-from tests.widgets.wiring.canvas import links_of, node, settle, widget, wire
+from tests.widgets.wiring.canvas import NAMES, links_of, node, settle, widget, wire
 
+NAMES.setdefault("cases", "CLIFF Cases")
 IRIS = Table("iris")
 SHORT = IRIS.transform(Domain(IRIS.domain.attributes[:3], IRIS.domain.class_var))
-each_learner = pytest.mark.parametrize("name", ["learner"])
+each_learner = pytest.mark.parametrize("name", ["learner", "cases"])
 
 
 @each_learner
