@@ -47,16 +47,21 @@ LEARNERS = {
 }
 
 
+def class_scores(truth: np.ndarray, predicted: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """Return the accuracy, the AUC and the Brier score, times 100."""
+    y = truth.astype(int)
+    auc = np.mean([roc_auc_score(y == label, chances[:, label]) for label in np.unique(y)])
+    brier = np.square(chances - np.eye(chances.shape[1])[y]).sum(axis=1).mean()
+    return 100 * np.array([(predicted == y).mean(), auc, brier])
+
+
 def score(learner: Learner, data: Table, noisy: bool = False) -> np.ndarray:
-    """Return the mean accuracy, AUC and Brier score over the folds, times 100."""
+    """Return the means of `class_scores` over the folds."""
     scores = []
     for train, test in folds(data, noisy):
-        model, y = learner(train), test.Y.astype(int)
-        predicted, chances = model(test, model.ValueProbs)
-        auc = np.mean([roc_auc_score(y == label, chances[:, label]) for label in np.unique(y)])
-        brier = np.square(chances - np.eye(chances.shape[1])[y]).sum(axis=1).mean()
-        scores.append([(predicted == y).mean(), auc, brier])
-    return 100 * np.mean(scores, axis=0)
+        model = learner(train)
+        scores.append(class_scores(test.Y, *model(test, model.ValueProbs)))
+    return np.mean(scores, axis=0)
 
 
 def report(learners: dict[str, Learner], tables: dict[str, Table], noisy: bool) -> None:

@@ -12,6 +12,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 WIDGETS = [
+    "CLIFF Cases",
     "SBBR Feature Ranker",
     "CLIFF Selector",
     "FastMap",
@@ -19,7 +20,7 @@ WIDGETS = [
     "CLIFF Inspector",
     "Reduction Sweep",
 ]
-LEARNERS = ["Default chain", "Published chain", "kNN on all rows"]
+LEARNERS = ["Default chain", "Published chain", "kNN on all rows", "CLIFF Cases"]
 
 
 def run(*command, **options):

@@ -12,6 +12,7 @@ from orangecontrib.cliff.tutorials import __main__ as command
 from orangecontrib.cliff.tutorials import example_paths
 from orangecontrib.cliff.tutorials.headless import running, scores, settle
 from tests import tables
+from tests.widgets.wiring.conftest import no_remembered_settings  # noqa: F401
 
 
 def widgets_of(workflow):

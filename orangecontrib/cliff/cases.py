@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
 from Orange.data import Domain, Table, Variable
 from Orange.preprocess import Preprocess
 
@@ -164,6 +165,16 @@ class CaseLearner(PrototypeLearner):
         self.count = arguments.whole_or_auto("count", count)
         self.name = "CLIFF Cases"
 
+    def __call__(self, data: Table, progress_callback: Progress | None = None) -> CaseModel:
+        """Fit a model. See `PrototypeLearner`."""
+        model: CaseModel = super().__call__(data, progress_callback)
+        numbers, ids = np.array(model.row_numbers), model.cases.ids
+        # A preprocessor that drops rows changes their numbers, but not their ids.
+        is_moved = not np.array_equal(data.ids.take(numbers - 1, mode="clip"), ids)
+        if is_moved and np.isin(ids, data.ids).all():
+            model.row_numbers = [int((data.ids == each).argmax()) + 1 for each in ids]
+        return model
+
     def incompatibility_reason(self, domain: Domain) -> str | None:
         """Say why a domain's target is unsuitable; None if it is fine."""
         if not domain.class_vars:
@@ -172,6 +183,10 @@ class CaseLearner(PrototypeLearner):
 
     def _fit(self, data: Table, progress: Progress) -> CaseModel:
         features, target, rows, _ = training_of(data, self.incompatibility_reason)
+        if (np.diff(data.ids[rows]) < 0).any():
+            # Which of several identical rows becomes a case must not depend on their order.
+            order = np.argsort(data.ids[rows], kind="stable")
+            features, target, rows = features.rows(order), target.rows(order), rows[order]
         times = [at for at, var in enumerate(data.domain.attributes) if var.is_time]
         kept, mixture, cards = fit_cases(features, target, self.count, times, progress)
         return CaseModel(data[rows[kept]], mixture, cards, rows[kept] + 1)

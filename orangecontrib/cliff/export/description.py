@@ -104,9 +104,10 @@ class Description:
 def card_html(card: CardText) -> str:
     """Return the contents of one card as HTML."""
     traits = "".join(f"<li>{escape(trait)}</li>" for trait in card.traits)
-    about = escape(" · ".join(filter(None, [card.name, card.size])))
+    about = escape(" · ".join(filter(None, [card.name, card.size]))).replace(" %", "&nbsp;%")
+    check = escape(card.check).replace(" %", "&nbsp;%")
     lesser = f"<div><i>{escape(card.lesser)}</i></div>" if card.lesser else ""
     return (
         f"<div><b>{escape(card.title)}</b></div><div>{about}</div>"
-        f'<ul style="margin: 4px 0">{traits}</ul>{lesser}<div>{escape(card.check)}</div>'
+        f'<ul style="margin: 4px 0">{traits}</ul>{lesser}<div style="margin-top: 4px">{check}</div>'
     )

@@ -8,11 +8,9 @@ from AnyQt.QtCore import QSize
 from AnyQt.QtGui import QColor
 from Orange.base import Learner, Model
 from Orange.data import Table
-from Orange.preprocess import Preprocess
-from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.utils.widgetpreview import WidgetPreview
-from Orange.widgets.widget import Input, Msg, Output
+from Orange.widgets.widget import Msg, Output
 
 from orangecontrib.cliff import CLIFFLearner, CLIFFModel
 from orangecontrib.cliff.columns.wording import counted
@@ -20,6 +18,7 @@ from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import Job
 from orangecontrib.cliff.widgets.shared.controls import Form, add_to, describe_kept, note
 from orangecontrib.cliff.widgets.shared.display import Bar
+from orangecontrib.cliff.widgets.shared.learning import LearnerWidget
 from orangecontrib.cliff.widgets.shared.selecting import SelectingWidget, describe_options
 from orangecontrib.cliff.widgets.views.table import Column, ColumnTable
 
@@ -40,7 +39,7 @@ def _weight_columns(model: CLIFFModel) -> list[Column]:
     ]
 
 
-class OWCLIFFkNN(SelectingWidget):
+class OWCLIFFkNN(SelectingWidget, LearnerWidget):
     """A learner that selects prototypes and lets the nearest vote."""
 
     name = "CLIFF kNN"
@@ -48,9 +47,6 @@ class OWCLIFFkNN(SelectingWidget):
     icon = icon_path("CLIFFkNN")
     priority = 40
     keywords = "cliff knn, nearest neighbours, nearest neighbors, prototype, learner, classifier"
-
-    class Inputs(SelectingWidget.Inputs):
-        preprocessor = Input("Preprocessor", Preprocess)
 
     class Outputs:
         learner = Output("Learner", Learner, default=True, dynamic=False)
@@ -61,26 +57,16 @@ class OWCLIFFkNN(SelectingWidget):
     class Information(SelectingWidget.Information):
         fewer = Msg("There are more neighbours than prototypes, so {} will vote.")
 
-    learner_name = Setting("", schema_only=True)
     #: How many prototypes vote; 0 lets them vote by distance.
     n_neighbors = Setting(0)
     weigh_features = Setting(True)
     old_defaults = {"method": "coverage", "n_neighbors": 1}
 
     fitted_outputs = ("prototypes",)
-    preprocessor: Preprocess | None = None
 
     def setup_gui(self) -> None:
         """Create the controls and the view."""
-        gui.lineEdit(
-            self.controlArea,
-            self,
-            "learner_name",
-            box="Name",
-            placeholderText=self.name,
-            tooltip="How other widgets will call this learner and its model.",
-            callback=self.settings_changed,
-        )
+        self.add_name_control()
         self.add_selection_controls({"n_neighbors": 1, "weigh_features": False})
         self.headline, self.table = note(), ColumnTable(selectionMode=ColumnTable.NoSelection)
         add_to(self.mainArea, self.headline, self.table)
@@ -104,30 +90,14 @@ class OWCLIFFkNN(SelectingWidget):
         """Tell whether the distance is not learned."""
         return not self.weigh_features
 
-    def setCaption(self, caption: str) -> None:
-        """Let a learner with no name of its own follow the name of its node."""
-        super().setCaption(caption)
-        # The canvas sets the first caption before the controls exist.
-        if hasattr(self, "learner") and caption != self.learner.name:
-            self.controls.learner_name.setPlaceholderText(caption)
-            if not self.learner_name:
-                self.settings_changed()
-
-    @Inputs.preprocessor
-    def set_preprocessor(self, preprocessor: Preprocess | None) -> None:
-        """Take the steps that precede selection."""
-        self.preprocessor = preprocessor
-
-    def send_recipe(self) -> None:
-        """Send the Learner."""
-        self.learner = CLIFFLearner(
+    def create_learner(self) -> CLIFFLearner:
+        """Return the learner."""
+        return CLIFFLearner(
             n_neighbors=self.n_neighbors or "auto",
             weigh_features=self.weigh_features,
             preprocessors=self.preprocessor,
             **self.selection_options(),
         )
-        self.learner.name = self.learner_name or self.captionTitle or self.name
-        self.Outputs.learner.send(self.learner)
 
     def job(self) -> Job | None:
         """Fit the model."""

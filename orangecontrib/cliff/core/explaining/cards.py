@@ -10,7 +10,7 @@ from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget, re
 from orangecontrib.cliff.core.explaining.traits import MOST_TRAITS, Trait, find_traits
 from orangecontrib.cliff.core.work import Progress, silent
 
-_SAMPLE, _GROUP_SAMPLE = 6000, 100
+_SAMPLE, _GROUP_SAMPLE = 3000, 100
 
 
 @dataclass(frozen=True)

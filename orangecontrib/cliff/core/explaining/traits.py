@@ -124,7 +124,8 @@ def _choose(
         merits = (scores + 0.03 * marking + 0.04 * strength).round(12)
         best = int(np.where(is_useful, merits, -np.inf).argmax())
         chosen.append(best)
-        score, left, figures = scores[best], rows[best], figures * has[best, :, None]
+        score, left, kept = scores[best], rows[best], matrix[best] > 0
+        matrix, figures = matrix[:, kept], figures[kept]
 
 
 def _category_options(feature: int, values: Floats, own: int, group: Bools) -> Iterator[Trait]:
@@ -141,20 +142,19 @@ def _limit_options(
     feature: int, values: Floats, own: float, group: Bools, sides: Bools, is_time: bool
 ) -> Iterator[Trait]:
     """Offer round limits that keep the row and most of the group."""
-    known = values[np.isfinite(values)]
-    inside = np.append(values[group & np.isfinite(values)], own)
-    distinct = np.unique(np.append(known, own))
+    distinct = np.unique(np.append(values[np.isfinite(values)], own))
     if len(distinct) < 2:
         return
-    low, high = np.quantile(distinct, [0.25, 0.75], method="nearest")
+    inside = np.sort(np.append(values[group & np.isfinite(values)], own))
+    low, high = distinct[len(distinct) // 4], distinct[3 * len(distinct) // 4]
     digits = -int(np.floor(np.log10(max(high / 8 - low / 8, 1e-300))))
-    if not (distinct % 1).any():
+    if (distinct == np.floor(distinct)).all():
         digits = min(digits, 0)
     step = 10.0**-digits if not is_time else _DAY if high - low > 5 * _DAY else 1
     for side, sign in enumerate((1, -1)):
         # An upper limit is a lower limit of the negated values.
-        edges = np.minimum(np.quantile(sign * inside, _LEFT_OUT, method="lower"), sign * own)
+        edges = np.minimum(sign * inside[::sign][(_LEFT_OUT * len(inside)).astype(int)], sign * own)
         for steps in np.unique(np.floor(edges / step + 1e-9)).tolist() if sides[side] else ():
             limit = steps * step if is_time else round(steps * step, digits)
-            if limit <= sign * own and (sign * known < limit).any():
+            if limit <= sign * own and sign * distinct[::sign][0] < limit:
                 yield Trait(feature, low=limit) if sign > 0 else Trait(feature, high=-limit + 0.0)

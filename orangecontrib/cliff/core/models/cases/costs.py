@@ -64,5 +64,10 @@ def places_among(points: Floats, values: Floats, is_categorical: bool) -> Floats
     if is_categorical:
         places = np.searchsorted(points[:-1], values)
         return np.where(points[places] == values, places, np.nan)
+    is_known, exponent = np.isfinite(values), int(np.frexp(abs(points).max())[1])
+    if abs(exponent) > 500:
+        # The slopes between such tiny or huge numbers would overflow.
+        values = np.ldexp(values.clip(points[0], points[-1]), -exponent)
+        points = np.ldexp(points, -exponent)
     found = np.minimum(np.interp(values, points, np.arange(len(points))), len(points) - 1)
-    return np.where(np.isfinite(values), found, np.nan)
+    return np.where(is_known, found, np.nan)

@@ -123,7 +123,7 @@ def descend(
         rows = np.arange(first, first + size) % n_rows
         first += size
         centred = basis.centred(rows)
-        if dropout:
+        if dropout > 0.01:
             # Hiding values at random keeps a small table's model from leaning on few features.
             centred *= (rng.random((len(now.shared), size)) >= dropout)[basis.feature]
         memberships = softmax(now.biases[:, None] - slopes.T @ centred, axis=0)

@@ -75,7 +75,7 @@ def fit_mixture(
         outcomes[:, classes] = loss.outcomes(strata[weights.rows])
     else:
         outcomes = target.y[cases].astype(float)
-    tables, biases, shares = tabulate(weights, basis, columns, search.rows, search.evidence)
+    tables, biases, shares = tabulate(weights, basis, columns, search.centred, search.evidence)
     return cases, CaseMixture(features.rows(cases), tables, biases, outcomes, shares)
 
 
@@ -119,12 +119,12 @@ class _Search:
 
     def __init__(self, basis: Basis, loss: Loss, rows: Ints, evidence: Floats) -> None:
         self.basis, self.loss, self.rows, self.evidence = basis, loss, rows, evidence
-        self._centred = basis.centred(rows)
+        self.centred = basis.centred(rows)
 
     def run(self, evidence: Floats, limit: int | None, progress: Progress) -> Weights:
         """Return the fitted weights."""
         basis, loss, size = self.basis, self.loss, len(evidence) / _STEPS_ROWS
-        steps = max(int(_STEPS * size ** (0.25 if size > 1 else 0.35)), 40)
+        steps = max(int(_STEPS * size ** (0.2 if size > 1 else 0.35)), 40)
         weights = self._seeded(limit or 0)
         for done in range(_ROUNDS - 1):
             report = stage(progress, done / (_ROUNDS + 1), (done + 1) / (_ROUNDS + 1))
@@ -144,20 +144,23 @@ class _Search:
 
     def _seeded(self, at_least: int) -> Weights:
         basis, loss = self.basis, self.loss
-        relevance = loss.relevance(basis, self._centred, self.rows)
+        relevance = loss.relevance(basis, self.centred, self.rows)
         relevance = np.sqrt(relevance / max(relevance.max(), 1e-12) + 0.02).astype(np.float32)
-        points = (self._centred * relevance[basis.feature, None] * np.sqrt(basis.unit / 2)).T
-        rows = self.rows[loss.seeds(points, self.rows, self.evidence.sum(), at_least)]
+        points = (self.centred * (relevance[basis.feature, None] * np.sqrt(basis.unit / 2))).T
+        total = self.evidence.sum()
+        # Many rows can support more cases.
+        at_least = max(at_least, min(int(total**0.3), 28))
+        rows = self.rows[loss.seeds(points, self.rows, total, at_least)]
         shared = 0.7 * relevance * min(1, 3 / float(np.linalg.norm(relevance)))
         signs, biases = basis.signs(rows), np.zeros(len(rows), dtype=np.float32)
         return Weights(rows, loss.y[rows], biases, signs, shared, np.zeros_like(signs))
 
     def _memberships(self, weights: Weights) -> Floats:
-        return softmax(weights.scores(self.basis, self._centred), axis=0)
+        return softmax(weights.scores(self.basis, self.centred), axis=0)
 
     def _pruned(self, weights: Weights, most: int | None, worth: bool = True) -> Weights:
         """Drop cases one at a time, always the one that is missed least."""
-        scores, total = weights.scores(self.basis, self._centred), self.evidence.sum()
+        scores, total = weights.scores(self.basis, self.centred), self.evidence.sum()
         kept = np.arange(len(scores))
         while len(kept) > 1:
             values, is_over = weights.values[kept], len(kept) > (most or len(kept))
@@ -180,9 +183,9 @@ class _Search:
         basis, memberships = self.basis, self._memberships(weights)
         claims = self.loss.claims(memberships, weights.values, self.rows) * self.evidence
         claims = (claims / claims.sum(axis=1, keepdims=True)).astype(np.float32)
-        means, sizes = self._centred @ claims.T + basis.means, abs(weights.slopes(basis))
+        means, sizes = self.centred @ claims.T + basis.means, abs(weights.slopes(basis))
         # The first term is a row's mean weighted distance to the claimed rows, up to a constant.
-        oddness = ((1 - 2 * means) * sizes).T @ self._centred - 0.5 * np.log(memberships + 1e-9)
+        oddness = ((1 - 2 * means) * sizes).T @ self.centred - 0.5 * np.log(memberships + 1e-9)
         oddness = oddness + self.loss.mismatch(weights.values, self.rows)
         # A case can have no costs for a feature that it lacks.
         oddness += 3 * basis.by_feature(sizes).T @ np.isnan(basis.places[:, self.rows])

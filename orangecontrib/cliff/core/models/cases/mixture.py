@@ -111,7 +111,7 @@ class CaseMixture(FittedModel):
 
     def _chunks(self, features: Features) -> list[slice]:
         width = max(2 * len(self.tables), len(self.biases))
-        return slices(len(features), max(CHUNK_CELLS // width, 1024))
+        return slices(len(features), max(CHUNK_CELLS // (2 * width), 1024))
 
     def _columns(self, features: Features) -> Floats:
         return np.ascontiguousarray(features.storage.dense_columns(self.used).T)

@@ -16,7 +16,7 @@ _ROWS = 1000
 
 
 def tabulate(
-    weights: Weights, basis: Basis, columns: Ints, rows: Ints, evidence: Floats
+    weights: Weights, basis: Basis, columns: Ints, centred: Floats, evidence: Floats
 ) -> tuple[list[CostTable], Floats, Floats]:
     """Return the tables of the features in use, the cases' biases, and their shares.
 
@@ -26,8 +26,8 @@ def tabulate(
         The fitted model.
     columns : ndarray
         The basis's features, as indices into the table.
-    rows, evidence : ndarray
-        A sample of the basis's rows, and their weights.
+    centred, evidence : ndarray
+        The centred columns of a sample of the rows, and those rows' weights.
     """
     slopes = weights.slopes(basis).astype(float)
     # What all cases charge for a column does not tell them apart.
@@ -38,8 +38,7 @@ def tabulate(
     # A column whose cost falls is charged for what it lacks of 1.
     charged = basis.means * slopes - slopes.clip(None, 0)
     biases = weights.biases + charged.sum(axis=0)
-    centred = basis.centred(rows)
-    scores = weights.biases[:, None] - slopes.T @ centred
+    scores = (weights.biases[:, None] - slopes.T.astype(np.float32) @ centred).astype(float)
     shares = softmax(scores, axis=0) @ evidence / evidence.sum()
     is_gap = np.arange(len(slopes)) >= basis.gaps.start
     tables = []
