@@ -58,6 +58,6 @@ setup(
         f"{WIDGETS}.icons",
     ],
     package_dir={f"{WIDGETS}.icons": "icons"},
-    package_data={"": ["*.svg", "*.ows", "py.typed"]},
+    package_data={"": ["*.svg", "*.ows", "templates/*", "py.typed"]},
     cmdclass={"build_py": BuildWithHelp},
 )

@@ -17,9 +17,10 @@ QT = ("AnyQt", "PyQt", "pyqtgraph", "orangewidget", "orangecanvas", "Orange.widg
 BELOW = {
     "core": (),
     "columns": ("core",),
-    "tables": ("columns", "core", "compat", "saved"),
-    "estimators": ("columns", "core", "saved"),
-    "large": ("estimators", "columns", "core"),
+    "export": ("columns", "core"),
+    "tables": ("export", "columns", "core", "compat", "saved"),
+    "estimators": ("export", "columns", "core", "saved"),
+    "large": ("estimators", "export", "columns", "core"),
 }
 
 
@@ -66,7 +67,7 @@ def test_widgets_import_nothing_private():
 def test_the_core_and_its_other_front_doors_load_neither_orange_nor_qt():
     modules = [
         ".".join(path.relative_to(ROOT).with_suffix("").parts)
-        for layer in ("core", "columns", "estimators", "large")
+        for layer in ("core", "columns", "export", "estimators", "large")
         for path in (PACKAGE / layer).rglob("[!_]*.py")
     ]
     script = f"import sys, {', '.join(modules)}; print(*sys.modules)"

@@ -2,7 +2,7 @@
 
 #: What an export reveals, to be shown wherever the user exports.
 PRIVACY_NOTE = (
-    "The cases are real rows. The file shows their targets and their values of the features in "
-    "use, and some values of those features from other training rows. It names the cases by "
-    "number, and holds no metas and no other features."
+    "The cases are real rows. The file shows their targets and their values of the features that "
+    "the model uses, and also those features' categories and quantiles. "
+    "The cases go by number, with no metas and no other features."
 )
