@@ -1,9 +1,9 @@
-"""How well flipped labels are found, beside cleanlab on a cross-validated random forest."""
+"""How well and how fairly wrong labels are found, beside cleanlab."""
 
 import argparse
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -40,9 +40,9 @@ def ours(data: Table) -> tuple[np.ndarray, np.ndarray]:
 
 
 def cleanlab(data: Table) -> tuple[np.ndarray, np.ndarray]:
-    """Check them with cleanlab's defaults, on a 100-tree forest that uses all cores."""
+    """Check them with cleanlab's defaults, on a 100-tree forest."""
     y = np.unique(data.Y, return_inverse=True)[1]
-    forest = RandomForestClassifier(100, random_state=0, n_jobs=-1)
+    forest = RandomForestClassifier(100, random_state=0)
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Some classes are smaller than the number of folds.
@@ -53,14 +53,14 @@ def cleanlab(data: Table) -> tuple[np.ndarray, np.ndarray]:
     return 1 - get_label_quality_scores(y, chances), suspects
 
 
-def measure(check: Checker, data: Table) -> np.ndarray:
-    """Return the average precision and F1 in percent, and the seconds, as means over seeds."""
+def measure(check: Checker, data: Table, seeds: Sequence[int]) -> np.ndarray:
+    """Return the average precision and F1 in percent, and processor seconds, as means."""
     rows = np.arange(len(data))
     is_flipped, results = rows < round(FLIPPED * len(data)), []
-    for seed in SEEDS:
-        noisy, start = flip(data, seed), time.perf_counter()
+    for seed in seeds:
+        noisy, start = flip(data, seed), time.process_time()
         doubts, suspects = check(noisy)
-        taken = time.perf_counter() - start
+        taken = time.process_time() - start
         precision = average_precision_score(is_flipped, doubts)
         results.append(
             [100 * precision, 100 * f1_score(is_flipped, np.isin(rows, suspects)), taken]
@@ -68,14 +68,35 @@ def measure(check: Checker, data: Table) -> np.ndarray:
     return np.mean(results, axis=0)
 
 
+def worst_hit(check: Checker, data: Table) -> float:
+    """Return the highest percentage of suspects in any class of an untouched table."""
+    y = np.unique(data.Y, return_inverse=True)[1]
+    return float(
+        100 * (np.bincount(y[check(data)[1]], minlength=y.max() + 1) / np.bincount(y)).max()
+    )
+
+
+def sampled(data: Table, rows: int | None) -> Table:
+    """Return at most this many rows, at random."""
+    return data[np.sort(np.random.default_rng(0).permutation(len(data))[:rows])]
+
+
 def main() -> None:
     """Run the command."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path, help="folders of .tab files")
-    titles = [f"{who}: {what}" for who in ("Ours", "cleanlab") for what in ("AP", "F1", "seconds")]
-    for folder in parser.parse_args().folders:
-        tables = load_folder(folder)
-        figures = [[*measure(ours, data), *measure(cleanlab, data)] for data in tables.values()]
+    parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS, help="seeds of the flips")
+    parser.add_argument("--rows", type=int, help="sample larger tables down to this many rows")
+    options = parser.parse_args()
+
+    def judge(check: Checker, data: Table) -> list[float]:
+        return [*measure(check, data, options.seeds), worst_hit(check, data)]
+
+    measures = ("AP", "F1", "seconds", "worst-hit class")
+    titles = [f"{who}: {what}" for who in ("Ours", "cleanlab") for what in measures]
+    for folder in options.folders:
+        tables = {name: sampled(data, options.rows) for name, data in load_folder(folder).items()}
+        figures = [judge(ours, data) + judge(cleanlab, data) for data in tables.values()]
         rows = zip([*tables, "Mean"], [*figures, np.mean(figures, axis=0)], strict=True)
         print_table([folder.name, *titles], ([name, *row] for name, row in rows))
 

@@ -1,7 +1,8 @@
 """Find the rows whose labels are probably wrong.
 
-Each row's neighbours vote on its class twice. They vote once in a distance that was learned
-without that row, and once in a distance that knows no labels, which wrong ones cannot mislead.
+Three opinions on each row's class are formed without that row. Its neighbours vote in a distance
+that knows no labels, which wrong ones cannot mislead. They vote again in a learned distance, and
+a case model gives the third. `label_noise` weighs the label against them.
 """
 
 from collections.abc import Iterator
@@ -10,17 +11,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from orangecontrib.cliff.core.arrays import (
-    CHUNK_CELLS,
-    Bools,
-    Floats,
-    Ints,
-    Sparse,
-    dense,
-    slices,
-    stack_rows,
-)
+from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, occurrence, slices
+from orangecontrib.cliff.core.copies import distinct_rows, row_keys
 from orangecontrib.cliff.core.dataset import Features, Labels, relative_weights
+from orangecontrib.cliff.core.distances.interface import Distance
 from orangecontrib.cliff.core.distances.pairwise import DistancesTo
 from orangecontrib.cliff.core.distances.points import Points
 from orangecontrib.cliff.core.distances.scaling import fit_robust_distance
@@ -30,6 +24,8 @@ from orangecontrib.cliff.core.explaining.comparisons import (
     compare,
     nearest_where,
 )
+from orangecontrib.cliff.core.explaining.label_noise import Opinions, judge_labels
+from orangecontrib.cliff.core.models.cases.fitting import fit_mixture
 from orangecontrib.cliff.core.models.knn.novelty import novelty_threshold
 from orangecontrib.cliff.core.neighbors.blocks import split_blocks
 from orangecontrib.cliff.core.selection.training import TrainingSet
@@ -37,16 +33,11 @@ from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
 
 _FOLDS = 3
 _BINS = 10
-_VOTERS = 64
-# A row of a small class hears only this many voters for each other row of its class.
-_VOTERS_PER_CLASSMATE = 3
+_PLAIN_VOTERS, _LEARNED_VOTERS = 12, 64
 # Voters come from a block of nearby rows, which keeps the time linear.
 _BLOCK_ROWS = 4096
-# A suspect's class is outvoted three to one.
-_SUSPECT_SCORE = 0.75
-# Its share of the votes is also clearly below what is usual in its class: under this part of
-# that, less the slack. So the rows of a class that is rare and scattered are not all suspects.
-_USUAL_PART, _USUAL_SLACK = 0.8, 0.05
+# Each row keeps this many classes. Beyond the second number, a case model would take too long.
+_CANDIDATES, _MAX_CASE_CLASSES = 8, 50
 
 
 class LabelIssues(NamedTuple):
@@ -55,8 +46,8 @@ class LabelIssues(NamedTuple):
     Attributes
     ----------
     scores : ndarray of shape (rows,)
-        How doubtful each label is: the strongest other class's share of the votes that went to
-        it or to the labelled class.
+        How doubtful each label is: the likeliest other class's share of the probability that
+        went to it or to the labelled class.
     suspects : ndarray
         The rows whose labels are probably wrong, the most doubtful first.
     why : Explanations
@@ -79,76 +70,127 @@ class _Group(NamedTuple):
 def find_label_issues(
     features: Features, labels: Labels, progress: Progress = silent
 ) -> LabelIssues:
-    """Judge each row's label by the labels of the other rows."""
+    """Judge each row's label by the other rows. The order of rows and classes changes nothing."""
+    kept, weights, places, firsts = _without_copies(features, labels)
+    y = labels.y[kept]
+    classes = y[np.sort(np.unique(y, return_index=True)[1])]
+    numbers = np.zeros(labels.n_classes, dtype=np.intp)
+    numbers[classes] = np.arange(len(classes))
+    features, labels = features.rows(kept), Labels(numbers[y], max(len(classes), 2), weights)
+
+    opinions, distance = _opinions(features, labels, stage(progress, 0, 0.85))
+    chances, is_suspect = judge_labels(opinions, stage(progress, 0.85, 0.85))
+    # Identical rows share the verdict on the first of them.
+    candidates, chances = opinions.classes[firsts], chances[firsts]
+    other = chances[:, 1:].max(axis=1)
+    scores, is_suspect = (other / (other + chances[:, 0]))[places], is_suspect[firsts][places]
+    # The only row of a class has nobody who could vouch for it, which alone proves nothing.
+    scores[(labels.sizes[labels.y] == 1)[places] & ~is_suspect] = 0.5
+    predicted = candidates[np.arange(len(kept)), chances.argmax(axis=1)]
+    why = _explain(features, labels, distance, predicted, chances, stage(progress, 0.85, 1))
+    why = why._replace(
+        predictions=classes[predicted],
+        deciders=kept[why.deciders],
+        rivals=np.append(kept, -1)[why.rivals],
+    )
+    order = np.argsort(-scores, kind="stable")
+    return LabelIssues(scores, order[is_suspect[order]], why.rows(places))
+
+
+def _without_copies(features: Features, labels: Labels) -> tuple[Ints, Floats, Ints, Ints]:
+    """Return the rows that are independent evidence, shuffled, and their weights.
+
+    Two arrays of places among them follow: each row's own, or that of the row that it copies;
+    and for each place, the first place with an identical row.
+    """
+    rows, evidence, owners = distinct_rows(features, Labels(labels.y, labels.n_classes))
+    counts, keys = np.bincount(owners), row_keys(features)
+    # Rows that differ only in the label were labelled one by one, so all of them count.
+    twins = np.unique(keys[rows], return_inverse=True)[1]
+    repeats = np.where(np.bincount(twins)[twins] > 1, counts // np.gcd.reduce(counts), evidence)
+    kept = np.flatnonzero(occurrence(owners) < repeats.astype(np.intp)[owners])
+    kept = np.random.default_rng(0).permutation(kept[np.lexsort([owners[kept], keys[kept]])])
+    places = np.unique(owners[kept], return_index=True)[1][owners]
+    firsts = places[kept]
+    places[kept] = np.arange(len(kept))
+    weights = np.bincount(owners, relative_weights(labels)) / counts
+    return kept, weights[owners[kept]], places, firsts
+
+
+def _opinions(features: Features, labels: Labels, progress: Progress) -> tuple[Opinions, Distance]:
+    """Return the opinions on all rows, and one of the learned distances."""
     everyone = np.arange(len(features))
     points = fit_robust_distance(features, stage(progress, 0, 0.02)).embed(features)
     groups = list(_groups(points, labels, everyone, stage(progress, 0.02, 0.04)))
-    votes = map_threads(
-        lambda group: sp.csr_matrix(_votes(_squared(points, group), labels, group)),
-        groups,
-        stage(progress, 0.04, 0.25),
-    )
-    plain_votes = stack_rows(votes)[np.argsort(np.concatenate([each.rows for each in groups]))]
 
-    # The folds ignore the labels, so a row's label has no way to threshold its own votes.
-    fold = np.random.default_rng(0).permutation(len(features)) % _FOLDS
-    judged = []
-    for index in range(fold.max() + 1):
-        report = stage(progress, 0.25 + 0.75 * index / _FOLDS, 0.25 + 0.75 * (index + 1) / _FOLDS)
-        judged += _judge_fold(features, labels, fold == index, plain_votes, report)
-    rows, own, other, why = zip(*judged, strict=True)
-    back = np.argsort(np.concatenate(rows))
-    scores, suspects = _decide(labels, np.concatenate(own)[back], np.concatenate(other)[back])
-    return LabelIssues(scores, suspects, Explanations.joined(why).rows(back))
+    def vote(group: _Group) -> tuple[sp.csr_matrix, Floats]:
+        votes, isolation = _votes(points, labels, group, _PLAIN_VOTERS)
+        return sp.csr_matrix(votes), isolation
 
-
-def _decide(labels: Labels, own: Floats, other: Floats) -> tuple[Floats, Ints]:
-    """Turn the votes for each row's class and for the strongest other into scores and suspects."""
-    # The only row of a class has nobody who could vouch for it, which proves nothing.
-    is_alone = labels.sizes[labels.y] == 1
-    scores = np.where(is_alone, 0.5, other / np.maximum(own + other, 1e-300))
-    usual = (np.bincount(labels.y, own, labels.n_classes) / np.maximum(labels.sizes, 1))[labels.y]
-    is_suspect = (scores > _SUSPECT_SCORE) & (own < _USUAL_PART * usual - _USUAL_SLACK)
-    order = np.argsort(-scores, kind="stable")
-    return scores, order[is_suspect[order]]
+    votes, isolation = zip(*map_threads(vote, groups, stage(progress, 0.04, 0.2)), strict=True)
+    back = np.argsort(np.concatenate([each.rows for each in groups]))
+    plain, judged = sp.vstack(votes, format="csr")[back], []
+    for fold in range(min(_FOLDS, len(features))):
+        report = stage(progress, 0.2 + 0.8 * fold / _FOLDS, 0.2 + 0.8 * (fold + 1) / _FOLDS)
+        found, distance = _judge_fold(features, labels, everyone[fold::_FOLDS], plain, report)
+        judged += found
+    rows, classes, shares = map(np.concatenate, zip(*judged, strict=True))
+    order = np.argsort(rows)
+    return Opinions(classes[order], shares[order], np.concatenate(isolation)[back]), distance
 
 
 def _judge_fold(
-    features: Features, labels: Labels, held_out: Bools, plain_votes: Sparse, progress: Progress
-) -> list[tuple[Ints, Floats, Floats, Explanations]]:
-    """Return groups of held-out rows, with the votes for and against their labels, and why."""
-    train = np.flatnonzero(~held_out | held_out.all())
-    training = TrainingSet(features.rows(train), labels.rows(train), _BINS, learns_distance=True)
-    distance = training.distance(stage(progress, 0, 0.5))
+    features: Features, labels: Labels, held_out: Ints, plain: sp.csr_matrix, progress: Progress
+) -> tuple[list[tuple[Ints, Ints, Floats]], Distance]:
+    """Return groups of held-out rows with their candidate classes and shares, and the distance."""
+    train = np.delete(np.arange(len(features)), held_out) if len(features) > 1 else held_out
+    known, cases = (features.rows(train), labels.rows(train)), None
+    distance = TrainingSet(*known, _BINS, learns_distance=True).distance(stage(progress, 0, 0.3))
+    if labels.n_classes <= _MAX_CASE_CLASSES:
+        cases = fit_mixture(*known, progress=stage(progress, 0.3, 0.7))[1]
+    points = distance.embed(features)
+
+    def judge(group: _Group) -> tuple[Ints, Ints, Floats]:
+        rows, learned = group.rows, _votes(points, labels, group, _LEARNED_VOTERS)[0]
+        third = learned if cases is None else cases.predict(features.rows(rows)).probabilities
+        shares = np.stack([plain[rows].toarray(), learned, third], axis=2)
+        merits = shares.sum(axis=2)
+        merits[np.arange(len(rows)), labels.y[rows]] = np.inf
+        classes = np.argsort(-merits, axis=1, kind="stable")[:, :_CANDIDATES].copy()
+        return rows, classes, np.take_along_axis(shares, classes[:, :, None], axis=1)
+
+    groups = list(_groups(points, labels, held_out, stage(progress, 0.7, 0.75)))
+    return map_threads(judge, groups, stage(progress, 0.75, 1)), distance
+
+
+def _explain(
+    features: Features,
+    labels: Labels,
+    distance: Distance,
+    predicted: Ints,
+    chances: Floats,
+    progress: Progress,
+) -> Explanations:
+    """Compare each row with the nearest other row of its predicted class, and with a rival."""
     points = distance.embed(features)
     threshold = novelty_threshold(points, points)
 
-    def judge(group: _Group) -> tuple[Ints, Floats, Floats, Explanations]:
-        rows, voters = group
-        squared, y, each = _squared(points, group), labels.y[rows], np.arange(len(rows))
-        shares = (_votes(squared, labels, group) + dense(plain_votes[rows])) / 2
-        own = shares[each, y]
-        shares[each, y] = 0
-        other = shares.max(axis=1)
-        predicted = np.where(other > own, shares.argmax(axis=1), y)
-
+    def explain(group: _Group) -> Explanations:
+        (rows, voters), squared = group, _squared(points, group)
         is_other_row = np.isfinite(squared)
-        is_predicted = predicted[:, None] == labels.y[voters]
-        is_labelled = is_other_row & (y[:, None] == labels.y[voters])
-        deciders = nearest_where(squared, is_predicted)
-        is_disputed = (predicted != y) & is_labelled.any(axis=1)
+        is_predicted = predicted[rows, None] == labels.y[voters]
+        is_labelled = is_other_row & (labels.y[rows, None] == labels.y[voters])
+        is_disputed = (predicted[rows] != labels.y[rows]) & is_labelled.any(axis=1)
         may_rival = np.where(is_disputed[:, None], is_labelled, is_other_row & ~is_predicted)
+        # A row is its own decider only if the class has no other.
+        deciders = voters[nearest_where(np.minimum(squared, 1e30), is_predicted)]
         rivals = np.append(voters, -1)[nearest_where(squared, may_rival)]
-        judgement = Judgement(predicted, np.maximum(own, other), voters[deciders], rivals)
-        return (
-            rows,
-            own,
-            other,
-            compare(distance, features.rows(rows), features, judgement, threshold),
-        )
+        judgement = Judgement(predicted[rows], chances[rows].max(axis=1), deciders, rivals)
+        return compare(distance, features.rows(rows), features, judgement, threshold)
 
-    groups = _groups(points, labels, np.flatnonzero(held_out), stage(progress, 0.5, 0.55))
-    return map_threads(judge, list(groups), stage(progress, 0.55, 1))
+    groups = list(_groups(points, labels, np.arange(len(features)), stage(progress, 0, 0.1)))
+    why = Explanations.joined(map_threads(explain, groups, stage(progress, 0.1, 1)))
+    return why.rows(np.argsort(np.concatenate([each.rows for each in groups])))
 
 
 def _groups(points: Points, labels: Labels, rows: Ints, progress: Progress) -> Iterator[_Group]:
@@ -171,21 +213,18 @@ def _squared(points: Points, group: _Group) -> Floats:
     return squared
 
 
-def _votes(squared: Floats, labels: Labels, group: _Group) -> Floats:
-    """Return each class's share of the votes on each row. A vote weighs about 1 / distance²."""
-    (n_rows, n_voters), n_classes = squared.shape, labels.n_classes
-    if n_voters == 1:
-        return np.zeros((n_rows, n_classes))
-    most = min(_VOTERS, n_voters - 1)
-    nearest = np.sort(np.partition(squared, most - 1, axis=1)[:, :most], axis=1).clip(0)
-    classmates = labels.sizes[labels.y[group.rows]] - 1
-    last = nearest[np.arange(n_rows), np.clip(_VOTERS_PER_CLASSMATE * classmates, 1, most) - 1]
-    # All rows that tie for the last place vote, so the order of the rows does not matter.
-    row, voter = np.nonzero(squared <= (last * (1 + 1e-6) + 1e-12)[:, None])
-    # The epsilon keeps a single duplicate from outvoting everyone.
-    epsilon = 0.1 * nearest[:, :8].mean(axis=1) + 1e-9
-    voters = labels.rows(group.voters)
-    weights = relative_weights(voters)[voter] / (squared[row, voter].clip(0) + epsilon[row])
+def _votes(points: Points, labels: Labels, group: _Group, count: int) -> tuple[Floats, Floats]:
+    """Return each class's share of the nearest rows' votes, and each row's isolation."""
+    squared, n_rows, n_classes = _squared(points, group), len(group.rows), labels.n_classes
+    if not (count := min(count, len(group.voters) - 1)):
+        return np.zeros((n_rows, n_classes)), np.zeros(n_rows)
+    nearest = np.sort(np.partition(squared, count - 1, axis=1)[:, :count], axis=1).clip(0)
+    # All rows that tie for the last place vote.
+    row, voter = np.nonzero(squared <= nearest[:, -1:] * (1 + 1e-6) + 1e-12)
+    # A vote weighs about 1 / distance², but a single duplicate must not outvote everyone.
+    isolation, voters = nearest[:, :8].mean(axis=1), labels.rows(group.voters)
+    spans = squared[row, voter].clip(0) + 0.1 * isolation[row] + 1e-9
+    weights = relative_weights(voters)[voter] / spans
     votes = np.bincount(row * n_classes + voters.y[voter], weights, n_rows * n_classes)
     votes = votes.reshape(n_rows, n_classes)
-    return np.asarray(votes / votes.sum(axis=1, keepdims=True))
+    return votes / votes.sum(axis=1, keepdims=True), isolation

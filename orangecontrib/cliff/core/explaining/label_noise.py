@@ -1,0 +1,128 @@
+"""Tell wrong labels from bad luck.
+
+A row has a true class, whose probabilities pool several opinions, and its label is that class or
+a mistake. Where the opinions are surest, luck plays little part, so the labels that disagree
+there give the rates of mistakes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.optimize import minimize
+from scipy.special import gammaincc, softmax
+from scipy.stats import rankdata
+
+from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, dense, occurrence
+from orangecontrib.cliff.core.work import Progress, one_blas_thread
+
+# The opinions' weights in the pool, before the labels adjust them.
+_PRIOR_WEIGHTS = np.array([0.25, 0.25, 0.5])
+# The surest rows are this share of all, or half of a class, but at least this many.
+_SUREST_SHARE, _SUREST_ROWS = 0.2, 30
+# Some of their disagreement is still luck, and so is any beyond this rate.
+_MISTAKEN_PART, _MAX_RATE = 0.8, 0.12
+# A class is recognised if the votes pick it for more than this share of its rows.
+_RECOGNISED = 0.05
+_MAX_MISSPELT_ROWS = 10
+
+
+class Opinions(NamedTuple):
+    """What the other rows say about each row.
+
+    Attributes
+    ----------
+    classes : ndarray of shape (rows, candidates)
+        The row's label, followed by the likeliest other classes.
+    shares : ndarray of shape (rows, candidates, 3)
+        Their probabilities by the two votes of neighbours, and by a case model.
+    isolation : ndarray
+        The mean squared distance to the nearest rows.
+    """
+
+    classes: Ints
+    shares: Floats
+    isolation: Floats
+
+
+def judge_labels(opinions: Opinions, progress: Progress) -> tuple[Floats, Bools]:
+    """Return the candidates' probabilities, and whether each label is likelier wrong than right."""
+    classes, shares, isolation = opinions
+    y, each = classes[:, 0], np.arange(len(classes))
+    votes = shares[:, :, :2].mean(axis=2)
+    best = votes.argmax(axis=1)
+    voted, sizes = classes[each, best], np.bincount(y, minlength=classes.max() + 1)
+    recall = np.bincount(y, voted == y, len(sizes)) / np.maximum(sizes, 1)
+    by_sureness = np.argsort(-shares[each, best] @ _PRIOR_WEIGHTS, kind="stable")
+    surest = by_sureness[: max(int(_SUREST_SHARE * len(y)), _SUREST_ROWS)]
+    labelling = _labelling(classes, voted, by_sureness, recall, _rate((voted != y)[surest]))
+    chances = _pool(opinions, labelling, progress)
+    stories = chances * labelling
+    is_wrong = stories[:, 1:].sum(axis=1) > stories[:, 0]
+
+    # Mistakes would explain a rare outcome that nothing predicts just as well as luck does.
+    # So its rows are spared, unless mistakes also show in the other classes.
+    is_recognised = recall > _RECOGNISED
+    is_wrong &= is_recognised[y] | (((voted != y) & is_recognised[y])[surest].sum() > 1)
+
+    # A misspelt class has a few rows, scattered inside classes that can be told apart. Fisher's
+    # method tests whether they lie too far out for that.
+    surprise = np.bincount(y, -np.log((rankdata(-isolation) - 0.5) / len(y)), len(sizes))
+    is_few = ~is_recognised & (sizes <= _MAX_MISSPELT_ROWS)
+    is_inside = gammaincc(np.maximum(sizes, 1), surprise) > 0.01
+    is_misspelt = (is_few & is_inside)[y] & (votes[each, best] > 0.75) & (is_recognised.sum() > 1)
+    return chances, (is_wrong | is_misspelt) & (chances.argmax(axis=1) > 0)
+
+
+def _rate(disagrees: Bools) -> float:
+    """Return the rate of mistakes, given which labels of the surest rows disagree, surest first."""
+    counts, totals = np.cumsum(disagrees) + 1, np.arange(len(disagrees)) + 2
+    # Mistakes hit the very surest rows too, so a clean run of them bounds the rate.
+    bound = ((counts + 2 * np.sqrt(counts)) / totals).min()
+    return float(min(_MISTAKEN_PART * counts[-1] / totals[-1], bound, _MAX_RATE))
+
+
+def _labelling(
+    classes: Ints, voted: Ints, by_sureness: Ints, recall: Floats, rate: float
+) -> Floats:
+    """Return the probability that a row gets its label, if each candidate is its true class.
+
+    Mistakes go evenly to the other classes. Between two classes that hardly overlap, luck explains
+    nothing, so such a pair may have a higher rate of its own, however rare one of them is.
+    """
+    y, n_classes = classes[:, 0], len(recall)
+    counts = np.bincount(voted, minlength=n_classes)
+    counts = np.clip(counts // 2, np.minimum(counts, _SUREST_ROWS), None)
+    surest = by_sureness[occurrence(voted[by_sureness]) < counts[voted[by_sureness]]]
+    rows, even = surest[(voted != y)[surest]], rate / (n_classes - 1)
+    pairs = sp.coo_matrix((1 / (counts[voted[rows]] + 1), (voted[rows], y[rows])), (n_classes,) * 2)
+    pairs.sum_duplicates()
+    pairs.data = (pairs.data - even).clip(0) * (recall[pairs.row] * recall[pairs.col]) ** 2
+    labelling = even + dense(pairs.tocsr()[classes, y[:, None]])
+    labelling[:, 0] = (1 - rate) * (1 - np.bincount(pairs.row, pairs.data, n_classes)[y])
+    return labelling
+
+
+@one_blas_thread()
+def _pool(opinions: Opinions, labelling: Floats, progress: Progress) -> Floats:
+    """Multiply the opinions, with the powers and class biases that make the labels likeliest."""
+    classes, n_classes = opinions.classes, int(opinions.classes.max()) + 1
+    logs = np.log(opinions.shares + 0.1 / n_classes)
+
+    def chances(values: Floats) -> Floats:
+        return np.asarray(softmax(logs @ values[:3] + values[3:][classes], axis=1))
+
+    def loss(values: Floats) -> tuple[float, Floats]:
+        progress(0)
+        prior, biases, total = chances(values), values[3:], values[:3].sum()
+        likelihoods = (prior * labelling).sum(axis=1, keepdims=True)
+        errors, gaps = prior * (1 - labelling / likelihoods), values[:3] - total * _PRIOR_WEIGHTS
+        # Weak penalties keep a small table near the prior weights, and everything finite.
+        penalty = 3 * gaps @ gaps + 0.01 * total**2 + 0.05 * biases @ biases
+        by_power = np.tensordot(errors, logs) + 6 * (gaps - gaps @ _PRIOR_WEIGHTS) + 0.02 * total
+        by_bias = np.bincount(classes.ravel(), errors.ravel(), n_classes) + 0.1 * biases
+        return penalty - np.log(likelihoods).sum(), np.append(by_power, by_bias)
+
+    start = np.append(2 * _PRIOR_WEIGHTS, np.zeros(n_classes))
+    bounds = [(0, 10)] * 3 + [(None, None)] * n_classes
+    return chances(minimize(loss, start, jac=True, bounds=bounds, options={"maxiter": 100}).x)
