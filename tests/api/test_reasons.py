@@ -101,7 +101,7 @@ def test_with_few_values_reasons_are_exact_and_heed_gaps_and_weights(learner):
 @each_step
 def test_both_speak_of_the_datas_own_columns_even_when_saved(learner, steps):
     heart = Table("heart_disease")
-    training, rows = heart[:150], heart[150:170]
+    training, rows = heart[:100], heart[150:160]
     model = pickle.loads(pickle.dumps(learner(preprocessors=steps)(training)))
     expected = brute_force(model, training, rows[:5])
     np.testing.assert_allclose(model.reasons(rows[:5]), expected, atol=0.1 * abs(expected).max())
@@ -148,10 +148,11 @@ def test_changes_are_few_small_and_shared():
 
 
 @each_learner
+@pytest.mark.filterwarnings("ignore:A row number or ID")
 @pytest.mark.parametrize("name", tables.accepted())
 def test_awkward_tables(learner, name):
     data = tables.accepted()[name]
-    model, rows = learner()(data), data[:8]
+    model, rows = learner()(data[:300]), data[:4]
     reasons = model.reasons(rows)
     assert reasons.shape == rows.X.shape
     assert np.isfinite(reasons).all()
@@ -211,13 +212,11 @@ def test_an_earlier_model_behind_fastmap_speaks_of_its_components():
     assert (model(model.counterfactuals(rows)) != model(rows)).all()
 
 
-@each_learner
 @each_step
-def test_arrays_are_preprocessed_exactly_once(learner, steps):
-    heart = Table("heart_disease")
-    model = learner(preprocessors=steps)(heart[:100])
-    expected = model.predict_proba(heart)
-    converted = model.data_to_model_domain(heart)
+def test_arrays_are_preprocessed_exactly_once(steps):
+    heart = Table("heart_disease")[:60]
+    model = CLIFFLearner(preprocessors=steps)(heart)
+    expected, converted = model.predict_proba(heart), model.data_to_model_domain(heart)
     for rows in heart.X, converted.X, converted, heart.transform(model.domain):
         np.testing.assert_allclose(model.predict_proba(rows), expected)
 

@@ -83,7 +83,9 @@ def find_counterfactuals(
     most = max((len(each.values) for each in trials.values()), default=1)
     for rows in row_chunks(model, features, most):
         report = stage(progress, rows.start / len(features), rows.stop / len(features))
-        search = _Search(model, features.rows(rows), Changes(*(each[rows] for each in found)))
+        search = _Search(
+            model, features.rows(rows), Changes(found.columns[rows], found.values[rows])
+        )
         for step in range(_STEPS):
             search.choose(step, trials, stage(report, step / _STEPS, (step + 1) / _STEPS))
         search.changes.columns[~search.turns(search.changes)] = -1

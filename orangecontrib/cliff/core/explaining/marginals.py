@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import scipy.sparse as sp
 
-from orangecontrib.cliff.core.arrays import Floats, run_starts
+from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Bools, Floats, Ints, run_starts, slices
 from orangecontrib.cliff.core.dataset import Features
 
 _MAX_QUANTILES = 40
@@ -34,50 +35,68 @@ class Marginal:
         """Merge neighbouring values into at most so many groups, each given by its median."""
         if len(self.values) <= most:
             return self
-        ends = np.cumsum(self.shares)
-        middles = (ends - self.shares / 2) / ends[-1]
-        # Groups are smaller toward both ends, where values lie far apart.
-        groups = np.arccos(np.clip(1 - 2 * middles, -1, 1)) / np.pi * most
-        starts = run_starts(np.minimum(groups.astype(np.intp), most - 1))
-        shares = np.add.reduceat(self.shares, starts)
-        # The factor settles a tie between two medians the same way, whatever the rounding.
-        medians = np.searchsorted(ends, (ends - self.shares)[starts] + shares * (0.5 - 1e-9))
+        columns = np.zeros(len(self.values), dtype=np.intp)
+        medians, shares = _merge(columns, self.shares, most, columns == 0)
         return Marginal(self.values[medians], shares)
 
 
 def fit_marginals(features: Features, weights: Floats | None = None) -> list[Marginal]:
     """Summarise each feature of some rows, whose weights must be above 0."""
     weights = None if weights is None else weights / weights.max()
-    total = len(features) if weights is None else weights.sum()
-    marginals = []
-    for n_values, (cells, counted) in zip(
-        features.n_values, _columns(features, weights), strict=True
-    ):
-        if counted is None:
-            values, counts = np.unique(cells, return_counts=True)
-        else:
-            values, places = np.unique(cells, return_inverse=True)
-            counts = np.bincount(places, counted, len(values))
-        known = np.flatnonzero(
-            (values >= 0) & (values < n_values) if n_values else np.isfinite(values)
-        )
-        if n_values:
-            known = known[np.argsort(-counts[known], kind="stable")]
-        marginal = Marginal(values[known].astype(float), counts[known] / total)
-        marginals.append(marginal if n_values else marginal.condensed(_MAX_QUANTILES))
+    total, marginals = len(features) if weights is None else weights.sum(), []
+    for n_values, columns, values, counts in _sorted_cells(features, weights):
+        is_new = np.append(True, (values[1:] != values[:-1]) | (columns[1:] != columns[:-1]))
+        starts = np.flatnonzero(is_new)
+        columns, values, counts = columns[starts], values[starts], np.add.reduceat(counts, starts)
+        limits = n_values[columns]
+        known = np.where(limits > 0, (values >= 0) & (values < limits), np.isfinite(values))
+        columns, values, counts = columns[known], values[known], counts[known]
+        medians, counts = _merge(columns, counts, _MAX_QUANTILES, n_values[columns] == 0)
+        columns, values = columns[medians], values[medians].astype(float)
+        order = np.lexsort([-counts * (n_values[columns] > 0), columns])
+        values, shares = values[order], counts[order] / total
+        edges = np.searchsorted(columns, np.arange(len(n_values) + 1)).tolist()
+        marginals += [Marginal(values[a:b], shares[a:b]) for a, b in pairwise(edges)]
     return marginals
 
 
-def _columns(features: Features, weights: Floats | None) -> Iterator[tuple[Floats, Floats | None]]:
-    """Yield each column's cells and their weights. A sparse column's zeros are a single cell."""
-    if not sp.issparse(features.x):
-        yield from ((column, weights) for column in features.x.T)
+def _merge(columns: Ints, counts: Floats, most: int, may_merge: Bools) -> tuple[Ints, Floats]:
+    """Group each column's sorted values. Return each group's median, as a position, and count."""
+    if not len(columns):
+        return columns, counts
+    starts, ends = run_starts(columns), np.cumsum(counts)
+    sizes, begins = np.diff(starts, append=len(columns)), ends - counts
+    middles = begins + counts / 2 - begins[starts].repeat(sizes)
+    middles /= np.maximum(np.add.reduceat(counts, starts), 1e-300).repeat(sizes)
+    # Groups are smaller toward both ends, where values lie far apart.
+    groups = np.floor(np.arccos(np.clip(1 - 2 * middles, -1, 1)) / np.pi * most).clip(max=most - 1)
+    is_first = (np.diff(groups, prepend=-1) != 0) | ~may_merge | (sizes <= most).repeat(sizes)
+    is_first[starts] = True
+    firsts = np.flatnonzero(is_first)
+    merged = np.add.reduceat(counts, firsts)
+    # The factor settles a tie between two medians the same way, whatever the rounding.
+    medians = np.searchsorted(ends, begins[firsts] + merged * (0.5 - 1e-9))
+    return medians.clip(firsts, np.append(firsts[1:], len(columns)) - 1), merged
+
+
+def _sorted_cells(
+    features: Features, weights: Floats | None
+) -> Iterator[tuple[Ints, Ints, Floats, Floats]]:
+    """Yield blocks of features: their `n_values`, and each cell's column, value and weight.
+
+    Cells are sorted by column and then by value. A sparse column's zeros are a single cell.
+    """
+    n_rows = len(features)
+    if sp.issparse(features.x):
+        x, every = features.x.tocoo(), np.arange(features.width)
+        weights = np.ones(n_rows) if weights is None else weights
+        has_zeros = np.bincount(x.col, minlength=len(every)) < n_rows
+        zeros = (weights.sum() - np.bincount(x.col, weights[x.row], len(every))).clip(0)[has_zeros]
+        columns, values = np.append(x.col, every[has_zeros]), np.append(x.data, 0 * zeros)
+        order, counts = np.lexsort([values, columns]), np.append(weights[x.row], zeros)
+        yield features.n_values, columns[order], values[order], counts[order]
         return
-    x = features.x.tocsc()
-    weights = np.ones(len(features)) if weights is None else weights
-    total = weights.sum()
-    for start, end in zip(x.indptr[:-1], x.indptr[1:], strict=True):
-        cells, counted = x.data[start:end], weights[x.indices[start:end]]
-        if len(cells) < len(features):
-            cells, counted = np.append(cells, 0), np.append(counted, max(total - counted.sum(), 0))
-        yield cells, counted
+    for block in slices(features.width, CHUNK_CELLS // n_rows):
+        x = np.ascontiguousarray(features.x[:, block].T)
+        counts = np.ones(x.size) if weights is None else weights[x.argsort(axis=1)].ravel()
+        yield features.n_values[block], np.arange(len(x)).repeat(n_rows), np.sort(x).ravel(), counts

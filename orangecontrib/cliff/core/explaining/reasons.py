@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, slices
+from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, slices
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.explaining.marginals import Marginal
 from orangecontrib.cliff.core.models.interface import FittedModel
@@ -50,12 +50,11 @@ def find_reasons(
         part = features.rows(rows)
         prediction = model.predict(part)
         has_classes = prediction.probabilities.shape[1] > 0
-        scale = _log_odds if has_classes else np.asarray
-        own = np.arange(len(part)), prediction.values if has_classes else 0
-        before = scale(prediction.outputs[own])
+        own = prediction.values.astype(np.intp) if has_classes else None
+        before = _scores(prediction.outputs, own)
         noise = _TINY * (1 if has_classes else abs(before))
         for done, (feature, outputs) in enumerate(model.vary_each(part, values)):
-            fall = trials[feature].shares @ (before - scale(outputs[:, own[0], own[1]]))
+            fall = trials[feature].shares @ (before - _scores(outputs, own))
             reasons[rows, feature] = np.where(abs(fall) > noise, fall, 0)
             progress((rows.start + len(part) * (done + 1) / len(trials)) / len(features))
     return reasons
@@ -79,6 +78,9 @@ def _trial(marginal: Marginal, is_categorical: bool) -> Marginal:
     return Marginal(np.append(few.values, np.nan), np.append(few.shares, gaps))
 
 
-def _log_odds(probabilities: Floats) -> Floats:
-    clipped = np.clip(np.asarray(probabilities, dtype=float), _TINY, 1 - _TINY)
+def _scores(outputs: Floats, classes: Ints | None) -> Floats:
+    """Return the log-odds of each row's class, or else its predicted number."""
+    if classes is None:
+        return outputs[..., 0]
+    clipped = outputs[..., np.arange(len(classes)), classes].astype(float).clip(_TINY, 1 - _TINY)
     return np.asarray(np.log(clipped / (1 - clipped)))

@@ -143,7 +143,8 @@ def explain_predictions(model: PrototypeModel, data: Table, progress: Progress) 
         annotated, flags["unusual"] = why.annotated, why.unusual
     else:
         annotated = with_metas(data, {**columns, count_variable("case"): found.deciders + 1})
-    order = np.lexsort([-doubts, *(~has for has in reversed(flags.values()))])
+    gravest = np.argmax([*flags.values(), np.ones(len(data), dtype=bool)], axis=0)
+    order = np.lexsort([-doubts, gravest])
     listed = data, annotated, np.arange(len(data)), target, found.values, labels, flags, order
     training = _training(model, stage(progress, 0.7, 1))
     return Predicted(*listed, model, explainer, found, training, mismatch(data, model))

@@ -82,7 +82,7 @@ def inspect(
     report = stage(progress, 0.8 * (last is None), 1)
     reasons = _top_reasons(found, rows, report) if is_slow or last is None else last.reasons
     marked = mark(_with_reasons(table, reasons), chosen)
-    lacks_reasons = np.count_nonzero(chosen) > len(rows)
+    lacks_reasons = int(np.count_nonzero(chosen)) > len(rows)
     return Inspection(found, choices, chosen, marked, None, reasons, lacks_reasons)
 
 

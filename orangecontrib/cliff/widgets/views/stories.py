@@ -32,7 +32,7 @@ _WORTH_NAMING = 0.1
 _RAISES = QColor(70, 190, 250)
 _NOTES = {
     "suspect": ("Suspect", "The label is probably wrong."),
-    "unusual": ("Unusual", "It is far from every known row, so this explanation says little."),
+    "unusual": ("Unusual", "Few rows are as far from the known ones, so trust this less."),
 }
 
 

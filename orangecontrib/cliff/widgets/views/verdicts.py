@@ -1,11 +1,11 @@
 """The Inspector's list of rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
-from AnyQt.QtCore import QItemSelectionModel, QSignalBlocker, Qt
+from AnyQt.QtCore import QItemSelection, QItemSelectionModel, QSignalBlocker, Qt
 
 from orangecontrib.cliff.cases import field_of
 from orangecontrib.cliff.columns.phrases import percent_text, value_text
@@ -52,6 +52,18 @@ class RowList(FittedTable):
         self.columns_model.view = self
         self.setModel(self.columns_model)
 
+    def select_rows(self, rows: Sequence[int] | Ints) -> None:
+        """Select these rows and no others, quickly even if they are scattered."""
+        model, selection = self.columns_model, QItemSelection()
+        edges = np.flatnonzero(
+            np.diff(np.isin(self.shown_rows(), rows), prepend=False, append=False)
+        )
+        # `index` would call back into Python to check each row and column.
+        index, last = model.createIndex, len(model.columns) - 1
+        for first, end in edges.reshape(-1, 2).tolist():
+            selection.select(index(first, 0), index(end - 1, last))
+        self.selectionModel().select(selection, QItemSelectionModel.ClearAndSelect)
+
     def replace_columns(self, columns: list[Column]) -> None:
         """Swap in as many other columns, and keep the selection and the way of sorting."""
         model = self.columns_model
@@ -95,7 +107,7 @@ def headline(found: Findings) -> str:
     parts = [f"{percent_text(shares[at])} of {class_name(found.target, at)}" for at in worst]
     if len(parts) > _MAX_CLASSES:
         parts[_MAX_CLASSES:] = ["no more of any other class"]
-    elif len(parts) < len(np.unique(found.labels)):
+    elif len(parts) < len(np.unique(np.asarray(found.labels))):
         parts.append("none of the rest")
     text += f"{counted(counts['suspect'], 'suspect')}. Suspects make up {joined(parts)}."
     return text + _NOISY * found.check.is_noisy
@@ -155,7 +167,7 @@ def _first_columns(found: Findings, title: str, tip: str) -> list[Column]:
         heading = "Label" if colors else "Actual"
         own = found.label_text if colors else lambda row: value_text(field, labels[row], 7)
         columns.append(column(heading, labels, own, "What the data says."))
-    values = found.predictions
+    values: Any = found.predictions
     return [*columns, column(title, values, lambda row: value_text(field, values[row], 3), tip)]
 
 
