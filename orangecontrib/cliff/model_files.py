@@ -18,9 +18,11 @@ from Orange.data import (
 
 from orangecontrib.cliff.cases import CaseLearner, CaseModel
 from orangecontrib.cliff.columns.phrases import Field
-from orangecontrib.cliff.columns.wording import listed
+from orangecontrib.cliff.columns.spelling import match_names
 from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget
 from orangecontrib.cliff.core.models.cases.describing import FittedCases
+from orangecontrib.cliff.tables.exporting import export_problem
+from orangecontrib.cliff.tables.lineage import ancestry
 from orangecontrib.cliff.tables.mismatches import Mismatches
 
 
@@ -65,14 +67,19 @@ def open_model(path: Path) -> CaseModel:
         raise ValueError(f"Cannot open the model '{path}': {detail}. {cure}") from None
     if not isinstance(model, CaseModel):
         raise ValueError(f"'{path}' holds a {type(model).__name__}, and no case model. {cure}")
-    used = [model.domain.attributes[at] for at in model.description.mixture.used]
-    if computed := [var.name for var in used if var.compute_value is not None]:
-        raise ValueError(
-            f"The model uses values of {listed(computed)} that Orange computed, as Normalize, "
-            "Impute or Edit Domain do. Fit it on the file's own columns, with no preprocessor but "
-            "one that only drops features."
-        )
+    if problem := export_problem(model):
+        raise ValueError(problem.replace("an export", "the command"))
     return model
+
+
+def places_of(model: CaseModel, names: Sequence[str]) -> list[int]:
+    """Return each feature's place among a file's columns, or -1."""
+    variables = model.domain.attributes
+    # An unused training column still claims its exact name, and a renamed one has two.
+    known = dict.fromkeys(var.name for var in ancestry([*variables, *model.original_domain]))
+    places = dict(zip(known, match_names(list(known), names).tolist(), strict=True))
+    found = ([places[each.name] for each in ancestry([var])] for var in variables)
+    return [next((place for place in each if place >= 0), -1) for each in found]
 
 
 def mismatch_text(is_refusal: bool, **found: Any) -> str:

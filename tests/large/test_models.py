@@ -5,6 +5,7 @@ import pickle
 import warnings
 from pathlib import Path
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -12,6 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 from Orange.data import Domain, Table
 from Orange.preprocess import Normalize, SelectBestFeatures
+from Orange.preprocess.transformation import Identity
 
 from orangecontrib.cliff import CaseLearner, CLIFFLearner
 from orangecontrib.cliff.columns.wording import NewDataWarning
@@ -125,7 +127,7 @@ def test_the_cells_of_parquet_files_keep_their_types(model, training, command):
         month=FRAME["day"].dt.to_period("M"),
         note=[None] * 200 + ["late"] * 100,
     )
-    frame[:200].assign(note=np.nan).to_parquet("9.parquet", row_group_size=15, index=False)
+    frame[:200].assign(note=np.nan).to_parquet("9.parquet", row_group_size=15, index=True)
     frame[200:].to_parquet("10.parquet", index=False)
     assert command("m.pkcls *.parquet -o out.csv --block-size 1kB", "predict").status == 0
     assert pd.read_csv("out.csv", dtype=str).loc[0, ["user", "tags", "month"]].tolist() == [
@@ -135,7 +137,9 @@ def test_the_cells_of_parquet_files_keep_their_types(model, training, command):
     ]
     assert command("m.pkcls *.parquet -o out.parquet --block-size 1kB", "predict").status == 0
     assert pq.read_table("out.parquet").drop_columns(ADDED).equals(pa.table(frame))
-    assert_predicted(pd.read_parquet("out.parquet"), model, training)
+    scored = dd.read_parquet("out.parquet").compute()
+    assert scored["user"].equals(frame["user"])
+    assert_predicted(scored, model, training)
 
 
 def test_new_data_is_matched_and_warned_of_as_in_orange(model, command):
@@ -172,9 +176,18 @@ def test_a_preprocessor_may_drop_features(training, command):
     assert_predicted(pd.read_csv("out.csv"), model, training)
 
 
+def test_a_renamed_column_is_found_by_its_name_in_the_file(training, command):
+    renamed = [var.copy(Identity(var), name=f"{var.name}!") for var in training.domain.attributes]
+    model = CaseLearner(3)(training.transform(Domain(renamed, training.domain.class_var)))
+    Path("m.pkcls").write_bytes(pickle.dumps(model))
+    FRAME.rename(columns={"size": "size!"}).to_parquet("in.parquet")
+    assert command("m.pkcls in.parquet -o out.csv", "predict").out.startswith("Predicted")
+    assert_predicted(pd.read_csv("out.csv"), model, training)
+
+
 @pytest.mark.parametrize(
     ("learner", "message"),
-    [(CaseLearner(3, Normalize()), "only drops features"), (CLIFFLearner(), "no case model")],
+    [(CaseLearner(3, Normalize()), "the command cannot repeat"), (CLIFFLearner(), "no case model")],
     ids=["normalized", "kNN"],
 )
 def test_other_models_are_refused(learner, message, training, command):

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import dask
+import pandas as pd
 import psutil
 import pytest
 from distributed import Client
@@ -79,6 +80,13 @@ def test_a_cluster_gives_the_same_result_even_if_a_worker_is_killed(expected, tm
         done = client.run(lambda dask_worker: dask_worker.state.executed_count)
         assert len(done) == 2
         assert min(done.values()) > 0
+
+        learn = ["learn", "in.csv", "-o", "m.pkcls", *OPTIONS, "--count", "3"]
+        assert main([*learn, "--scheduler", address]) == 0
+        predict = ["predict", "m.pkcls", "in.csv", "-o", "out.csv", *OPTIONS[-2:]]
+        assert main([*predict, "--scheduler", address]) == 0
+        assert pd.read_csv("out.csv")["noise"].equals(FRAME["noise"])
+        assert not any(client.run(lambda: "Orange" in sys.modules).values())
 
         def kill_in_the_last_pass(share):
             if share > 0.65 and not has_ended(doomed):

@@ -132,11 +132,12 @@ def test_what_may_have_been_lost_is_pointed_out(note, command):
     assert Table("out.tab").domain.class_var.name == "label"
 
 
-def test_skipped_files_are_named(command):
+@pytest.mark.parametrize("folder", ["data", "da*"])
+def test_skipped_files_are_named(folder, command):
     Path("data/_old").mkdir(parents=True)
     for name in "a.csv", "b.txt", "_old/c.csv":
         Path("data", name).write_bytes(CLEAN.encode())
-    assert_clean_result(outcome := command(f"data {OPTIONS}"))
+    assert_clean_result(outcome := command(f"{folder} {OPTIONS}"))
     assert "'b.txt', 'c.csv'" in outcome.out
 
 

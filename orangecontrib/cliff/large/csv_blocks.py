@@ -20,6 +20,8 @@ from orangecontrib.cliff.large.dialects import Dialect, unpacked
 from orangecontrib.cliff.large.errors import InputError
 
 _PIECE_CHARACTERS = 1 << 24
+# Unicode promises that this is no character.
+_END = "\uffff"
 # A piece grows by at most this many lines, to reach the end of a quoted cell.
 _CELL_LINES = 10_000
 _LINE_BREAKS = (
@@ -67,7 +69,7 @@ def _table(text: str, path: Path, dialect: Dialect, notes: dict[str, str]) -> An
     if "\0" in text:
         raise UnicodeError("The text has null characters.")
     # A quoted cell that has no end would swallow this last row.
-    text += "\nend" + separator * (len(names) - 1)
+    text += "\n" + _END + separator * (len(names) - 1)
     table = None
     # Arrow is several times as fast, but takes no ragged rows and no space before a quote.
     if ' "' not in text or not re.search(rf'(?m)(^|[{separator}]) +"', text):
@@ -85,7 +87,7 @@ def _table(text: str, path: Path, dialect: Dialect, notes: dict[str, str]) -> An
             )
     if table is None:
         table = pa.table(_ragged_columns(text, path, dialect, notes), names)
-    if table[0][-1].as_py() != "end":
+    if table[0][-1].as_py() != _END:
         raise _no_end(path)
     return table[:-1]
 
@@ -94,7 +96,7 @@ def _ragged_columns(text: str, path: Path, dialect: Dialect, notes: dict[str, st
     width, lines = len(dialect.names), io.StringIO(text, newline="")
     reader = csv.reader(lines, delimiter=dialect.separator, skipinitialspace=True)
     rows = [row for row in reader if row not in ([], [""])]
-    if rows[-1][0] != "end":
+    if rows[-1][0] != _END:
         raise _no_end(path)
     if long := next((row for row in rows if any(row[width:])), None):
         raise InputError(

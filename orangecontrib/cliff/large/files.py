@@ -36,21 +36,19 @@ def find_files(inputs: Sequence[str], notes: dict[str, str]) -> dict[Path, dict[
     roots = []
     for name in map(os.path.expanduser, inputs):
         matches = [name] if os.path.exists(name) else glob.glob(name, recursive=True)
+        fixed = name if matches == [name] else os.path.dirname(re.split(r"[*?[]", name)[0])
+        roots.append(root := os.path.abspath(fixed))
         found = [each for each in matches if not os.path.isdir(each)]
-        for folder in filter(os.path.isdir, matches):
+        for folder in filter(os.path.isdir, map(os.path.abspath, matches)):
             for parent, folders, files in os.walk(folder, onerror=_refuse_folder):
                 skipped += filter(os.path.islink, (os.path.join(parent, each) for each in folders))
                 for path in (os.path.join(parent, file) for file in files):
-                    is_hidden = any(
-                        part[0] in "._" for part in Path(path).relative_to(folder).parts
-                    )
+                    is_hidden = re.search(r"[/\\][._]", path.removeprefix(root))
                     (found if _DATA.fullmatch(path) and not is_hidden else skipped).append(path)
         if not found:
             cure = "Check the name. In a folder, only names that end like .csv or .parquet count."
             raise InputError(f"There is no CSV or Parquet file at '{name}'.", cure)
         named += map(os.path.abspath, found)
-        fixed = name if matches == [name] else os.path.dirname(re.split(r"[*?[]", name)[0])
-        roots.append(os.path.abspath(fixed))
     once = {os.path.realpath(path): path for path in named if not _is_bookkeeping(path)}
     paths = list(map(Path, in_order(once.values() or named)))
     if roots != [str(paths[0])]:

@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from orangecontrib.cliff.columns.blanks import gap_shares, is_beyond_chance
-from orangecontrib.cliff.columns.spelling import match_names
 from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.large import cluster
@@ -67,14 +66,10 @@ class Job:
             raise InputError(str(error)) from None
         source, progress = self._open([".parquet", ".csv"], keep_blank=True), self._progress
         declared = {find_column(source.names, name): kind for name, kind in self._types.items()}
-        about, variables = model.description, model.domain.attributes
-        # A training column that the model does without still claims its exact name.
-        known = dict.fromkeys(var.name for var in (*variables, *model.original_domain))
-        places = match_names(list(known), source.names).tolist()
-        own = [at for at, var in enumerate(variables) if var.compute_value is None]
-        read = [at for at in own if places[at] >= 0 and declared.get(places[at]) != TEXT]
+        about, places = model.description, _model_files().places_of(model, source.names)
+        read = [at for at, place in enumerate(places) if place >= 0 and declared.get(place) != TEXT]
         lacking = {
-            "absent": [variables[at].name for at in own if at not in read],
+            "absent": [field.name for at, field in enumerate(about.fields) if at not in read],
             "spare": [name for at, name in enumerate(source.names) if at not in places],
         }
         if not read:

@@ -1,5 +1,6 @@
 """Predict every row. Workers write parts, which are then joined into one file."""
 
+import json
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -112,7 +113,13 @@ class Scorer:
             return
         tables = (pa.ipc.open_stream(part).read_all() for part in parts)
         first = next(tables)
-        schema = _common_schema(names, scored.types).with_metadata(first.schema.metadata or {})
+        schema = _common_schema(names, scored.types)
+        if about := first.schema.pandas_metadata:
+            # This lets pandas read whole numbers with gaps exactly. An index is now a column.
+            same = [a.name for a, b in zip(schema, first.schema, strict=True) if a.type == b.type]
+            kept = [column for column in about["columns"] if column["field_name"] in same]
+            about |= {"columns": kept, "index_columns": []}
+            schema = schema.with_metadata({"pandas": json.dumps(about)})
         # Measurements seldom repeat, and finding that out takes most of the time.
         repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
         with pq.ParquetWriter(file, schema, use_dictionary=repeating) as writer:

@@ -22,6 +22,7 @@ from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.files import PARQUET, find_files
 from orangecontrib.cliff.large.passes import Source, piece_rows
 
+_PIECE_BYTES = 1 << 24
 # pandas and Dask store an index without a name in such a column.
 _INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")
 _PLAIN = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
@@ -81,14 +82,15 @@ def _parquet_blocks(path: Path, block_size: int) -> tuple[list[str], list[Any]]:
     sizes = [0, *(footer.row_group(at).total_byte_size for at in range(footer.num_row_groups))]
     runs = np.cumsum(sizes)[:-1] // block_size
     groups = [np.flatnonzero(runs == run).tolist() for run in np.unique(runs)]
-    return names, [partial(_row_groups, path, each, len(names)) for each in groups]
+    n_rows = min(piece_rows(len(names)), footer.num_rows * _PIECE_BYTES // (sum(sizes) + 1) + 1)
+    return names, [partial(_row_groups, path, each, n_rows) for each in groups]
 
 
-def _row_groups(path: Path, groups: list[int], width: int, _notes: Any) -> Iterator[Any]:
+def _row_groups(path: Path, groups: list[int], n_rows: int, _notes: Any) -> Iterator[Any]:
     # With a buffer, a row group is never held whole. In nanoseconds, Spark's 9999 would overflow.
     options = {"buffer_size": 1 << 16, "pre_buffer": False, "coerce_int96_timestamp_unit": "us"}
     with pq.ParquetFile(path, **options) as file:
-        for batch in file.iter_batches(piece_rows(width), groups, use_threads=False):
+        for batch in file.iter_batches(n_rows, groups, use_threads=False):
             # Arrow cannot pick rows from a view of text.
             fields = [f.with_type(_PLAIN.get(str(f.type), f.type)) for f in batch.schema]
             yield pa.Table.from_batches([batch]).cast(pa.schema(fields, batch.schema.metadata))

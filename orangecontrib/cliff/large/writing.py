@@ -31,7 +31,8 @@ _MOST_LISTED = 200
 _READABLE = {
     NUMERIC: re.compile(NUMBER),
     TIME: re.compile(
-        r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d{1,6})?(Z|[+-]\d\d:\d\d)?)?|\d\d:.{2,12}"
+        r"\d{4}-\d\d(-\d\d( \d\d:\d\d|[T ]\d\d:\d\d:\d\d(\.\d{1,6})?(Z|[+-]\d\d:\d\d)?)?)?"
+        r"|\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
     ),
 }
 
@@ -121,8 +122,10 @@ def texts_of(field: Field, piece: Any) -> list[str]:
         places, names = coded(column)
         return list(np.array([*names, ""], dtype=object)[places])
     # Arrow's whole numbers would become text by way of floats.
-    texts = column.astype(str if column.dtype.kind in "fM" else object).map(str)
-    texts = texts.str.replace(",", ".").str.removesuffix(".0")
+    texts = (
+        column.astype(str if column.dtype.kind == "f" else object).map(str).str.replace(",", ".")
+    )
+    texts = texts.str.removesuffix(" 00:00:00") if column.dtype.kind == "M" else texts
     return list(map(partial(_readable, field.kind), texts, field.numbers(piece).tolist()))
 
 
@@ -132,6 +135,8 @@ def _readable(kind: str, text: str, number: float) -> str:
     if _READABLE[kind].fullmatch(text):
         return text
     if kind == TIME:
+        # Orange opens only the years from 1 to 9999.
+        number = min(max(number, -62_135_596_800), 253_402_300_799)
         unit: Any = "us" if number % 1 else "s" if number % 86400 else "D"
         return str(np.datetime_as_string(np.datetime64(round(number * 1e6), "us"), unit))
     return repr(number).removesuffix(".0")
