@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from Orange.data import Table
-from scipy.spatial.distance import cdist
 
 from orangecontrib.cliff import CLIFF, FSS, CLIFFLearner, ProjectFastMap
 from orangecontrib.cliff.core.arrays import dense
@@ -29,8 +28,12 @@ def test_by_hand():
 @given(tables.generated(), st.sampled_from([1, 3]))
 def test_matches_the_plain_distance(data, k):
     model = CLIFFLearner("power", 0.5, k, weigh_features=False)(data)
-    train, why = data[naive.Ranks(data).rows], model.explain(data)
-    distances = cdist(naive.embed(train, data), naive.embed(train, model.prototypes))
+    train = data[naive.Ranks(data).rows]
+    # A row's blanks are left out of its distances, which the plain formula does not do.
+    data = tables.replaced(data, np.where(np.isfinite(data.X), data.X, 0))
+    why = model.explain(data)
+    blank, embed = naive.left_out(train, data), lambda rows: naive.embed(train, rows)
+    distances = np.sqrt(naive.squared_without(blank, data, model.prototypes, embed))
     np.testing.assert_allclose(why.distances, distances[range(len(data)), why.deciders], atol=1e-6)
     is_other = model(data)[:, None] != model.prototypes.Y
     expected = np.where(is_other, distances, np.inf).min(axis=1)

@@ -165,7 +165,7 @@ def _first_columns(found: Findings, title: str, tip: str) -> list[Column]:
     columns = [_name_column("Row", found.name, everyone, found.data, "The row's name or number.")]
     if labels is not None:
         heading = "Label" if colors else "Actual"
-        own = found.label_text if colors else lambda row: value_text(field, labels[row], 7)
+        own = found.label_text if colors else lambda row: value_text(field, float(labels[row]), 7)
         columns.append(column(heading, labels, own, "What the data says."))
     values: Any = found.predictions
     return [*columns, column(title, values, lambda row: value_text(field, values[row], 3), tip)]
