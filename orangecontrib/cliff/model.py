@@ -14,7 +14,7 @@ from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.explaining.marginals import Marginal
 from orangecontrib.cliff.core.models.interface import FittedModel
 from orangecontrib.cliff.core.work import Progress, silent, stage
-from orangecontrib.cliff.steps import run_steps
+from orangecontrib.cliff.steps import any_plain_distance, run_steps
 from orangecontrib.cliff.tables.changes import with_changes
 from orangecontrib.cliff.tables.explainer import Explainer, explainer_for, own_columns, summarize
 from orangecontrib.cliff.tables.inputs import as_features, check_table
@@ -230,7 +230,8 @@ class PrototypeLearner(Learner):
         """
         # The base class cannot cancel a fit, and casts unknown classes to integers.
         check_table(data)
-        notices_of(data).warn()
+        is_plain = any_plain_distance(self.active_preprocessors, data)
+        notices_of(data, is_plain or self._uses_plain_distance()).warn()
         progress = progress_callback or silent
         start = 0.3 if self.preprocessors else 0.0
         prepared = run_steps(self.active_preprocessors, data, stage(progress, 0, start))
@@ -244,6 +245,9 @@ class PrototypeLearner(Learner):
         model = self._fit(data, silent)
         model._summarize(data, data)
         return model
+
+    def _uses_plain_distance(self) -> bool:
+        return False
 
     def _fit(self, data: Table, progress: Progress) -> PrototypeModel:
         raise NotImplementedError

@@ -8,7 +8,14 @@ import pytest
 import scipy.sparse as sp
 from Orange.data import table_from_frame
 
-from orangecontrib.cliff import CLIFF, FSS, CLIFFLearner, TrainingDataWarning
+from orangecontrib.cliff import (
+    CLIFF,
+    FSS,
+    CLIFFLearner,
+    FastMap,
+    ProjectFastMap,
+    TrainingDataWarning,
+)
 from orangecontrib.cliff.columns.misleading import identifiers, wild_values
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.estimators import (
@@ -121,6 +128,14 @@ def test_only_the_plain_distance_warns_of_wild_values(estimator, warns):
     frame = pd.DataFrame({"a": NORMAL, "age": [999999, *NORMAL[1:]]})
     text = said(estimator.fit, frame, Y)
     assert ("values of 'age' lie far beyond the others, such as 999999." in text) == warns
+
+
+def test_oranges_classes_warn_of_wild_values_alike():
+    data = as_table(pd.DataFrame({"a": NORMAL, "age": [999999, *NORMAL[1:]]}))
+    plain = [FastMap(), ProjectFastMap(), CLIFF("coverage"), CLIFFLearner(weigh_features=False)]
+    plain.append(CLIFFLearner(preprocessors=ProjectFastMap()))
+    others = [FSS(), CLIFF(), CLIFF("coverage", rescale=True), CLIFFLearner()]
+    assert [fit for fit in plain + others if "'age'" in said(fit, data)] == plain
 
 
 def test_a_table_has_wild_values_only_in_rows_that_count():

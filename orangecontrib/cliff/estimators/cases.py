@@ -59,7 +59,7 @@ class _CaseEstimator(Predictor):
         self._case_names = [f"row {label}" for label in index_of(table)[self.case_indices_]]
         name = getattr(y, "name", None)
         self._target_name = "y" if name is None else str(name)
-        self._finish_fit(data.classes)
+        self._finish_fit(data.classes, data)
         return self
 
     def costs(self, X: Any) -> Floats:

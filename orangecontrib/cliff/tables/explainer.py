@@ -126,7 +126,7 @@ def explainer_for(
 ) -> Explainer:
     """Match rows to a model, of which `summarize` gave the rest, or None if it is too old."""
     columns, variables = model.original_domain.attributes, model.domain.attributes
-    match = Match(data, variables, (), model.original_domain).warned()
+    match = Match(data, variables, (), model.original_domain).with_blanks(model).warned()
     features, lacking = match.features, match.mismatches
     is_old = marginals is None and columns and columns != variables
     is_implied = is_old or (own is not None and not len(own))
