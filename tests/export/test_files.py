@@ -90,8 +90,9 @@ def test_the_cure_for_computed_features_works(tmp_path):
 def test_edit_domain_may_change_anything_but_values(variable, change, is_exported):
     y, target = np.arange(40.0) % 2, DiscreteVariable("class", ("no", "yes"))
     data = Table.from_numpy(Domain([variable], target), y[:, None], y)
-    data = data.transform(Domain([edit.apply_transform(variable, data, [change])], target))
-    assert (export_problem(CaseLearner(2)(data)) is None) == is_exported
+    edited = Domain([edit.apply_transform(variable, data, [change])], target)
+    model = CaseLearner(2, lambda data: data.transform(edited))(data)
+    assert (export_problem(model) is None) == is_exported
 
 
 def test_rows_that_were_transformed_are_refused(tmp_path):

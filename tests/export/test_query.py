@@ -125,7 +125,7 @@ def test_each_form_of_a_time(database, tmp_path):
     model = with_costs(fit(CaseRegressor(2), train, np.arange(9.0)), 6)
     load(database, pd.DataFrame({"when": [*times, "soon"]}))
     asked(model, train.reindex(range(10))).check(scored(database, model, tmp_path))
-    assert "like\n-- 2024-12-31" in (tmp_path / "model.sql").read_text("utf-8")[:600]
+    assert "like\n-- 2024-12-31" in (tmp_path / "model.sql").read_text("utf-8")[:700]
 
 
 def test_copies_of_a_row_are_all_kept_and_columns_of_dates_work(database, tmp_path):

@@ -31,11 +31,11 @@ _TOO_LARGE = (
     "A sheet holds at most 1,048,576 rows and 16,384 columns, and a cell 32,767 characters. "
     "Leave out some rows or columns, or export the model as SQL."
 )
-_HELP = (
-    "To score rows, paste them into the sheet Score under the columns' names, and fill all the "
-    "formulas down, the grey ones too. Insert columns for anything else, such as a key. A value "
-    "that turns orange is an unknown category or no number, and counts as missing like a blank."
-)
+_HELP = [
+    "Paste rows into the sheet Score, under the columns' names. Insert columns for any others.",
+    "Then fill all the formulas down, the grey ones too.",
+    "A value that turns orange is unknown to the model, and counts as missing like a blank.",
+]
 _STYLES: dict[str, dict[str, Any]] = {
     "": {},
     "head": {"bold": True, "bg_color": "#DDE6F0", "text_wrap": True, "valign": "top"},
@@ -58,13 +58,13 @@ def as_workbook(model: Description, rows: Any) -> bytes:
         TemporaryDirectory(ignore_cleanup_errors=True) as folder,
         _Book(file, {"constant_memory": True, "tmpdir": folder}) as book,
     ):
-        book.styles = {name: book.add_format(style) for name, style in _STYLES.items()}
+        book.styles = {k: book.add_format({"align": "left", **v}) for k, v in _STYLES.items()}
         _cards(book, model)
         _score(book, model, costs, pd.DataFrame() if rows is None else rows)
         cases = [f"Case {at + 1}" for at in range(len(model.cards))]
-        book.table("Cases", ["", *cases], _case_rows(model), 1)
+        book.table("Cases", ["", *cases], _case_rows(model), 1, ["head"])
         head = ["Feature", "Value", "Line", "Lines per unit", "Importance", *cases]
-        book.table("Costs", head, costs.lines, 2, ["", "", "", "", *["cost"] * (len(cases) + 1)])
+        book.table("Costs", head, costs.lines, 2, ["", "", *["step"] * 3, *["cost"] * len(cases)])
         if costs.spellings:
             book.table("Spellings", ["Feature", "Spelling", "Line"], costs.spellings, 2)
     return file.getvalue()
@@ -106,8 +106,7 @@ class _Book(xlsxwriter.Workbook):
     ) -> None:
         """Add a sheet with a table, whose first columns label the rows."""
         sheet = self.add_worksheet(name)
-        sheet.set_column(0, n_labels - 1, 26)
-        sheet.set_column(n_labels, len(head) - 1, 14)
+        sheet.set_column(0, len(head) - 1, 24)
         sheet.freeze_panes(1, n_labels)
         self.put(sheet, 0, head, ["head"] * len(head))
         for at, row in enumerate(rows, 1):
@@ -123,10 +122,11 @@ def _cards(book: _Book, model: Description) -> None:
     sheet.set_column(0, 0, 100)
     sheet.hide_gridlines(2)
     sheet.fit_to_pages(1, 0)
-    lines = [(model.summary, "result head"), (_HELP, "prose")]
+    lines: list[tuple[str | None, str]] = [(model.summary, "result head")]
+    lines += [(text, "prose") for text in _HELP]
     for card in model.card_texts():
         texts = [card.size, *(f"• {trait}" for trait in card.traits), card.lesser, card.check]
-        lines += [("", ""), (card.title, "head"), *((text, "prose") for text in texts if text)]
+        lines += [(None, ""), (card.title, "head"), *((text, "prose") for text in texts if text)]
     for row, (text, style) in enumerate(lines):
         book.put(sheet, row, [text], [style])
 
@@ -139,7 +139,7 @@ def _case_rows(model: Description) -> list[list[Any]]:
         rows += [[name, *row] for name, row in zip(target.values, mixture.outcomes.T, strict=True)]
     else:
         rows.append([target.name, *(cell_of(target, value) for value in mixture.outcomes)])
-    rows.append([])
+    rows += [[], ["The cases' own values"]]
     columns = mixture.prototypes.storage.dense_columns(mixture.used).T
     for at, values in zip(mixture.used, columns, strict=True):
         rows.append([model.fields[at].name, *(cell_of(model.fields[at], each) for each in values)])

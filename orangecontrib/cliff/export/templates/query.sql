@@ -1,6 +1,7 @@
 -- A CLIFF Cases model for SQLite 3.35, DuckDB and PostgreSQL 12, or later versions.
 -- It returns the table's rows with a prediction, the nearest case and any classes' probabilities.
 -- NULL, an unknown category, and text where a number belongs all count as missing.
+-- For a large table in PostgreSQL, first run SET jit = off, or it takes long to compile.
 --
 $notes
 
