@@ -126,6 +126,22 @@ def embed(train, data, normalize=True, weights=None, indicator=0.5**0.5):
     return np.array(columns, dtype=float).T
 
 
+def left_out(train, data):
+    """Mark the cells whose value is missing, or is a category that training never saw."""
+    is_seen = np.array([np.isin(new, old) for new, old in zip(data.X.T, train.X.T, strict=True)])
+    is_discrete = np.array([var.is_discrete for var in data.domain.attributes])
+    return ~np.isfinite(data.X) | (is_discrete & ~is_seen.T)
+
+
+def squared_without(blank, data, prototypes, embed):
+    """Measure each row from each prototype, after giving its blank cells that one's values."""
+    pairs = data[np.tile(np.arange(len(data)), len(prototypes))]
+    with pairs.unlocked():
+        pairs.X[:] = np.where(blank, prototypes.X[:, None], data.X).reshape(pairs.X.shape)
+    gaps = embed(pairs).reshape(len(prototypes), len(data), -1) - embed(prototypes)[:, None]
+    return np.square(gaps).sum(axis=2).T
+
+
 def fastmap(distances, pivots):
     """Return coordinates for the given pivots, and check that b is the farthest row from a."""
     squared, columns = distances**2, []

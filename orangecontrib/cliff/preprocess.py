@@ -150,6 +150,11 @@ class CLIFF(Step):
         flags = {"balance": balance, "rescale": rescale, "weighted": weighted}
         self.__dict__.update(arguments.checked(method=method, bins=bins, **quota, **flags))
 
+    def uses_plain_distance(self, data: Table) -> bool:
+        """Tell whether the rows are chosen, weighed or rescaled in the plain distance."""
+        measures = Pipeline.of(self).method.needs_distance or self.weighted or self.rescale
+        return measures and not (self.rescale and data.domain.has_discrete_class)
+
     def _prepare(self, data: Table) -> tuple[Ints, TrainingSet, Pipeline]:
         """Return the rows that take part, their training set, and the options."""
         pipeline = Pipeline.of(self, weigh_features=self.rescale)
@@ -209,6 +214,10 @@ class ProjectFastMap(Step):
         options = {"n_components": n_components, "normalize": normalize, "metric": metric}
         self.__dict__.update(arguments.checked(**options, random_state=random_state))
 
+    def uses_plain_distance(self, data: Table) -> bool:
+        """Tell that FastMap always measures in the plain distance."""
+        return True
+
     def _apply(self, data: Table, progress: Progress) -> Table:
         projector = FastMap(self.n_components, self.normalize, self.random_state, self.metric)
-        return projector(data, stage(progress, 0, 0.8))(data, stage(progress, 0.8, 1))
+        return projector._fit(data, stage(progress, 0, 0.8))(data, stage(progress, 0.8, 1))

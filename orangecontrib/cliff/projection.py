@@ -179,15 +179,17 @@ class FastMap(Projector):
         FastMapModel
         """
         progress = progress_callback or silent
+        return self._fit(self._prepare(data, progress), stage(progress, 0.1, 1))
+
+    def _prepare(self, data: Table, progress: Progress) -> Table:
         data = run_steps(self.preprocessors, data, stage(progress, 0, 0.1))
-        return self._fit(data, stage(progress, 0.1, 1))
+        features_of(data)
+        notices_of(data, plain_distance=True).warn()
+        return data
 
     def _fit(self, data: Table, progress: Progress) -> FastMapModel:
-        features = features_of(data)
-        notices_of(data).warn()
-        fitted = fit_fastmap(
-            features, self.n_components, self.normalize, self.metric, self.random_state, progress
-        )
+        options = self.n_components, self.normalize, self.metric, self.random_state
+        fitted = fit_fastmap(features_of(data), *options, progress)
         check_spread(len(fitted.pivots))
         return FastMapModel(fitted, data)
 
@@ -211,7 +213,7 @@ class FastMap(Projector):
         progress = progress_callback or silent
         if isinstance(data, DistMatrix):
             return self._embed_matrix(data, progress)
-        data = run_steps(self.preprocessors, data, stage(progress, 0, 0.1))
+        data = self._prepare(data, progress)
         model = self._fit(data, stage(progress, 0.1, 0.7))
         transformed, fitted = model(data, stage(progress, 0.7, 0.9)), model.proj.fitted
         kept = fitted.distance_kept(features_of(data), stage(progress, 0.9, 1))

@@ -35,3 +35,15 @@ def test_new_rows_convert_as_the_prototypes_did(name):
     assert np.isfinite(dense(rescaled.X)).all()
     converted = found.prototypes.transform(rescaled.domain)
     np.testing.assert_allclose(dense(converted.X), dense(rescaled.X), atol=1e-9)
+
+
+@pytest.mark.parametrize("n_rows", [1, 30])
+def test_a_category_of_many_values_converts_to_sparse_columns(n_rows):
+    random = np.random.default_rng(0)
+    x = np.column_stack([random.normal(size=1500), random.permutation(1500) % 1100])
+    data = tables.table(x, x[:, 0] > 0, [0, 1100])
+    rescaled, rows = RESCALE(data), RESCALE.select(data).prototypes[:n_rows]
+    converted, expected = rows.transform(rescaled.domain), dense(rescaled.X[:n_rows])
+    assert converted.is_sparse()
+    np.testing.assert_allclose(dense(converted.X), expected, atol=1e-9)
+    np.testing.assert_allclose(rows.get_column(rescaled.domain[0]), expected[:, 0])

@@ -33,5 +33,15 @@ def test_many_prototypes_are_searched_by_region(spread, monkeypatch):
     x = np.random.default_rng(0).random((3000, 5))
     x[::6] *= spread
     found, least = search(x, np.arange(3000), np.arange(0, 3000, 6))
-    assert least.mean() < found.mean() < 1.05 * least.mean()
+    assert least.mean() <= found.mean() < 1.05 * least.mean()
     np.testing.assert_array_equal(search(x, np.arange(50), np.arange(0, 3000, 6))[0], found[:50])
+
+
+def test_the_candidates_are_as_many_as_the_data_needs(monkeypatch):
+    monkeypatch.setattr(nearest, "EXACT", 200)
+    monkeypatch.setattr(nearest, "CANDIDATES", 100)
+    x = np.random.default_rng(0).normal(size=(1000, 300))
+    assert nearest.candidates_needed(Points.at(x[:, :2])) == 100
+    assert nearest.candidates_needed(Points.at(x[:200, :2])) is None
+    # In so many dimensions, sharing a region says next to nothing.
+    assert nearest.candidates_needed(Points.at(x)) is None

@@ -1,7 +1,8 @@
 """Open what older releases saved.
 
 Release 0.1.0 pickled its classes as they were, which counts as format 1. Release 0.2.0 wrote
-format 2, which differs from today's in some names.
+format 2, which differs from today's in some names. Its classifiers lack the fields that leave
+blanks out and search by region, and the defaults of those keep their predictions.
 """
 
 import sys

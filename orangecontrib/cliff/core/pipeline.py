@@ -11,6 +11,7 @@ import numpy as np
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Floats, Ints
 from orangecontrib.cliff.core.dataset import Features, Labels, Target, relative_weights
+from orangecontrib.cliff.core.distances.blanks import telling_blanks
 from orangecontrib.cliff.core.models.knn.classifier import (
     Classifier,
     KernelClassifier,
@@ -18,6 +19,7 @@ from orangecontrib.cliff.core.models.knn.classifier import (
 )
 from orangecontrib.cliff.core.models.knn.novelty import novelty_threshold
 from orangecontrib.cliff.core.models.knn.soft_labels import fit_soft_labels
+from orangecontrib.cliff.core.neighbors.nearest import candidates_needed
 from orangecontrib.cliff.core.selection.interface import Kept, Method
 from orangecontrib.cliff.core.selection.methods import METHODS
 from orangecontrib.cliff.core.selection.quota import Quota
@@ -106,8 +108,13 @@ class Pipeline:
         )
         if self.vote == "nearest":
             return MajorityClassifier(*voters)
-        counted = _balanced(labels) if self.quota.is_equal else labels
-        return KernelClassifier(*voters, fit_soft_labels(points, counted, kept, progress))
+        once, rows, places = training.without_copies()
+        counted = _balanced(once.labels) if self.quota.is_equal else once.labels
+        distinct, copies = np.unique(places[kept], return_inverse=True)
+        soft_labels = fit_soft_labels(points[rows], counted, distinct, progress).rows(copies)
+        telling = telling_blanks(once.features, once.labels)
+        n_candidates = candidates_needed(points[kept])
+        return KernelClassifier(*voters, soft_labels, n_candidates, telling=telling)
 
 
 def _balanced(labels: Labels) -> Labels:

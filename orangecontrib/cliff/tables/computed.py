@@ -124,6 +124,16 @@ class OneColumn(SharedComputeValue):
         columns: AllColumns = self.compute_shared
         return columns
 
+    def __call__(self, data: Table | Instance, shared_data: Matrix = None) -> Matrix:
+        """Return the column. It stays sparse for Orange's conversion, which gives `shared_data`."""
+        if sp.issparse(shared_data) and isinstance(data, Table):
+            # SciPy's own indexing is slow for thousands of single columns.
+            cells = slice(*shared_data.indptr[self.index : self.index + 2])
+            ends = np.array([0, cells.stop - cells.start], shared_data.indices.dtype)
+            arrays = shared_data.data[cells], shared_data.indices[cells], ends
+            return sp.csc_matrix(arrays, (len(data), 1))
+        return super().__call__(data, shared_data)
+
     def compute(self, data: Table | Instance, shared_data: Matrix) -> Floats:
         """Return the column, or its value for a single instance."""
         if shared_data.shape[1]:
@@ -144,8 +154,9 @@ class OneColumn(SharedComputeValue):
 
 def complete_features(data: Table) -> Bools:
     """Tell which features have a value in every row."""
-    is_complete: Bools = count_missing(data.X) == 0
-    return is_complete
+    # A product is several times quicker than a test of each cell.
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.asarray(~np.isnan(np.ones(len(data)) @ data.X))
 
 
 def _warn_once(found: Mismatches) -> None:

@@ -62,7 +62,8 @@ class Numbers:
         """Return these columns, ready for `scale`."""
         values = x.dense_columns(self.columns)
         plain = (self.unit == 1).all() and not self.shift.any()
-        if not values.size or (plain and values.min() >= -_LIMIT and values.max() <= _LIMIT):
+        # One quick pass rules out both missing and huge values.
+        if plain and np.vdot(values, values) <= _LIMIT**2:
             return values
         return self._prepare(values, slice(None))
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,7 +16,7 @@ import scipy.sparse as sp
 from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, Matrix, Sparse, dense, slices
 from orangecontrib.cliff.core.dataset import Features, Labels, relative_weights
 from orangecontrib.cliff.core.distances.components import Sample, fit_components
-from orangecontrib.cliff.core.distances.interface import Axes
+from orangecontrib.cliff.core.distances.interface import Axes, Distance
 from orangecontrib.cliff.core.distances.pairwise import DistancesTo
 from orangecontrib.cliff.core.distances.plain import PlainDistance
 from orangecontrib.cliff.core.distances.points import Points
@@ -60,6 +61,19 @@ class LearnedDistance:
     def _components(self, points: Points) -> Floats:
         return _times(points, self._dense_projection)
 
+    @cached_property
+    def mixed(self) -> tuple[Ints, Ints, Floats]:
+        """The values that enter the components, their features, and their rows of `projection`."""
+        used = np.flatnonzero(np.diff(self.projection.indptr))
+        return used, self.separate.value_features[used], self._dense_projection[used]
+
+    def mixed_values(self, points: Points) -> Floats:
+        """Return the points' values that enter the components."""
+        (full, *others), used = (part.values for part in points.parts), self.mixed[0]
+        later = used[used >= full.shape[1]] - full.shape[1]
+        sparse = [dense(others[0][:, later])] if len(later) else []
+        return np.hstack([full[:, used[used < full.shape[1]]], *sparse])
+
     def embed(self, features: Features) -> Points:
         """Return rows as points."""
         points = self.separate.embed(features)
@@ -85,16 +99,21 @@ class LearnedDistance:
         A feature's part in a component is what it adds to the component's difference, times that
         difference. It is negative if the feature makes up for differences in others.
         """
-        used = np.flatnonzero(np.diff(self.projection.indptr))
-        pairs = zip(self.separate.embed(a).parts, self.separate.embed(b).parts, strict=True)
-        gaps = [sp.csr_matrix(one.values - other.values) for one, other in pairs]
-        steps, projection = (
-            dense(sp.hstack(gaps, format="csr")[:, used]),
-            self._dense_projection[used],
+        _, owner, projection = self.mixed
+        steps = self.mixed_values(self.separate.embed(a)) - self.mixed_values(
+            self.separate.embed(b)
         )
-        to_feature = sp.identity(a.width, format="csr")[self.separate.value_features[used]]
+        to_feature = sp.identity(a.width, format="csr")[owner]
         mixed = sp.csr_matrix(steps * (steps @ projection @ projection.T)) @ to_feature
         return self.separate.parts(a, b) + a.storage.stored_alike(mixed)
+
+
+def as_learned(distance: Distance) -> LearnedDistance:
+    """Return a plain distance as a learned one that has no components."""
+    if not isinstance(distance, PlainDistance):
+        return cast(LearnedDistance, distance)
+    no_components = sp.csr_matrix((len(distance.value_features), 0))
+    return LearnedDistance(distance, no_components, _relative(distance.feature_weights))
 
 
 @one_blas_thread()
@@ -123,8 +142,7 @@ def learn_distance(
     columns -= columns.mean(axis=0)
     variance = columns.var(axis=0) @ weights[fitted][owner] ** 2
     if not y.any() or variance < 1e-12:
-        no_components = sp.csr_matrix((vectors.shape[0], 0))
-        return LearnedDistance(robust.weighted(weights), no_components, _relative(weights))
+        return as_learned(robust.weighted(weights))
 
     weights *= np.sqrt(_START_VARIANCE / variance)
     start, rest = weights[fitted], None

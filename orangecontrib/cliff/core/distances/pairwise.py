@@ -1,9 +1,16 @@
 """Squared distances between all pairs of two sets of points."""
 
+from collections.abc import Callable
+from functools import cached_property
+from typing import TypeAlias
+
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import Floats
+from orangecontrib.cliff.core.arrays import Floats, Ints, dense
 from orangecontrib.cliff.core.distances.points import Points
+
+#: Gives the squared distances from some of the rows to some of the fixed points.
+Between: TypeAlias = Callable[[Ints, Ints | slice], Floats]
 
 
 class DistancesTo:
@@ -36,5 +43,22 @@ class DistancesTo:
         squared: Floats = self._left(points) @ self._right
         for factors, part in zip(self._factors, points.parts, strict=True):
             if factors.rest is not None:
-                squared += factors.rest(part)
+                squared += dense(factors.rest(part))
+        return squared
+
+    @cached_property
+    def _by_point(self) -> Floats:
+        return dense(self._right.T)
+
+    def between(self, points: Points) -> Between:
+        """Prepare points, so that any part of `squared` is quick to get."""
+        left, pairs = self._left(points), list(zip(self._factors, points.parts, strict=True))
+
+        def squared(rows: Ints, among: Ints | slice) -> Floats:
+            found: Floats = left[rows] @ self._by_point[among].T
+            for factors, part in pairs:
+                if factors.rest is not None:
+                    found += dense(factors.rest(part.take(rows))[:, among])
+            return found
+
         return squared

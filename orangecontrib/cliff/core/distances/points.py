@@ -38,7 +38,7 @@ class Factors(NamedTuple):
 
     columns: Callable[[Any], Floats]
     signs: Floats
-    rest: Callable[[Any], Floats] | None = None
+    rest: Callable[[Any], Sparse] | None = None
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ class SparsePart:
         return Factors(
             lambda part: dense(part.values @ to_common),
             self.signs[common],
-            (lambda part: dense(part.values @ to_rare @ right)) if right.nnz else None,
+            (lambda part: part.values @ to_rare @ right) if right.nnz else None,
         )
 
 
@@ -183,6 +183,8 @@ class Points:
 
     def dot(self, vectors: Floats) -> Floats:
         """Multiply the points by a vector, or by each row of a matrix, which gives a column."""
+        if len(self.parts) == 1:
+            return self.parts[0].dot(vectors)
         products, start = [], 0
         for part in self.parts:
             end = start + len(part.signs)

@@ -18,8 +18,8 @@ from orangecontrib.cliff.core.arrays import (
     stack_rows,
 )
 from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.distances.blanks import DistancesToPrototypes, filled
 from orangecontrib.cliff.core.distances.interface import Distance
-from orangecontrib.cliff.core.distances.pairwise import DistancesTo
 from orangecontrib.cliff.core.models.knn.classifier import Classifier
 from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
 
@@ -85,19 +85,28 @@ def nearest_where(squared: Floats, allowed: Bools) -> Ints:
 
 
 def compare(
-    distance: Distance, rows: Features, prototypes: Features, judgement: Judgement, threshold: float
+    distance: Distance,
+    rows: Features,
+    prototypes: Features,
+    judgement: Judgement,
+    threshold: float,
+    blank: Bools | None = None,
 ) -> Explanations:
     """Compare rows with their deciders and rivals, feature by feature.
 
-    A row is unusual if both are farther away than `threshold`.
+    A row is unusual if both are farther away than `threshold`. Its `blank` cells are left out.
     """
     has_rival = judgement.rivals >= 0
-    deciders = prototypes.rows(judgement.deciders)
-    rivals = prototypes.rows(np.where(has_rival, judgement.rivals, judgement.deciders))
-    own, other = distance.parts(rows, deciders), distance.parts(rows, rivals)
+    deciders, rivals = judgement.deciders, np.where(has_rival, judgement.rivals, judgement.deciders)
+
+    def parts(one: Features, others: Ints) -> Matrix:
+        one = one if blank is None else filled(one, blank, prototypes, others)
+        return distance.parts(one, prototypes.rows(others))
+
+    own, other = parts(rows, deciders), parts(rows, rivals)
     # The distances are summed from the parts, so that the contributions add up to them.
     near, far = np.maximum(row_sums(own), 0), np.maximum(row_sums(other), 0)
-    between = row_sums(distance.parts(deciders, rivals))
+    between = row_sums(parts(prototypes.rows(deciders), rivals))
     margins = np.where(has_rival, (far - near) / np.where(between > 0, between, np.inf), np.nan)
     return Explanations(
         *judgement,
@@ -116,16 +125,16 @@ def explain(
     """Classify rows, and compare each with its decider and its rival."""
     verdict = classifier.predict(features, stage(progress, 0, 0.4))
     distance, prototypes, classes = classifier.distance, classifier.prototypes, classifier.labels.y
-    to_prototypes = DistancesTo(distance.embed(prototypes))
+    to_prototypes = DistancesToPrototypes(distance, prototypes)
 
     def explain_chunk(chunk: slice) -> Explanations:
         rows, predicted = features.rows(chunk), verdict.values[chunk].astype(np.intp)
-        squared = to_prototypes.squared(distance.embed(rows))
+        blank = to_prototypes.blank_cells(rows, classifier.telling)
+        squared = to_prototypes.measure(rows, blank)[1](np.arange(len(rows)), slice(None))
         rivals = nearest_where(squared, predicted[:, None] != classes)
         confidences = verdict.probabilities[chunk].max(axis=1)
         judgement = Judgement(predicted, confidences, verdict.deciders[chunk], rivals)
-        return compare(distance, rows, prototypes, judgement, classifier.novelty_threshold)
+        return compare(distance, rows, prototypes, judgement, classifier.novelty_threshold, blank)
 
-    stored_per_row = features.x.size // max(len(features), 1)
-    chunks = slices(len(features), max(4 * CHUNK_CELLS // max(len(classes), stored_per_row), 16))
+    chunks = slices(len(features), max(4 * CHUNK_CELLS // max(len(classes), features.width), 16))
     return Explanations.joined(map_threads(explain_chunk, chunks, stage(progress, 0.4, 1)))

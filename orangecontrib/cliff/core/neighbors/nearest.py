@@ -22,40 +22,37 @@ EXACT = 2048
 CANDIDATES = 1024
 # Squared distances that differ by less than this share are equal, and the first prototype wins.
 _TIE = 1e-9
+# A prototype is forgiven this share of its squared distance from its own centre. Otherwise those
+# at the edge of the data would be no region's candidates.
+_OUTLYING = 0.8
+_TRIALS, _RECALL = 500, 0.97
 
 
 class NeighborSearch:
     """Searches among fixed prototypes, in a time that grows far more slowly than their number.
 
-    Many prototypes are searched by region. A row belongs to the nearest of some random centres,
-    and its candidates are the prototypes nearest to that centre. So a row's result depends on no
-    other row.
+    Many prototypes are searched by region. Some are drawn as centres, a row belongs to the nearest
+    of those, and its `n_candidates` are the prototypes in and around that region. So a row's
+    result depends on no other row.
     """
 
-    def __init__(self, prototypes: Points) -> None:
-        self.prototypes = prototypes
+    def __init__(self, prototypes: Points, n_candidates: int | None = None) -> None:
+        self.prototypes, self._size = prototypes, n_candidates or CANDIDATES
 
     @cached_property
-    def _regions(self) -> tuple[Points, Ints]:
-        """The centres, and the candidates of each in rising order."""
-        total = len(self.prototypes)
-        centres = self.prototypes[random_sample(total, min(8 * total // CANDIDATES, EXACT))]
-        distances = DistancesTo(self.prototypes)
+    def regions(self) -> tuple[Ints, Ints]:
+        """The prototypes that are centres, and the candidates of each in rising order."""
+        prototypes, total = self.prototypes, len(self.prototypes)
+        centres = random_sample(total, min(8 * total // CANDIDATES, EXACT))
+        distances = DistancesTo(prototypes)
+        own = _OUTLYING * _nearest(prototypes, np.arange(total), prototypes[centres])[1]
 
         def candidates(chunk: slice) -> Ints:
-            squared = distances.squared(centres[chunk])
-            return np.sort(np.argpartition(squared, CANDIDATES)[:, :CANDIDATES])
+            squared = distances.squared(prototypes[centres[chunk]]) - own
+            return np.sort(np.argpartition(squared, self._size)[:, : self._size])
 
         chunks = slices(len(centres), max(4 * CHUNK_CELLS // total, 8))
         return centres, np.concatenate(map_threads(candidates, chunks))
-
-    def groups(self, points: Points, rows: Ints, progress: Progress) -> list[tuple[Ints, Ints]]:
-        """Split rows into groups that share their candidates, as (positions in `rows`, those)."""
-        if len(self.prototypes) <= EXACT:
-            return [(np.arange(len(rows)), np.arange(len(self.prototypes)))]
-        centres, candidates = self._regions
-        regions = members(_nearest(points, rows, centres, progress)[0], len(centres))
-        return [group for group in zip(regions, candidates, strict=True) if len(group[0])]
 
     def nearest(
         self, points: Points, rows: Ints, progress: Progress = silent
@@ -70,9 +67,31 @@ class NeighborSearch:
             found, squared[places] = _nearest(points, rows[places], self.prototypes[candidates])
             nearest[places] = candidates[found]
 
-        groups = self.groups(points, rows, stage(progress, 0, 0.2))
+        centres, candidates = self.regions
+        region = _nearest(points, rows, self.prototypes[centres], stage(progress, 0, 0.2))[0]
+        pairs = zip(members(region, len(centres)), candidates, strict=True)
+        groups = [group for group in pairs if len(group[0])]
         map_threads(search, groups, stage(progress, 0.2, 1))
         return nearest, squared
+
+
+def candidates_needed(prototypes: Points) -> int | None:
+    """Return how many candidates nearly always include a row's nearest prototype.
+
+    Some prototypes are held out to try this. It is None if comparing with all is about as quick.
+    """
+    total, size = len(prototypes), CANDIDATES
+    if total <= EXACT:
+        return None
+    trials = random_sample(total, min(_TRIALS, total // 4), seed=1)
+    others = prototypes[np.delete(np.arange(total), trials)]
+    least = _nearest(prototypes, trials, others)[1]
+    while 2 * size < len(others):
+        found = NeighborSearch(others, size).nearest(prototypes, trials)[1]
+        if np.isclose(found, least).mean() >= _RECALL:
+            return size
+        size *= 2
+    return None
 
 
 def _nearest(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix, random_sample
+from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix, random_sample, slices
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.distances.plain import PlainDistance, fit_plain_distance
 from orangecontrib.cliff.core.distances.points import Points
@@ -160,7 +160,8 @@ def fit_fastmap(
     distance = fit_plain_distance(features, normalize, stage(progress, 0, 0.1))
     chunks = map_threads(
         lambda rows: distance.embed(features.rows(rows)),
-        features.chunks(),
+        # Most searches look at few rows of a chunk, so longer chunks save overhead.
+        slices(len(features), 2 * features.chunks()[0].stop),
         stage(progress, 0.1, 0.2),
     )
     progress = stage(progress, 0.2, 1)

@@ -146,6 +146,7 @@ class EuclideanResiduals:
             lambda chunk: chunk.norms() - 2 * chunk.dot(self._centre) + offset, chunks
         )
         self.axes: Floats = np.zeros((0, len(self._signs)))
+        self._n_removed = 0
 
     def vector(self, row: int) -> Floats:
         """Return a row as a vector."""
@@ -160,6 +161,8 @@ class EuclideanResiduals:
 
     def farthest(self, row: int) -> int:
         """Return the first of the rows that are farthest from a row."""
+        if self._n_removed < len(self.axes):
+            self._shorten()
         pivot = self._reject(self.vector(row) - self._centre)
         own = abs(pivot**2 @ self._signs)
         offset = own + 2 * (pivot * self._centre) @ self._signs
@@ -186,9 +189,15 @@ class EuclideanResiduals:
         line = self._reject(self.vector(b) - self.vector(a))
         axis = line / np.sqrt(line**2 @ self._signs)
         self.axes = np.vstack([self.axes, axis])
+
+    def _shorten(self) -> None:
+        """Take the latest axis out of the rows' norms. After the last one nobody needs that."""
+        axis, self._n_removed = self.axes[-1], len(self.axes)
         zero = (axis * self._centre) @ self._signs
 
         def shorten(index: int) -> None:
-            self._norms[index] -= np.square(self._chunks[index].dot(axis) - zero)
+            along = self._chunks[index].dot(axis)
+            along -= zero
+            self._norms[index] -= np.square(along, out=along)
 
         map_threads(shorten, range(len(self._chunks)))

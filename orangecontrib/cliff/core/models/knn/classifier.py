@@ -1,13 +1,15 @@
 """The fitted CLIFF kNN, with its two ways of voting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
+from orangecontrib.cliff.core.arrays import Bools
 from orangecontrib.cliff.core.dataset import Features, Labels
 from orangecontrib.cliff.core.distances.interface import Distance
 from orangecontrib.cliff.core.models.interface import FittedModel, Prediction
 from orangecontrib.cliff.core.models.knn.majority import majority_vote
 from orangecontrib.cliff.core.models.knn.soft_labels import SoftLabels
-from orangecontrib.cliff.core.models.knn.votes import kernel_vote
+from orangecontrib.cliff.core.models.knn.votes import KernelVote
 from orangecontrib.cliff.core.work import Progress, silent
 
 
@@ -25,24 +27,38 @@ class Classifier(FittedModel):
         How many of them vote. With "auto" all do, and nearer ones count for more.
     novelty_threshold : float
         Nearly all training rows are within this distance of a prototype.
+    telling : ndarray of bool or None
+        The features in which a blank is a value of its own. Other blanks are left out of the
+        distance. With None, as in older saved models, every blank stands at its feature's mean.
     """
 
     distance: Distance
     labels: Labels
     n_neighbors: int | str
     novelty_threshold: float
+    telling: Bools | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
 class KernelClassifier(Classifier):
-    """Takes its probabilities from the prototypes' `soft_labels`, weighted by distance."""
+    """Takes its probabilities from the prototypes' `soft_labels`, weighted by distance.
+
+    Attributes
+    ----------
+    n_candidates : int or None
+        How many prototypes around a row's region vote on it, or None if all do.
+    """
 
     soft_labels: SoftLabels
+    n_candidates: int | None = None
+
+    @cached_property
+    def _vote(self) -> KernelVote:
+        return KernelVote(self)
 
     def predict(self, features: Features, progress: Progress = silent) -> Prediction:
         """Return each row's class, probabilities and deciding prototype."""
-        voters = self.distance, self.distance.embed(self.prototypes), self.labels
-        return kernel_vote(*voters, self.soft_labels, features, self.n_neighbors, progress)
+        return self._vote.predict(features, progress)
 
 
 @dataclass(frozen=True)

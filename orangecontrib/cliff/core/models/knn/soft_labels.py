@@ -60,10 +60,18 @@ class SoftLabels:
         Each prototype's soft label, which adds up to 1.
     gamma : float
         How fast a prototype's kernel weight falls with the squared distance.
+    sizes : ndarray or None
+        The weight of the rows that each prototype stands for. Release 0.2.0 did not keep it.
     """
 
     shares: Sparse
     gamma: float
+    sizes: Floats | None = None
+
+    def rows(self, index: Ints) -> "SoftLabels":
+        """Return the soft labels of some prototypes. If one is repeated, it divides its size."""
+        sizes = None if self.sizes is None else self.sizes[index] / np.bincount(index)[index]
+        return SoftLabels(self.shares[index], self.gamma, sizes)
 
     @cached_property
     def _shares(self) -> Matrix:
@@ -76,8 +84,8 @@ class SoftLabels:
             np.subtract(squared, least, out=excess)
         return _kernel(excess, self.gamma, out=excess)
 
-    def probabilities(self, squared: Floats) -> Floats:
-        """Turn squared distances of shape (rows, prototypes) into class probabilities."""
+    def probabilities(self, squared: Floats, among: Ints | slice = slice(None)) -> Floats:
+        """Turn squared distances from rows to the given prototypes into class probabilities."""
         least = squared.min(axis=1, keepdims=True)
         is_near = squared <= least + _CUTOFF / self.gamma
         if np.count_nonzero(is_near) < _FEW_NEAR * is_near.size:
@@ -90,7 +98,7 @@ class SoftLabels:
         else:
             kernel = self._kernel(squared, least)
             kernel *= is_near
-        votes = dense(kernel @ self._shares)
+        votes = dense(kernel @ self._shares[among])
         return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
 
@@ -128,9 +136,11 @@ def fit_soft_labels(
 
     filled = map_threads(fill, blocks, stage(progress, 0.3, 1))
     values, voters, classes = map(np.concatenate, zip(*filled, strict=True))
-    values = values / np.bincount(voters, values)[voters]
-    shares = sp.csr_matrix((values, (voters, classes)), shape=(len(kept), labels.n_classes))
-    return SoftLabels(shares, gamma)
+    sizes = np.bincount(voters, values).astype(float)
+    shape = len(kept), labels.n_classes
+    return SoftLabels(
+        sp.csr_matrix((values / sizes[voters], (voters, classes)), shape), gamma, sizes
+    )
 
 
 class _Block(NamedTuple):
