@@ -18,6 +18,7 @@ from pyarrow import csv as arrow_csv
 from orangecontrib.cliff.columns.wording import listed, quoted
 from orangecontrib.cliff.large.dialects import Dialect, unpacked
 from orangecontrib.cliff.large.errors import InputError
+from orangecontrib.cliff.large.passes import piece_rows
 
 _PIECE_CHARACTERS = 1 << 24
 # Unicode promises that this is no character.
@@ -46,13 +47,16 @@ def _read(
             file = io.BytesIO(read_block(file, span[0], span[1] - span[0], b"\n"))
         lines = io.TextIOWrapper(file, dialect.encoding, newline="")
         lines.read(0 if span and span[0] else dialect.start)
-        while text := lines.read(_PIECE_CHARACTERS) + lines.readline():
+        size = min(piece_rows(len(dialect.names)) * dialect.row_size, _PIECE_CHARACTERS)
+        while text := lines.read(size) + lines.readline():
             if text.count('"') % 2:
                 text += _rest_of_cell(lines)
             table = _table(text, path, dialect, notes)
             if '"' in text and text.count("\n") > len(table):
                 _note_swallowed_rows(table, path, dialect, notes)
             yield table if keep_blank else _without_blank_rows(table)
+            # Arrow's reader leaves holes in the heap, with which a worker would grow and grow.
+            pa.default_memory_pool().release_unused()
 
 
 def _rest_of_cell(lines: Iterator[str]) -> str:

@@ -30,7 +30,8 @@ csv.field_size_limit(100 << 20)
 class Dialect(NamedTuple):
     """How a file is written. `start` is the number of characters before its data.
 
-    `can_split` tells whether reading can begin after any line feed.
+    `can_split` tells whether reading can begin after any line feed. `row_size` is about how many
+    characters a row has.
     """
 
     encoding: str
@@ -38,6 +39,7 @@ class Dialect(NamedTuple):
     names: list[str]
     start: int
     can_split: bool
+    row_size: int
 
 
 @contextmanager
@@ -72,7 +74,7 @@ def dialect_of(path: Path, encoding: str, notes: dict[str, str]) -> Dialect:
         notes["title"] = f"Passed over, as a title above the names in '{path}': {listed(title)}."
     can_split = infer_compression(path.name) is None and "a\n".encode(encoding).endswith(b"a\n")
     can_split &= "\n" in head and not any("\n" in cell for row in rows[first + 1 :] for cell in row)
-    return Dialect(encoding, separator, names, ends[first], can_split)
+    return Dialect(encoding, separator, names, ends[first], can_split, ends[-1] // len(rows) + 1)
 
 
 def _split(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
