@@ -8,6 +8,7 @@ from pathlib import Path
 IMAGES = Path(__file__).parent / "images"
 #: Each picture's example workflow and widget.
 SHOTS = {
+    "cliff-cases": (8, "CLIFF Cases"),
     "sbbr-feature-ranker": (1, "SBBR Feature Ranker"),
     "cliff-selector": (1, "CLIFF Selector"),
     "fastmap": (3, "FastMap"),
@@ -18,25 +19,47 @@ SHOTS = {
 
 
 def main() -> None:
-    """Picture each widget, and the canvas of the first workflow."""
+    """Picture each widget, some cards, and the canvas of the first workflow."""
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     os.environ["XDG_CONFIG_HOME"] = tempfile.mkdtemp()
     warnings.filterwarnings("ignore", "decorate .* with @gui.deferred")
-    from AnyQt.QtCore import QMarginsF
+    from AnyQt.QtCore import QMarginsF, QRect
     from AnyQt.QtGui import QImage, QPainter
     from AnyQt.QtTest import QTest
+    from Orange.data import Table
     from orangecanvas.canvas.scene import CanvasScene
 
+    from orangecontrib.cliff import CaseLearner
     from orangecontrib.cliff.tutorials import example_paths
-    from orangecontrib.cliff.tutorials.headless import running, widget_registry
+    from orangecontrib.cliff.tutorials.headless import running, settle, widget_registry
+    from orangecontrib.cliff.widgets.views.cards import CardList
 
     IMAGES.mkdir(exist_ok=True)
     for name, (number, title) in SHOTS.items():
         with running(example_paths()[number - 1]) as workflow:
             widget = workflow.widget_for_node(next(n for n in workflow.nodes if n.title == title))
+            if name == "cliff-cases":
+                # The example's own data needs only two cases.
+                workflow.widget_for_node(workflow.nodes[0]).Outputs.data.send(Table("zoo"))
+                settle(workflow)
+                widget.cards.setCurrentRow(1)
             widget.show()
+            # The Inspector asks the model about the selected row after its outputs are sent.
+            while name == "cliff-inspector" and widget.view.task is not None:
+                QTest.qWait(50)
             QTest.qWait(300)
             widget.grab().save(str(IMAGES / f"{name}.png"))
+
+    model, cards = CaseLearner()(Table("zoo")), CardList()
+    cards.show_model(model)
+    cards.setFrameShape(CardList.NoFrame)
+    cards.resize(915, 600)
+    cards.show()
+    QTest.qWait(300)
+    # Two whole rows of cards.
+    last = cards.item(min(2 * cards.n_columns, cards.count()) - 1)
+    area = QRect(0, 0, cards.viewport().width(), cards.visualItemRect(last).bottom() + 1)
+    cards.viewport().grab(area).save(str(IMAGES / "cards.png"))
 
     with running(example_paths()[0]) as workflow:
         scene = CanvasScene()

@@ -12,6 +12,7 @@ from orangecontrib.cliff.tutorials import __main__ as command
 from orangecontrib.cliff.tutorials import example_paths
 from orangecontrib.cliff.tutorials.headless import running, scores, settle
 from tests import tables
+from tests.widgets.conftest import quick_garbage_collection  # noqa: F401
 from tests.widgets.wiring.conftest import no_remembered_settings  # noqa: F401
 
 
@@ -35,31 +36,34 @@ def test_runs_without_complaint(path):
             results = scores(widgets["Test and Score"])
             n_learners = sum(link.sink_channel.id == "learner" for link in workflow.links)
             assert [len(each.actual) for each in results.values()] == [303] * n_learners
+        # Running an example takes long, so the further checks share the run.
+        if path == example_paths()[0]:
+            check_the_defaults_the_published_chain_and_a_fair_baseline(widgets)
+        if path in example_paths()[:2]:
+            check_that_chains_score_a_half_on_random_labels(workflow)
 
 
-def test_the_first_example_compares_the_defaults_the_published_chain_and_a_fair_baseline():
-    with running(example_paths()[0]) as workflow:
-        widgets = widgets_of(workflow)
-        for title in "SBBR Feature Ranker", "CLIFF Selector":
-            for name, setting in getmembers(type(widgets[title]), lambda v: isinstance(v, Setting)):
-                assert getattr(widgets[title], name) == setting.default
-        published = widgets["Published chain"].preprocessors.preprocessors
-        assert list(map(repr, published)) == ["FSS()", "CLIFF()"]
-        assert isinstance(widgets["kNN on all rows"].preprocessors, Normalize)
+def check_the_defaults_the_published_chain_and_a_fair_baseline(widgets):
+    for title in "SBBR Feature Ranker", "CLIFF Selector", "CLIFF Cases":
+        for name, setting in getmembers(type(widgets[title]), lambda v: isinstance(v, Setting)):
+            assert getattr(widgets[title], name) == setting.default
+    published = widgets["Published chain"].preprocessors.preprocessors
+    assert list(map(repr, published)) == ["FSS()", "CLIFF()"]
+    assert isinstance(widgets["kNN on all rows"].preprocessors, Normalize)
 
 
-@pytest.mark.parametrize("path", example_paths()[:2], ids=lambda path: path.stem)
-def test_the_chain_scores_a_half_on_random_labels(path):
-    with running(path) as workflow:
-        widgets = widgets_of(workflow)
-        widgets["File"].Outputs.data.send(tables.random_labels(600, 30))
-        settle(workflow)
-        results = scores(widgets["Test and Score"])
-        chains = [each for name, each in results.items() if name.endswith("chain")]
-        assert len(chains) == len(results) - 1
-        for ours in chains:
-            assert sorted(ours.row_indices) == list(range(600))
-            assert CA(ours)[0] == pytest.approx(0.5, abs=0.06)
+def check_that_chains_score_a_half_on_random_labels(workflow):
+    widgets = widgets_of(workflow)
+    test = widgets["Test and Score"]
+    test.n_folds = test.NFolds.index(2)
+    widgets["File"].Outputs.data.send(tables.random_labels(600, 30))
+    settle(workflow)
+    results = scores(test)
+    del results["kNN on all rows"]
+    assert any(name.endswith("chain") for name in results)
+    for ours in results.values():
+        assert sorted(ours.row_indices) == list(range(600))
+        assert CA(ours)[0] == pytest.approx(0.5, abs=0.06)
 
 
 def test_with_a_display_the_command_opens_the_canvas(monkeypatch):

@@ -65,26 +65,33 @@ class WidgetContract:
         self.widget.create_report_html()
         return self.widget.report_html
 
+    def reported_settings(self):
+        return self.report().split("<h2>Settings</h2>")[1].split("<h2>")[0]
+
     def refuses(self, name):
         return name in tables.refused()
+
+    def check_accepted(self, data):
+        """Check more of a widget that has just been given an awkward table."""
 
     def test_awkward_tables_work(self):
         for name, data in tables.accepted().items():
             with self.subTest(name):
                 self.feed(data)
                 assert not list(self.widget.Error.active)
+                assert not self.widget.Information.misread.is_shown()
                 assert all(each is not None for each in self.table_outputs())
                 assert type(self.output(self.main)) is type(data)
                 assert set(self.output(self.main).ids) <= set(data.ids)
                 assert not self.widget.grab().isNull()
                 assert "Settings" in self.report()
+                self.check_accepted(data)
 
     def test_refuses_then_recovers(self):
         cases = {**tables.refused(), "identical": (tables.identical_rows(), "identical")}
+        assert self.feed(tables.mixed())
         for name, (data, cure) in cases.items():
             with self.subTest(name):
-                assert self.feed(tables.mixed())
-                assert not list(self.widget.Error.active)
                 result = self.feed(data)
                 if self.refuses(name):
                     assert cure in str(self.widget.Error.refused)
@@ -92,25 +99,23 @@ class WidgetContract:
                     assert "Settings" in self.report()
                 else:
                     assert result
+        assert self.feed(tables.mixed()[:0]) is None
+        assert self.feed(tables.mixed())
+        assert not list(self.widget.Error.active)
 
-    def test_summarises_its_input_and_clears_everything_without(self):
-        self.feed(tables.accepted()["unknown classes"])
-        assert self.widget.input_summaries["Data"][None].summary == 60
-        self.feed(None)
-        assert all(each is None for each in self.table_outputs())
-        assert not [each for group in self.widget.message_groups for each in group.active]
-
-    def test_says_how_many_classes_are_unknown(self):
+    def test_counts_rows_and_unknown_classes_and_clears_everything_without_data(self):
         result = self.feed(tables.accepted()["unknown classes"])
         if self.refuses("no known class"):
             assert str(self.widget.Information.unknown_classes).startswith("12 rows")
         else:
             assert len(result) == 60
+        assert self.widget.input_summaries["Data"][None].summary == 60
+        self.feed(None)
+        assert all(each is None for each in self.table_outputs())
+        assert not [each for group in self.widget.message_groups for each in group.active]
 
     def test_says_when_numbers_were_read_as_text(self):
         data = tables.accepted()["time, metas, weights"]
-        self.feed(data)
-        assert not self.widget.Information.misread.is_shown()
         for form in "{},5", "{} kg", "{}/01/2024":
             data = data.add_column(StringVariable(form), [form.format(n) for n in range(60)])
         assert self.feed(data)
@@ -136,13 +141,15 @@ class WidgetContract:
 
     def test_waits_for_apply(self):
         self.widget.auto_apply = False
-        before = self.feed(Table("iris"))
+        before, reported = self.feed(Table("iris")), self.reported_settings()
         for name, value in self.other_settings.items():
             setattr(self.widget, name, value)
         self.widget.settings_changed()
         assert self.output(self.main) is before
+        assert self.reported_settings() == reported
         self.commit_and_wait(wait=WAIT)
         assert not np.array_equal(self.output(self.main).X, before.X)
+        assert self.reported_settings() != reported
 
     def test_users_text_stays_text(self):
         self.feed(tables.accepted()["markup"])

@@ -4,6 +4,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pyqtgraph as pg
+from AnyQt.QtGui import QPainter, QPicture
 from Orange.data import Table
 from Orange.preprocess import Normalize
 from Orange.widgets.tests import base
@@ -31,6 +32,12 @@ class TestCLIFFCases(WidgetContract, base.WidgetTest):
     def export(self, name, chosen="Web page (*.html)"):
         with patch("AnyQt.QtWidgets.QFileDialog.getSaveFileName", return_value=(str(name), chosen)):
             self.widget.export_button.click()
+
+    def check_accepted(self, data):
+        for case in range(self.widget.cards.count()):
+            self.select(case)
+            assert f"ase {case + 1}" in self.widget.costs.caption.text()
+            assert not self.widget.costs.grab().isNull()
 
     def test_sends_a_learner_without_data(self):
         assert repr(self.output("Learner")) == "CaseLearner()"
@@ -67,13 +74,17 @@ class TestCLIFFCases(WidgetContract, base.WidgetTest):
         assert 0.95 * expected.max() <= curve.yData.max() <= expected.max()
         assert np.interp(dot.getData()[0], curve.xData, curve.yData) == [0]
 
-    def test_every_card_of_awkward_tables_can_be_drawn(self):
-        for name, data in tables.accepted().items():
-            with self.subTest(name):
-                for case in range(len(self.feed(data))):
-                    self.select(case)
-                    assert f"ase {case + 1}" in self.widget.costs.caption.text()
-                    assert not self.widget.grab().isNull()
+    def test_dates_are_named_below_their_curve(self):
+        self.feed(tables.accepted()["time, metas, weights"])
+        self.select(0)
+        self.widget.show()
+        self.process_events()
+        axis = self.widget.costs.plots[0].getAxis("bottom")
+        picture = QPicture()
+        painter = QPainter(picture)
+        *_, labels = axis.generateDrawSpecs(painter)
+        painter.end()
+        assert [text[:5] for *_, text in labels] == ["2020-", "2020-"]
 
     def test_the_report_holds_the_cards(self):
         self.feed(Table("zoo"))

@@ -73,6 +73,11 @@ class TestInspector(WidgetContract, base.WidgetTest):
         changed = data[data.get_column("old label") != data.Y]
         return {str(row["name"]): str(row.get_class()) for row in changed}
 
+    def test_awkward_tables_work(self):
+        # A check of labels trains several case models, and here it does not matter how well.
+        with patch("orangecontrib.cliff.core.models.cases.fitting._STEPS", 10):
+            super().test_awkward_tables_work()
+
     def test_settings_are_literals_and_come_back(self):
         iris = Table("iris")
         self.feed(iris)
@@ -148,7 +153,7 @@ class TestInspector(WidgetContract, base.WidgetTest):
         assert "With sex = male" in self.report()
         assert self.output("Suspects") is self.output("Corrected Data") is None
 
-        features = self.widget.view.features
+        features = self.widget.view.table.model()
         features.setData(features.index(0, 4), Qt.Checked, Qt.CheckStateRole)
         assert features.index(0, 4).data(Qt.CheckStateRole) == Qt.Checked
         assert "sex" not in self.story().parts["To turn it"]

@@ -40,26 +40,21 @@ class TestSelector(WidgetContract, base.WidgetTest):
         place = [column.title for column in model.columns].index(title)
         return [model.index(row, place).data() for row in range(model.rowCount())]
 
-    def lines(self, label):
-        heading = self.widget.view.topLevelItem(label)
-        return [heading, *map(heading.child, range(heading.childCount()))]
+    def lines(self, column, role=Qt.DisplayRole):
+        model = self.widget.view.model()
+        return [model.index(row, column).data(role) for row in range(model.rowCount())]
 
     def test_shows_the_weather_criteria(self):
         self.use_saved_defaults()
         self.feed(tables.weather())
-        assert [[line.text(column) for column in range(3)] for line in self.lines(1)] == [
-            ["play = yes: kept 1 of 9", "", "9"],
-            ["humidity = normal", "0.3673", "6"],
-            ["windy = FALSE", "0.3214", "4"],
-            ["forecast = overcast", "0.2857", "1"],
-            ["Quota 1.35. Stopped: within the quota", "", ""],
+        assert list(zip(*map(self.lines, range(4)), strict=True))[-5:] == [
+            ("yes", "Kept 1 of 9", "", "9"),
+            ("", "humidity = normal", "0.3673", "6"),
+            ("", "windy = FALSE", "0.3214", "4"),
+            ("", "forecast = overcast", "0.2857", "1"),
+            ("", "Quota 1.35. Stopped: within the quota", "", ""),
         ]
-        assert [line.data(2, BAR_ROLE).share for line in self.lines(1)[:4]] == [
-            1,
-            6 / 9,
-            4 / 9,
-            1 / 9,
-        ]
+        assert [bar.share for bar in self.lines(3, BAR_ROLE)[-5:-1]] == [1, 6 / 9, 4 / 9, 1 / 9]
         assert [len(each) for each in self.table_outputs()] == [2, 12, 14, 7]
 
     def test_a_new_selector_covers_and_rescales(self):
@@ -108,7 +103,7 @@ class TestSelector(WidgetContract, base.WidgetTest):
     def test_whole_numbers_get_whole_criteria_on_the_screen_alone(self):
         self.choose_preset("As published")
         self.feed(tables.table(np.repeat([0, 1], 10)[:, None], np.repeat([0, 1], 10)))
-        assert [self.lines(label)[1].text(0) for label in (0, 1)] == ["x0 = 0", "x0 = 1"]
+        assert self.lines(1)[1::3] == ["x0 = 0", "x0 = 1"]
         assert list(self.output("Criteria").get_column("criterion")) == ["x0 < 0.5", "x0 ≥ 0.5"]
 
     def test_selecting_prototypes_sends_them_with_their_rows(self):
@@ -163,6 +158,6 @@ class TestSelector(WidgetContract, base.WidgetTest):
         assert tables.MARKUP not in self.report()
         self.use_saved_defaults()
         self.feed(tables.accepted()["markup"])
-        assert tables.MARKUP in self.lines(0)[1].text(0)
-        assert escape(tables.MARKUP) in self.lines(0)[1].toolTip(0)
+        assert tables.MARKUP in self.lines(1)[1]
+        assert escape(tables.MARKUP) in self.lines(1, Qt.ToolTipRole)[1]
         assert escape(tables.MARKUP) in self.report()

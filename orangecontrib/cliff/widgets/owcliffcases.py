@@ -1,19 +1,16 @@
 """The CLIFF Cases widget."""
 
 from functools import partial
-from html import escape
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from AnyQt.QtCore import QItemSelectionModel, QSize
-from AnyQt.QtGui import QColor
+from AnyQt.QtCore import QSignalBlocker
 from AnyQt.QtWidgets import QFileDialog
 from Orange.base import Learner, Model
 from Orange.data import DiscreteVariable, Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
-from Orange.widgets.utils.colorpalettes import ContinuousPalettes
 from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Msg, Output
 
@@ -25,8 +22,7 @@ from orangecontrib.cliff.tables.exporting import export_problem
 from orangecontrib.cliff.tables.outputs import count_variable, with_metas
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import Job
-from orangecontrib.cliff.widgets.shared.controls import Form, note
-from orangecontrib.cliff.widgets.shared.display import class_colors
+from orangecontrib.cliff.widgets.shared.controls import Form, note, stack
 from orangecontrib.cliff.widgets.shared.learning import LearnerWidget
 from orangecontrib.cliff.widgets.views.cards import CardList
 from orangecontrib.cliff.widgets.views.costs import CostView
@@ -48,15 +44,6 @@ def _fit(learner: CaseLearner, data: Table, progress: Progress) -> _Found:
     sizes = {count_variable("Stands for"): [card.stands_for for card in model.cards]}
     cases = with_metas(model.cases, {case: numbers, **sizes})
     return _Found(model, cases, with_metas(data, {case: owners}), owners)
-
-
-def _colors(model: CaseModel) -> list[QColor]:
-    target, values = model.domain.class_var, np.array([card.value for card in model.cards])
-    if target.is_discrete:
-        colors = class_colors(target)
-        return [colors[int(value)] for value in values]
-    ranks = np.searchsorted(np.sort(values), values) / len(values)
-    return list(ContinuousPalettes["linear_viridis"].values_to_qcolors(ranks, 0, 1))
 
 
 class OWCLIFFCases(LearnerWidget):
@@ -85,6 +72,7 @@ class OWCLIFFCases(LearnerWidget):
     selection = Setting([], schema_only=True)
 
     fitted_outputs = ("cases",)
+    window_size = 1160, 740
     _export_path = str(Path.home() / "cases.html")
 
     def setup_gui(self) -> None:
@@ -101,9 +89,9 @@ class OWCLIFFCases(LearnerWidget):
         )
         box.layout().addWidget(note(PRIVACY_NOTE))
         self.headline, self.cards, self.costs = note(), CardList(), CostView()
-        for view in self.headline, self.cards, self.costs:
-            self.mainArea.layout().addWidget(view, int(view is self.cards))
-        self.cards.selectionModel().selectionChanged.connect(self._selection_changed)
+        stack(self.mainArea, self.headline, self.cards)
+        self.mainArea.layout().addWidget(self.costs)
+        self.cards.itemSelectionChanged.connect(self._selection_changed)
 
     def create_learner(self) -> CaseLearner:
         """Return the learner."""
@@ -117,19 +105,14 @@ class OWCLIFFCases(LearnerWidget):
         """Show the cards, and select those that were selected."""
         self.Error.not_exported.clear()
         self.export_button.setEnabled(self.found is not None)
-        selection = self.cards.selectionModel()
-        selection.blockSignals(True)
-        if self.found is None:
-            hint = "The Learner output needs no data. Link Data to get a model and see it here."
-            self.headline.setText(hint * (self.data is None))
-            self.cards.show_cards([], [])
-        else:
-            model = self.found.model
-            self.headline.setText(model.description.summary)
-            self.cards.show_cards(model.description.card_texts(model.case_names), _colors(model))
-            for at in np.flatnonzero(np.isin(model.row_numbers, self.selection)):
-                selection.select(self.cards.model().index(at, 0), QItemSelectionModel.Select)
-        selection.blockSignals(False)
+        with QSignalBlocker(self.cards):
+            self.cards.clear()
+            if self.found:
+                model = self.found.model
+                self.headline.setText(model.description.summary)
+                self.cards.show_model(model)
+                for at, number in enumerate(model.row_numbers):
+                    self.cards.item(at).setSelected(number in self.selection)
         self._show_costs()
 
     def _selection_changed(self) -> None:
@@ -138,12 +121,12 @@ class OWCLIFFCases(LearnerWidget):
         self._send_selected()
 
     def _show_costs(self) -> None:
-        selected, current = self.cards.selected(), self.cards.currentIndex().row()
+        selected, current = self.cards.selected(), self.cards.currentRow()
         if not selected:
             self.costs.clear("Select a card to see what its values cost." * bool(self.found))
             return
-        case, model = current if current in selected else selected[0], self.found.model
-        self.costs.show_case(model.description, case, _colors(model)[case])
+        case = current if current in selected else selected[0]
+        self.costs.show_case(self.found.model.description, case, self.cards.colors[case])
 
     def send_found(self) -> None:
         """Send the Model, its Cases, and the rows with their cases."""
@@ -153,9 +136,8 @@ class OWCLIFFCases(LearnerWidget):
         self._send_selected()
 
     def _send_selected(self) -> None:
-        rows = (
-            np.flatnonzero(np.isin(self.found.owners, self.cards.selected())) if self.found else ()
-        )
+        owners = self.found.owners if self.found else ()
+        rows = np.flatnonzero(np.isin(owners, self.cards.selected()))
         self.Outputs.selected_data.send(self.found.data[rows] if len(rows) else None)
 
     def export(self) -> None:
@@ -179,14 +161,9 @@ class OWCLIFFCases(LearnerWidget):
         except (OSError, ValueError) as error:
             show_error(str(error))
 
-    def sizeHint(self) -> QSize:
-        """Open wide enough for three cards."""
-        return QSize(1120, 720)
-
     def send_report(self) -> None:
-        """Report the settings and the cards."""
-        count = f"at most {self.count}" if self.count else "Auto"
-        self.report_items("Settings", [("Name", escape(self.learner.name)), ("Cases", count)])
+        """Report the settings and the cards, which have the headline above them."""
+        self.report_items("Settings", self.applied)
         if self.found:
             model = self.found.model
             self.report_raw("Model", model.description.as_html(model.case_names))

@@ -4,8 +4,8 @@ from functools import partial
 from html import escape
 
 import numpy as np
-from AnyQt.QtCore import QSize, Qt
-from AnyQt.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSplitter, QVBoxLayout, QWidget
+from AnyQt.QtCore import Qt
+from AnyQt.QtWidgets import QComboBox, QLabel, QSplitter
 from Orange.base import Model
 from Orange.data import Table
 from Orange.widgets import gui
@@ -19,7 +19,7 @@ from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.model import PrototypeModel
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import BackgroundWidget, Job
-from orangecontrib.cliff.widgets.shared.controls import note
+from orangecontrib.cliff.widgets.shared.controls import note, stack
 from orangecontrib.cliff.widgets.views.comparison import ComparisonView
 from orangecontrib.cliff.widgets.views.findings import (
     Checked,
@@ -28,21 +28,12 @@ from orangecontrib.cliff.widgets.views.findings import (
     check,
     explain_predictions,
 )
-from orangecontrib.cliff.widgets.views.inspection import MAX_REASONED, Choices, inspect
+from orangecontrib.cliff.widgets.views.inspection import MAX_REASONED, inspect
 from orangecontrib.cliff.widgets.views.review import Review
 from orangecontrib.cliff.widgets.views.selection import pack
-from orangecontrib.cliff.widgets.views.table import Column
-from orangecontrib.cliff.widgets.views.verdicts import (
-    RowList,
-    headline,
-    label_columns,
-    prediction_columns,
-)
+from orangecontrib.cliff.widgets.views.table import Column, ColumnTable
+from orangecontrib.cliff.widgets.views.verdicts import headline, label_columns, prediction_columns
 
-_NO_DATA = (
-    "Connect Data to check its labels. "
-    "Add a Model from CLIFF Cases or CLIFF kNN to explain its predictions."
-)
 _REPORT_ROWS = 10
 
 
@@ -100,42 +91,36 @@ class OWCLIFFInspector(BackgroundWidget):
 
     fitted_outputs = ("clean_data", "corrected_data", "suspects", "selected_data", "annotated_data")
     want_main_area = False
+    window_size = 1240, 640
+    hint = (
+        "Connect Data to check its labels. "
+        "Add a Model from CLIFF Cases or CLIFF kNN to explain its predictions."
+    )
     model: Model | None = None
     _shown: Findings | None = None
     _is_filling = False
 
     def setup_gui(self) -> None:
         """Create the list of rows, and the explanation beside it."""
-        self.headline, self.table, self.view = note(), RowList(), ComparisonView()
+        self.headline, self.table, self.view = note(), ColumnTable(), ComparisonView()
         self.table.selectionModel().selectionChanged.connect(self._selection_changed)
-        self.view.features.toggled.connect(self._toggle_fixed)
+        self.view.toggled.connect(self._toggle_fixed)
         self.review = Review(self.table)
         self.review.changed.connect(self._decided)
         self.classes = QComboBox(toolTip="The list and the outputs get this class's probability.")
         self.classes.setSizeAdjustPolicy(QComboBox.AdjustToMinimumContentsLengthWithIcon)
         self.classes.activated[int].connect(self._class_chosen)
-        self._chooser = QWidget()
-        line = QHBoxLayout(self._chooser)
-        line.addWidget(QLabel("Show the probability of:"))
-        line.addWidget(self.classes, 1)
-        left = QWidget()
-        layout = QVBoxLayout(left)
-        for part in self.headline, self._chooser, self.table, self.review:
-            layout.addWidget(part, int(part is self.table))
-        for each in line, layout:
-            each.setContentsMargins(0, 0, 0, 0)
+        self._chooser = stack(None, QLabel("Show the probability of:"), self.classes, across=True)
+        self._chooser.layout().setStretch(1, 1)
+        left = stack(None, self.headline, self._chooser, self.table)
+        left.layout().addWidget(self.review)
         self.splitter = QSplitter(Qt.Horizontal, childrenCollapsible=False, handleWidth=12)
         self.splitter.addWidget(left)
         self.splitter.addWidget(self.view)
-        self._divide_room()
+        self.splitter.setSizes([4700, 5300])
         # The stretch has to outweigh that of the spacer below the controls.
         self.controlArea.layout().addWidget(self.splitter, 100_000)
         gui.rubber(self.buttonsArea)
-        self.resize(self.sizeHint())
-
-    def _divide_room(self) -> None:
-        """Give the list more room while labels are checked, as the work is then done there."""
-        self.splitter.setSizes([5400, 4600] if self.model is None else [4300, 5700])
 
     @BackgroundWidget.Inputs.data
     @check_sql_input
@@ -148,9 +133,7 @@ class OWCLIFFInspector(BackgroundWidget):
     @Inputs.model
     def set_model(self, model: Model | None) -> None:
         """Take the model to explain."""
-        is_other_task, self.model = (model is None) != (self.model is None), model
-        if is_other_task:
-            self._divide_room()
+        self.model = model
         self.forget()
 
     def job(self) -> Job | None:
@@ -163,8 +146,7 @@ class OWCLIFFInspector(BackgroundWidget):
         find: Job = partial(check, self.data)
         if self.model is not None:
             find = partial(explain_predictions, self.model, self.data)
-        choices = Choices(self.selection, self.target_class, self.decisions)
-        return partial(inspect, find, choices, self.found)
+        return partial(inspect, find, self.selection, self.target_class, self.decisions, self.found)
 
     def count_left_out(self) -> int:
         """Count the rows of unknown class, which only a check of labels leaves out."""
@@ -185,8 +167,7 @@ class OWCLIFFInspector(BackgroundWidget):
             self.classes.setCurrentIndex(found.class_index(self.target_class))
         self._chooser.setVisible(self.classes.count() > 0)
         if found is None:
-            self.headline.setText(_NO_DATA if self.data is None else "")
-            self.table.show_columns([], np.zeros(0, dtype=np.intp))
+            self.table.show_columns()
         else:
             self.headline.setText(headline(found))
             self.table.show_columns(self._columns(), found.order)
@@ -244,32 +225,20 @@ class OWCLIFFInspector(BackgroundWidget):
         self.send_changed(outputs.clean_data, checked and checked.clean)
         self.send_changed(outputs.corrected_data, found and found.corrected)
 
-    def send_report(self) -> None:
+    def report_found(self) -> None:
         """Report the most doubtful rows and the selected row's explanation."""
-        task = "Check labels" if self.model is None else "Explain predictions"
-        self.report_items("Settings", [("Task", task)])
-        if (found := self._shown) is None:
-            return
-        self.report_paragraph(escape(f"{headline(found)} {self.review.count.text()}"))
-        self._report_columns("The most doubtful rows", self._columns(), found.order[:_REPORT_ROWS])
-        story = self.view.story
+        model, story = self.table.model(), self.view.story
+        self.report_paragraph(self.review.count.text())
+        self.report_columns("The most doubtful rows", model.columns, model.rows[:_REPORT_ROWS])
         if story.columns:
             self.report_paragraph("The selected row", escape(story.verdict))
             self.report_items("", [(key, escape(text)) for key, text in story.parts.items()])
-            self._report_columns("", list(story.columns), story.order)
-
-    def _report_columns(self, title: str, columns: list[Column], rows: Ints) -> None:
-        header = [each.title.replace("\n", ", ") for each in columns]
-        self.report_rows(title, header, ([each.text(row) for each in columns] for row in rows))
+            self.report_columns("", story.columns, story.order)
 
     def onDeleteWidget(self) -> None:
         """Stop the explanation too."""
         self.view.cancel()
         super().onDeleteWidget()
-
-    def sizeHint(self) -> QSize:
-        """Leave room for both tables."""
-        return QSize(1240, 640)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,8 @@
 """The CLIFF kNN widget."""
 
 from functools import partial
-from html import escape
 
 import numpy as np
-from AnyQt.QtCore import QSize
-from AnyQt.QtGui import QColor
 from Orange.base import Learner, Model
 from Orange.data import Table
 from Orange.widgets.settings import Setting
@@ -16,13 +13,11 @@ from orangecontrib.cliff import CLIFFLearner, CLIFFModel
 from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import Job
-from orangecontrib.cliff.widgets.shared.controls import Form, add_to, describe_kept, note
-from orangecontrib.cliff.widgets.shared.display import Bar
+from orangecontrib.cliff.widgets.shared.controls import Form, describe_kept, note, stack
+from orangecontrib.cliff.widgets.shared.display import BLUE, Bar
 from orangecontrib.cliff.widgets.shared.learning import LearnerWidget
-from orangecontrib.cliff.widgets.shared.selecting import SelectingWidget, describe_options
+from orangecontrib.cliff.widgets.shared.selecting import SelectingWidget
 from orangecontrib.cliff.widgets.views.table import Column, ColumnTable
-
-_BLUE = QColor(70, 150, 210)
 
 
 def _weight_columns(model: CLIFFModel) -> list[Column]:
@@ -33,7 +28,7 @@ def _weight_columns(model: CLIFFModel) -> list[Column]:
             "Weight",
             lambda at: f"{weights[at]:.2f}",
             lambda: weights,
-            lambda at: Bar(weights[at], _BLUE),
+            lambda at: Bar(weights[at], BLUE),
             "How much the feature counts in the distance, beside the one that counts most.",
         ),
     ]
@@ -63,13 +58,14 @@ class OWCLIFFkNN(SelectingWidget, LearnerWidget):
     old_defaults = {"method": "coverage", "n_neighbors": 1}
 
     fitted_outputs = ("prototypes",)
+    window_size = 680, 640
 
     def setup_gui(self) -> None:
         """Create the controls and the view."""
         self.add_name_control()
         self.add_selection_controls({"n_neighbors": 1, "weigh_features": False})
         self.headline, self.table = note(), ColumnTable(selectionMode=ColumnTable.NoSelection)
-        add_to(self.mainArea, self.headline, self.table)
+        stack(self.mainArea, self.headline, self.table)
 
     def add_own_form(self) -> None:
         """Add the controls of the vote and the distance."""
@@ -109,9 +105,7 @@ class OWCLIFFkNN(SelectingWidget, LearnerWidget):
         is_short = isinstance(asked, int) and model.n_neighbors < asked
         self.Information.fewer(is_short and counted(model.n_neighbors, "prototype"), shown=is_short)
         if model is None:
-            hint = "The Learner output needs no data. Link Data to get a model and see it here."
-            self.headline.setText(hint * (self.data is None))
-            self.table.show_columns([], np.arange(0))
+            self.table.show_columns()
             return
         kept = describe_kept(len(model.prototypes), len(model.original_data))
         self.headline.setText(f"{kept} as prototypes.")
@@ -123,25 +117,9 @@ class OWCLIFFkNN(SelectingWidget, LearnerWidget):
         self.Outputs.model.send(self.found)
         self.Outputs.prototypes.send(self.found and self.found.prototypes)
 
-    def sizeHint(self) -> QSize:
-        """Open narrower than the widgets that have a plot."""
-        return QSize(680, super().sizeHint().height())
-
-    def send_report(self) -> None:
-        """Report the settings and the model's size."""
-        learner = self.learner
-        items = [
-            ("Name", escape(learner.name)),
-            *describe_options(learner),
-            ("Neighbours", learner.n_neighbors),
-            ("Learned distance", "yes" if learner.weigh_features else "no"),
-        ]
-        self.report_items("Settings", items)
-        if self.found:
-            self.report_paragraph("Model", self.headline.text())
-            columns, order = self.table.columns_model.columns, self.table.columns_model.rows
-            rows = ([column.text(feature) for column in columns] for feature in order)
-            self.report_rows("Features", [column.title for column in columns], rows)
+    def report_found(self) -> None:
+        """Report how much each feature counts."""
+        self.report_columns("Features", self.table.model().columns, self.table.model().rows)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """The CLIFF Selector widget."""
 
 from functools import partial
-from html import escape
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from Orange.preprocess import Preprocess
 from Orange.widgets.settings import Setting
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.utils.widgetpreview import WidgetPreview
-from Orange.widgets.widget import Input, Msg, Output
+from Orange.widgets.widget import Msg, Output
 
 from orangecontrib.cliff import CLIFF, Selection
 from orangecontrib.cliff.columns.wording import counted
@@ -24,9 +23,9 @@ from orangecontrib.cliff.steps import chain
 from orangecontrib.cliff.tables.inputs import features_of
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import Job
-from orangecontrib.cliff.widgets.shared.controls import Form, add_to, describe_kept, note, offer
-from orangecontrib.cliff.widgets.shared.selecting import SelectingWidget, describe_options
-from orangecontrib.cliff.widgets.views.classes import HEADER, ClassView, lines_of
+from orangecontrib.cliff.widgets.shared.controls import Form, describe_kept, note, offer, stack
+from orangecontrib.cliff.widgets.shared.selecting import SelectingWidget
+from orangecontrib.cliff.widgets.views.classes import class_table
 from orangecontrib.cliff.widgets.views.prototypes import prototype_columns, prototype_order
 from orangecontrib.cliff.widgets.views.table import ColumnTable
 
@@ -40,7 +39,6 @@ _FEWEST = "'Fewest per class' under More options"
 
 
 class _Found(NamedTuple):
-    cliff: CLIFF
     selection: Selection
     remaining: Table
     annotated: Table
@@ -49,7 +47,7 @@ class _Found(NamedTuple):
 
 def _select(cliff: CLIFF, data: Table, progress: Progress) -> _Found:
     found = cliff.select(data, progress)
-    return _Found(cliff, found, found.remaining, found.annotated, _excess(cliff, found))
+    return _Found(found, found.remaining, found.annotated, _excess(cliff, found))
 
 
 def _excess(cliff: CLIFF, found: Selection) -> str:
@@ -81,9 +79,6 @@ class OWCLIFFSelector(SelectingWidget):
         "sample, subset, representative"
     )
 
-    class Inputs(SelectingWidget.Inputs):
-        preprocessor = Input("Preprocessor", Preprocess)
-
     class Outputs:
         prototypes = Output("Prototypes", Table, default=True)
         remaining_data = Output("Remaining Data", Table)
@@ -111,17 +106,21 @@ class OWCLIFFSelector(SelectingWidget):
     old_defaults = {"method": "criteria", "min_per_class": 1, "rescale": False, "weighted": False}
 
     fitted_outputs = ("prototypes", "remaining_data", "annotated_data", "selected_data")
-    preprocessor: Preprocess | None = None
+    hint = "The Preprocessor output needs no data. Link Data to see the prototypes here."
 
     def setup_gui(self) -> None:
         """Create the controls and the view."""
         self.add_selection_controls({"rescale": False})
-        self.headline, self.tabs, self.view = note(), QTabWidget(), ClassView()
-        self.table = ColumnTable(toolTip="Select prototypes to send them with their rows.")
+        self.headline, self.tabs = note(), QTabWidget()
+        self.view = ColumnTable(selectionMode=ColumnTable.NoSelection)
+        self.view.setSortingEnabled(False)
+        self.table = ColumnTable(
+            scrolls=True, toolTip="Select prototypes to send them with their rows."
+        )
         self.table.selectionModel().selectionChanged.connect(self._selection_changed)
         self.tabs.addTab(self.table, "Prototypes")
         self.tabs.addTab(self.view, "Classes")
-        add_to(self.mainArea, self.headline, self.tabs)
+        stack(self.mainArea, self.headline, self.tabs)
 
     def add_own_form(self) -> None:
         """Add the controls of the outputs."""
@@ -136,11 +135,6 @@ class OWCLIFFSelector(SelectingWidget):
             "so that means, and learners that heed weights, see the whole table."
         )
         form.check("weighted", "Weigh by the rows they stand for", tip)
-
-    @Inputs.preprocessor
-    def set_preprocessor(self, preprocessor: Preprocess | None) -> None:
-        """Take the steps that precede ours in the Preprocessor output."""
-        self.preprocessor = preprocessor
 
     @SelectingWidget.Inputs.data
     @check_sql_input
@@ -174,7 +168,6 @@ class OWCLIFFSelector(SelectingWidget):
     def send_recipe(self) -> None:
         """Send the Preprocessor."""
         self.Outputs.preprocessor.send(chain(self.preprocessor, self._cliff()))
-        self.wiring.recheck()
 
     def job(self) -> Job | None:
         """Select."""
@@ -184,15 +177,13 @@ class OWCLIFFSelector(SelectingWidget):
         """List the prototypes and the classes."""
         found = self.found.selection if self.found else None
         by_class = found is not None and found.goal is Goal.CLASSES
-        self.view.set_selection(found if by_class else None)
+        self.view.show_columns(*class_table(found) if found and by_class else ())
         self.tabs.setTabVisible(1, by_class)
         self.Information.excess(found and self.found.excess, shown=found and self.found.excess)
         self.wiring_changed()
         wanted = self.selected_rows
         if found is None:
-            hint = "The Preprocessor output needs no data. Link Data to see the prototypes here."
-            self.headline.setText(hint * (self.data is None))
-            self.table.show_columns([], np.arange(0))
+            self.table.show_columns()
             return
         kept = describe_kept(len(found.indices), len(found.data))
         # With a target it would read as a score, and flatter: the rows were chosen to raise it.
@@ -233,21 +224,11 @@ class OWCLIFFSelector(SelectingWidget):
         self.Outputs.criteria.send(found and found.selection.criteria)
         self._send_selected()
 
-    def send_report(self) -> None:
-        """Report the settings and what the view shows."""
-        cliff = self.found.cliff if self.found else self._cliff()
-        flags = {"Rescaled for kNN": cliff.rescale, "Weighted": cliff.weighted}
-        items = [(label, "yes" if is_on else "no") for label, is_on in flags.items()]
-        self.report_items("Settings", [*describe_options(cliff), *items])
-        if not self.found:
-            return
-        self.report_paragraph(escape(self.headline.text()))
-        if self.found.selection.goal is Goal.CLASSES:
-            lines = (line.cells for line in lines_of(self.found.selection))
-            self.report_rows("Classes", HEADER, lines)
-        columns = self.table.columns_model.columns[:_REPORT_COLUMNS]
-        rows = ([column.text(at) for column in columns] for at in self.table.columns_model.rows)
-        self.report_rows("Prototypes", [column.title for column in columns], rows)
+    def report_found(self) -> None:
+        """Report the classes and the prototypes."""
+        for title, model in ("Classes", self.view.model()), ("Prototypes", self.table.model()):
+            if model.columns:
+                self.report_columns(title, model.columns[:_REPORT_COLUMNS], model.rows)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ from AnyQt.QtWidgets import QComboBox
 from Orange.data import Table
 from Orange.misc import DistMatrix
 from Orange.preprocess import Preprocess
-from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.utils.widgetpreview import WidgetPreview
@@ -26,7 +25,7 @@ from orangecontrib.cliff.tables.inputs import features_of
 from orangecontrib.cliff.tables.matrices import items_of
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import Job
-from orangecontrib.cliff.widgets.shared.controls import Form, Option, note
+from orangecontrib.cliff.widgets.shared.controls import Form, Option, note, stack
 from orangecontrib.cliff.widgets.shared.projection import ProjectionWidget
 from orangecontrib.cliff.widgets.views.components import DistanceKeptChart, describe_axis, drawable
 from orangecontrib.cliff.widgets.views.selection import Marked, mark, unpack
@@ -155,9 +154,7 @@ class OWFastMap(ProjectionWidget):
 
         self.headline, self.chart = note(), DistanceKeptChart()
         self.chart.chosen.connect(self.controls.n_components.setValue)
-        box = gui.vBox(self.mainArea, margin=0)
-        box.layout().addWidget(self.headline)
-        box.layout().addWidget(self.chart)
+        self.mainArea.layout().addWidget(stack(None, self.headline, self.chart))
         self.mainArea.layout().setStretch(0, 1)
 
     @OWDataProjectionWidget.Inputs.data
@@ -250,6 +247,7 @@ class OWFastMap(ProjectionWidget):
         if self._drawn is not None:
             kept, graph = self._drawn.embedding.distance_kept, self.graph
             text = "".join(f"{self._drawn.axes[each]}\n" for each in self._axes)
+            text += "The distances are those of the input matrix.\n" * (self.distances is not None)
             text += f"Distance kept by {counted(len(kept), 'component')}: {100 * kept[-1]:.1f} %"
             if graph.n_shown < graph.n_valid:
                 text += f". The plot shows {graph.n_shown:,} of {graph.n_valid:,} rows."
@@ -278,20 +276,6 @@ class OWFastMap(ProjectionWidget):
         self.send_changed(outputs.selected_data, found and found.marked.selected)
         self.send_changed(outputs.annotated_data, found and found.marked.annotated)
         self.send_changed(outputs.pivots, found and found.pivots)
-
-    def send_report(self) -> None:
-        """Report the settings, the distance kept and the plot."""
-        used = FastMap(*(self._drawn.arguments if self._drawn else self._arguments()))
-        distance = _METRICS[used.metric].label + ", normalized" * used.normalize
-        items = [
-            ("Components", used.n_components),
-            ("Seed", used.random_state),
-            ("Distance", distance if self.distances is None else "from the input matrix"),
-        ]
-        self.report_items("Settings", items)
-        if self.found:
-            super().send_report()
-            self.report_caption(escape(self.headline.text()))
 
 
 if __name__ == "__main__":

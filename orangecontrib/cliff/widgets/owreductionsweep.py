@@ -1,10 +1,8 @@
 """The Reduction Sweep widget."""
 
 from functools import partial
-from html import escape
 from typing import Any
 
-from AnyQt.QtCore import QSize
 from Orange.base import Learner
 from Orange.data import Table
 from Orange.preprocess import Preprocess
@@ -15,8 +13,8 @@ from Orange.widgets.widget import Msg, Output
 from orangecontrib.cliff.tables.outputs import keep_columns
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import Job
-from orangecontrib.cliff.widgets.shared.controls import Form, Option, add_to, note
-from orangecontrib.cliff.widgets.shared.sweep_controls import SweepControls, describe_options
+from orangecontrib.cliff.widgets.shared.controls import Form, Option, note, stack
+from orangecontrib.cliff.widgets.shared.sweep_controls import SweepControls
 from orangecontrib.cliff.widgets.shared.sweeping import chosen_row, sweep_and_choose
 from orangecontrib.cliff.widgets.views.sweep import (
     PLOTS,
@@ -73,6 +71,7 @@ class OWReductionSweep(SweepControls):
 
     fitted_outputs = ("reduced_data",)
     graph_name = "view.plot.plotItem"
+    window_size = 1120, 640
     _had_data = False
 
     def setup_gui(self) -> None:
@@ -92,7 +91,7 @@ class OWReductionSweep(SweepControls):
         ):
             Form(self, None, self.show_found, axes).choice(setting, label, options)
         gui.rubber(axes)
-        add_to(self.mainArea, self.view)
+        stack(self.mainArea, self.view)
         self.mainArea.layout().addWidget(note(_CAUTION))
 
     def forget(self) -> None:
@@ -156,7 +155,6 @@ class OWReductionSweep(SweepControls):
         self.Warning.loses.clear()
         self.Warning.small_classes.clear()
         self.Information.fewer.clear()
-        self.headline.clear()
         if results is not None:
             options, notice = self.found.options, self.found.small_classes
             self.headline.setText(verdict(results, row, options["target"], options["average"]))
@@ -176,22 +174,13 @@ class OWReductionSweep(SweepControls):
         shown = found and range(found.results.X.shape[1] - _N_DETAILS)
         self.Outputs.results.send(found and keep_columns(found.results, shown))
 
-    def sizeHint(self) -> QSize:
-        """Open wide enough for the scores and their baselines."""
-        return QSize(1120, super().sizeHint().height())
-
-    def send_report(self) -> None:
-        """Report the settings, the plot and the table."""
-        options = self.found.options if self.found else self.options()
-        self.report_items("Settings", describe_options(options))
-        if self.found:
-            self.report_plot()
-            results = self.found.results
-            columns, rows = columns_of(results, measures_of(results)), range(len(results))
-            cells = ([column.text(row) for column in columns] for row in rows)
-            self.report_rows("Results, in percent", [each.title for each in columns], cells)
-            self.report_paragraph("Outcome", escape(self.headline.text()))
-            self.report_caption(_CAUTION)
+    def report_found(self) -> None:
+        """Report the plot and the table."""
+        self.report_plot()
+        results = self.found.results
+        columns = columns_of(results, measures_of(results))
+        self.report_columns("Results, in percent", columns, range(len(results)))
+        self.report_caption(_CAUTION)
 
 
 if __name__ == "__main__":

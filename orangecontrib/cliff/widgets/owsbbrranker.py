@@ -1,16 +1,14 @@
 """The SBBR Feature Ranker widget."""
 
 from functools import partial
-from html import escape
 from typing import Any, NamedTuple
 
-from AnyQt.QtCore import QSize
 from Orange.data import Table
 from Orange.preprocess import Preprocess
 from Orange.preprocess.score import Scorer
 from Orange.widgets.settings import Setting
 from Orange.widgets.utils.widgetpreview import WidgetPreview
-from Orange.widgets.widget import AttributeList, Input, Msg, Output
+from Orange.widgets.widget import AttributeList, Msg, Output
 
 from orangecontrib.cliff import FSS, SBBR, KeepFeatures
 from orangecontrib.cliff.columns.wording import counted
@@ -20,19 +18,19 @@ from orangecontrib.cliff.ranking import RankedFeatures, rank_features
 from orangecontrib.cliff.steps import chain
 from orangecontrib.cliff.tables.outputs import keep_columns
 from orangecontrib.cliff.widgets import icon_path
-from orangecontrib.cliff.widgets.shared.base import BackgroundWidget, Job
+from orangecontrib.cliff.widgets.shared.base import ChainedWidget, Job
 from orangecontrib.cliff.widgets.shared.controls import (
     SCORES,
     Form,
     MoreOptions,
     Option,
-    add_to,
     note,
     offer,
+    stack,
 )
-from orangecontrib.cliff.widgets.shared.defaults import CurrentDefaults
 from orangecontrib.cliff.widgets.views.features import FeatureView
 from orangecontrib.cliff.widgets.views.ranges import FeatureList
+from orangecontrib.cliff.widgets.views.table import Column
 
 _MODES = {
     "auto": Option(
@@ -90,7 +88,7 @@ def _rank(
     return _Found(scorer, ranked, listing, ranked.scores_table, reduced)
 
 
-class OWSBBRRanker(BackgroundWidget):
+class OWSBBRRanker(ChainedWidget):
     """Ranks features by SBBR and keeps the best."""
 
     name = "SBBR Feature Ranker"
@@ -99,9 +97,6 @@ class OWSBBRRanker(BackgroundWidget):
     priority = 10
     keywords = "sbbr, fss, feature selection, rank, score, filter, cliff"
 
-    class Inputs(BackgroundWidget.Inputs):
-        preprocessor = Input("Preprocessor", Preprocess)
-
     class Outputs:
         reduced_data = Output("Reduced Data", Table, default=True)
         scores = Output("Scores", Table)
@@ -109,11 +104,11 @@ class OWSBBRRanker(BackgroundWidget):
         scorer = Output("Scorer", Scorer, dynamic=False)
         preprocessor = Output("Preprocessor", Preprocess, dynamic=False)
 
-    class Warning(BackgroundWidget.Warning):
+    class Warning(ChainedWidget.Warning):
         none_ticked = Msg("No feature is selected. Tick some in the table, or choose Automatic.")
         absent = Msg("The data lacks {} of the manual selection.")
 
-    class Information(BackgroundWidget.Information):
+    class Information(ChainedWidget.Information):
         fewer = Msg("The data has only {}, so all are kept.")
         manual = Msg(
             "A manual selection stays the same in every fold.\n"
@@ -121,7 +116,6 @@ class OWSBBRRanker(BackgroundWidget):
         )
 
     settings_version = 2
-    settingsHandler = CurrentDefaults()
     score = Setting("gain")
     bins = Setting(10)
     # A manual selection belongs to its data, so new rankers must not inherit the mode.
@@ -132,7 +126,7 @@ class OWSBBRRanker(BackgroundWidget):
 
     fitted_outputs = ("reduced_data", "features")
     graph_name = "view.chart.plotItem"
-    preprocessor: Preprocess | None = None
+    window_size = 1060, 700
 
     @classmethod
     def migrate_settings(cls, settings: dict[str, Any], version: int) -> None:
@@ -152,23 +146,17 @@ class OWSBBRRanker(BackgroundWidget):
         more.place(self.controlArea)
         scoring.presets(_PUBLISHED, more)
         self.headline, self.view = note(), FeatureView()
-        self.view.model.ticked.connect(self._ticked)
-        add_to(self.mainArea, self.headline, self.view)
-
-    @Inputs.preprocessor
-    def set_preprocessor(self, preprocessor: Preprocess | None) -> None:
-        """Take the steps that precede ours in the Preprocessor output."""
-        self.preprocessor = preprocessor
+        self.view.model.toggled.connect(self._toggle)
+        stack(self.mainArea, self.headline, self.view)
 
     def _wanted(self) -> _Wanted:
         if self.mode == "manual":
             return list(self.manual_names)
         return "auto" if self.mode == "auto" else int(self.k)
 
-    def _ticked(self, feature: int, is_on: bool) -> None:
+    def _toggle(self, feature: int) -> None:
         ranked = self.found.ranked
-        chosen = set(_columns(ranked, self._wanted()))
-        chosen = chosen | {feature} if is_on else chosen - {feature}
+        chosen = set(_columns(ranked, self._wanted())) ^ {feature}
         variables = ranked.data.domain.attributes
         self.manual_names = [variables[at].name for at in ranked.order.tolist() if at in chosen]
         self.mode = "manual"
@@ -206,8 +194,7 @@ class OWSBBRRanker(BackgroundWidget):
         """Show the ranking, and tick the selection."""
         ranked, wanted = self.found and self.found.ranked, self._wanted()
         columns = _columns(ranked, wanted) if ranked else []
-        self.view.set_listing(self.found and self.found.listing)
-        self.view.model.set_chosen(columns)
+        self.view.show_features(self.found and self.found.listing, columns)
         is_manual = self.mode == "manual"
         self.headline.setText(_describe_cut(ranked, columns) if ranked else "")
         asked = {"auto": 0, "top": self.k, "manual": len(self.manual_names)}[self.mode]
@@ -224,25 +211,14 @@ class OWSBBRRanker(BackgroundWidget):
         self.Outputs.scores.send(self.found.scores if self.found else None)
         self.Outputs.features.send(reduced and AttributeList(reduced.domain.attributes))
 
-    def sizeHint(self) -> QSize:
-        """Open tall enough for a dozen features and the chart."""
-        return QSize(1060, 700)
-
-    def send_report(self) -> None:
-        """Report the settings, the best features and the chart."""
-        scorer = self.found.scorer if self.found else SBBR(self.bins, self.score)
-        items = [("Score", SCORES[scorer.score].label), ("Bins", scorer.bins)]
-        self.report_items("Settings", [*items, ("Selection", _MODES[self.mode].label)])
-        if self.found:
-            reduced = self.found.reduced
-            kept = {var.name for var in reduced.domain.attributes} if reduced else set()
-            columns = self.found.listing.columns()
-            texts = ([column.text(at) for column in columns] for at in self.found.ranked.order)
-            rows = ((*row, "yes" if row[0] in kept else "") for row in texts)
-            header = [*(column.title for column in columns), "Kept"]
-            self.report_paragraph(escape(self.headline.text()))
-            self.report_rows("Features, best first", header, rows)
-            self.report_plot()
+    def report_found(self) -> None:
+        """Report the best features and the chart."""
+        ranked, reduced = self.found.ranked, self.found.reduced
+        names = [var.name for var in ranked.data.domain.attributes]
+        kept = Column("Kept", lambda at: "yes" if reduced and names[at] in reduced.domain else "")
+        columns = [*self.found.listing.columns(), kept]
+        self.report_columns("Features, best first", columns, ranked.order)
+        self.report_plot()
 
 
 if __name__ == "__main__":

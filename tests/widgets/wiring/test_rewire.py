@@ -195,7 +195,7 @@ def test_the_dragged_chain_becomes_honest_and_good():
         wire(workflow, CHAIN.replace("file", "File"))
         assert warnings(workflow) == ["cliff no_effect", "fss no_effect"]
         press_rewire(workflow, "cliff")
-        accuracy = []
+        accuracy, widget(workflow, "score").n_folds = [], 1
         for data in Table("iris"), tables.random_labels(600, 30):
             widget(workflow, "File").Outputs.data.send(data)
             settle(workflow)

@@ -1,21 +1,28 @@
 """The base of all widgets: settings and inputs in, background work, outputs out."""
 
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import CancelledError
 from html import escape
+from itertools import islice
 from typing import Any
 
 from AnyQt.QtCore import QSize
+from AnyQt.QtWidgets import QCheckBox, QComboBox, QWidget
 from Orange.data import Table
+from Orange.preprocess import Preprocess
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
-from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
+from Orange.widgets.utils.concurrent import ConcurrentMixin, ConcurrentWidgetMixin, TaskState
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
+from orangecontrib.cliff.columns.notices import Notices
 from orangecontrib.cliff.columns.wording import counted, quietly
+from orangecontrib.cliff.compat.messages import keep_messages_plain
 from orangecontrib.cliff.core.work import Progress
-from orangecontrib.cliff.tables.notices import count_unknown
-from orangecontrib.cliff.widgets.shared.notices import DataNotices
+from orangecontrib.cliff.tables.notices import count_unknown, notices_of
+from orangecontrib.cliff.widgets.shared.defaults import CurrentDefaults
+from orangecontrib.cliff.widgets.views.table import Column
 from orangecontrib.cliff.widgets.wiring import WiringWarnings, WiringWatcher
 
 #: Work for the background. It must not touch the widget, so it gets its arguments by `partial`.
@@ -24,20 +31,29 @@ Job = Callable[[Progress], Any]
 _REPORT_ROWS = 100
 
 
-class _CancelledError(Exception):
-    """Unwinds a job whose result is no longer wanted."""
-
-
 def _run(job: Job, state: TaskState) -> Any:
     def progress(share: float) -> None:
         if state.is_interruption_requested():
-            raise _CancelledError
+            raise CancelledError
         state.set_progress_value(100 * share)
 
     progress(0)
     # Widgets show as messages what a script gets as warnings.
     with quietly():
         return job(progress)
+
+
+def start_job(owner: ConcurrentMixin, job: Job) -> None:
+    """Run a job in the owner's thread."""
+    owner.start(_run, job)
+    # A job can outlive its owner, and Qt would crash if its state had gone with it.
+    owner.task.setParent(None)
+
+
+def _text_of(control: QWidget) -> str:
+    if isinstance(control, QCheckBox):
+        return "yes" if control.isChecked() else "no"
+    return escape(control.currentText() if isinstance(control, QComboBox) else control.text())
 
 
 class BackgroundMixin(ConcurrentWidgetMixin):
@@ -47,14 +63,7 @@ class BackgroundMixin(ConcurrentWidgetMixin):
     waits with the other outputs: Orange updates no other widget while one shows a progress bar.
 
     It goes before Orange's class among the bases, and is initialized after it. The widget has
-    `data` and `enable_controls`.
-
-    Attributes
-    ----------
-    found : object or None
-        What the last job returned; None if there is no data or it was refused.
-    wiring : WiringWatcher
-        Warns of misleading links, and knows what is linked before and after the widget.
+    `data`, `enable_controls`, a label `headline`, and `reported`: its controls by their labels.
     """
 
     settings_version = 1
@@ -62,24 +71,41 @@ class BackgroundMixin(ConcurrentWidgetMixin):
 
     #: The outputs that were fitted to the data's classes, so that scoring on them is wrong.
     fitted_outputs: tuple[str, ...] = ()
+    #: The headline while there is no data.
+    hint = ""
 
     class Error(OWWidget.Error):
         refused = Msg("{}")
         out_of_memory = Msg("Not enough memory. Use fewer rows, as from Data Sampler.")
 
     class Warning(WiringWarnings):
-        pass
+        alike_classes = Msg("{}")
+        identifiers = Msg("{}")
+        wild_values = Msg("{}")
 
     class Information(OWWidget.Information):
         unknown_classes = Msg("{} with an unknown class took no part.")
+        # Split classes spoil every result, while a split category only costs a little.
+        alike_categories = Msg("{}")
+        misread = Msg("{}")
 
     def __init__(self) -> None:
         ConcurrentWidgetMixin.__init__(self)
+        #: What the last job returned; None if there is no data or it was refused.
         self.found: Any = None
         self._sent: dict[str, Any] = {}
-        self._notices = DataNotices(self)
+        self._noticed: tuple[Table | None, bool] = None, False
+        keep_messages_plain(self)
         self.wiring = WiringWatcher(self)
         self.wiring.changed.connect(self.wiring_changed)
+
+    def finish_setup(self) -> None:
+        """Show the empty widget and send its recipe. Call it once the controls exist."""
+        self.enable_controls()
+        self._show(None)
+        self._apply_settings()
+        # Left to itself, Qt would open it at two thirds of a small screen.
+        self.resize(self.sizeHint())
 
     def wiring_changed(self) -> None:
         """Update what depends on `wiring.knn_neighbors` or `wiring.is_input_selected`."""
@@ -97,6 +123,10 @@ class BackgroundMixin(ConcurrentWidgetMixin):
 
     def send_found(self) -> None:
         """Send the outputs that come from `found`, or clear them."""
+        raise NotImplementedError
+
+    def report_found(self) -> None:
+        """Add the view to the report."""
         raise NotImplementedError
 
     def send_changed(self, output: Output, value: Any) -> None:
@@ -131,14 +161,21 @@ class BackgroundMixin(ConcurrentWidgetMixin):
         self.Error.refused.clear()
         self.Error.out_of_memory.clear()
         self.wiring.recheck()
-        self.send_recipe()
+        self._apply_settings()
         job = self.job()
         if job is None:
             self.on_done(None)
         else:
-            self.start(_run, job)
-            # A job can outlive the widget, and Qt would crash if its state had gone with it.
-            self.task.setParent(None)
+            start_job(self, job)
+
+    def _apply_settings(self) -> None:
+        self.send_recipe()
+        # The report describes the outputs, so it must not read controls that wait for Apply.
+        self.applied = [
+            (label, " ".join(_text_of(each) for each in controls if not each.isHidden()) or None)
+            for label, controls in self.reported.items()
+            if controls[0].isEnabled() and self.controlArea.isAncestorOf(controls[0])
+        ]
 
     def on_done(self, result: Any) -> None:
         """Show and send a job's result."""
@@ -159,21 +196,38 @@ class BackgroundMixin(ConcurrentWidgetMixin):
             # Other people's preprocessors run here too, and may raise anything.
             self.Error.refused(f"{type(ex).__name__}: {ex}", exc_info=ex)
 
-    def on_partial_result(self, result: Any) -> None:
-        """Do nothing; jobs give no partial results."""
-
     def _show(self, found: Any) -> None:
         self.found = found
+        if found is None:
+            self.headline.setText(self.hint if self.data is None else "")
         self.show_found()
         count = self.count_left_out() if found else 0
         self.Information.unknown_classes(counted(count, "row"), shown=count > 0)
-        self._notices.show(self.data, self.uses_plain_distance())
+        self._show_notices(self.data, self.uses_plain_distance())
 
-    def report_rows(self, title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    def _show_notices(self, data: Table | None, is_plain: bool) -> None:
+        if data is self._noticed[0] and is_plain == self._noticed[1]:
+            return
+        self._noticed = data, is_plain
+        found = Notices() if data is None else notices_of(data, is_plain)
+        self.Warning.alike_classes(found.classes, shown=bool(found.classes))
+        self.Warning.identifiers(found.identifiers, shown=bool(found.identifiers))
+        self.Warning.wild_values(found.wild, shown=bool(found.wild))
+        self.Information.alike_categories(found.categories, shown=bool(found.categories))
+        self.Information.misread(found.misread, shown=bool(found.misread))
+
+    def send_report(self) -> None:
+        """Report the settings that were last applied, the headline and the view."""
+        self.report_items("Settings", self.applied)
+        if self.found:
+            self.report_paragraph("Outcome", escape(self.headline.text()).replace("\n", "<br>"))
+            self.report_found()
+
+    def report_columns(self, title: str, columns: Sequence[Column], rows: Iterable[int]) -> None:
         """Add the top of a table to the report. Orange would take its text for HTML."""
-        shown = [row for _, row in zip(range(_REPORT_ROWS - 1), rows, strict=False)]
-        cells = [[escape(cell) for cell in row] for row in [header, *shown]]
-        self.report_table(title, cells, header_rows=1)
+        cells = [[each.text(row) for each in columns] for row in islice(rows, _REPORT_ROWS - 1)]
+        lines = [[each.title for each in columns], *cells]
+        self.report_table(title, [list(map(escape, line)) for line in lines], header_rows=1)
 
     def onDeleteWidget(self) -> None:
         """Stop the job and the wiring check."""
@@ -189,19 +243,19 @@ class BackgroundWidget(BackgroundMixin, OWWidget, openclass=True):  # type: igno
     class Inputs:
         data = Input("Data", Table)
 
+    settingsHandler = CurrentDefaults()
+    #: The width and height of a new window.
+    window_size = 940, 640
+
     def __init__(self) -> None:
         OWWidget.__init__(self)
         BackgroundMixin.__init__(self)
         self.data: Table | None = None
+        self.reported: dict[str, Sequence[QWidget]] = {}
         self.setup_gui()
         gui.rubber(self.controlArea)
         gui.auto_apply(self.buttonsArea, self)
-        self.enable_controls()
-        self.show_found()
-        self.send_recipe()
-        if self.want_main_area:
-            # Left to itself, Qt would open it at two thirds of a small screen.
-            self.resize(self.sizeHint())
+        self.finish_setup()
 
     def setup_gui(self) -> None:
         """Create the controls and the view."""
@@ -223,5 +277,18 @@ class BackgroundWidget(BackgroundMixin, OWWidget, openclass=True):  # type: igno
 
     def sizeHint(self) -> QSize:
         """Leave room for the view."""
-        hint = super().sizeHint()
-        return hint.expandedTo(QSize(940, 640)) if self.want_main_area else hint
+        return QSize(*self.window_size)
+
+
+class ChainedWidget(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
+    """A widget whose recipe starts with the steps on its Preprocessor input."""
+
+    class Inputs(BackgroundWidget.Inputs):
+        preprocessor = Input("Preprocessor", Preprocess)
+
+    preprocessor: Preprocess | None = None
+
+    @Inputs.preprocessor
+    def set_preprocessor(self, preprocessor: Preprocess | None) -> None:
+        """Take the steps that precede ours."""
+        self.preprocessor = preprocessor

@@ -5,7 +5,16 @@ from copy import copy
 from typing import Any, NamedTuple
 
 from AnyQt.QtCore import Qt
-from AnyQt.QtWidgets import QComboBox, QFormLayout, QLabel, QSizePolicy, QToolButton, QWidget
+from AnyQt.QtWidgets import (
+    QComboBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QSizePolicy,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
 from Orange.widgets import gui
 
 from orangecontrib.cliff.columns.wording import counted
@@ -38,18 +47,9 @@ _PRESETS = (
 
 
 class Form:
-    """A titled box of labelled controls.
+    """A box of labelled controls, in the control area unless another `area` is given.
 
-    Parameters
-    ----------
-    widget : BackgroundWidget
-        The widget whose settings are edited.
-    title : str or None
-        The title of the box; None for no frame.
-    changed : callable, optional
-        Called after each edit; by default, the widget's `settings_changed`.
-    area : QWidget, optional
-        Where the box goes; by default, the control area.
+    Without a title it has no frame. Each edit calls `changed`, or else `settings_changed`.
     """
 
     def __init__(
@@ -61,17 +61,17 @@ class Form:
     ) -> None:
         self._widget, self._changed = widget, changed or widget.settings_changed
         self.layout = QFormLayout(fieldGrowthPolicy=QFormLayout.AllNonFixedFieldsGrow)
-        self.box = gui.widgetBox(area or widget.controlArea, title, orientation=self.layout)
+        gui.widgetBox(area or widget.controlArea, title, orientation=self.layout)
 
-    def _add(self, label: str | None, control: QWidget) -> None:
-        """Add a row, unless there is no label, in which case the caller places the control."""
+    def add(self, label: str | None, *controls: QWidget) -> None:
+        """Add a row, which the report lists too. Without a label, the caller places the control."""
         if label is not None:
-            self.layout.addRow(label, control)
+            row = stack(None, *controls, across=True) if controls[1:] else controls[0]
+            self.layout.addRow(label, row)
+            self._widget.reported[label.rstrip(":")] = controls
 
-    def spin(
-        self, setting: str, label: str | None, low: float, high: float, tip: str, **more: Any
-    ) -> Any:
-        """Add a spin box, of floats if `low` is one."""
+    def spin(self, setting: str, label: str | None, low: float, high: float, tip: str) -> Any:
+        """Add a spin box. If `low` is a float, it has one decimal."""
         spin = gui.spin(
             None,
             self._widget,
@@ -79,25 +79,25 @@ class Form:
             low,
             high,
             spinType=type(low),
+            decimals=1 if isinstance(low, float) else None,
             callback=self._changed,
             alignment=Qt.AlignRight,
             keyboardTracking=False,
             tooltip=tip,
-            **more,
         )
-        self._add(label, spin)
+        self.add(label, spin)
         return spin
 
     def check(self, setting: str, label: str, tip: str) -> None:
         """Add a check box."""
-        self.layout.addRow(
-            gui.checkBox(None, self._widget, setting, label, callback=self._changed, tooltip=tip)
-        )
+        box = gui.checkBox(None, self._widget, setting, label, callback=self._changed, tooltip=tip)
+        self.layout.addRow(box)
+        self._widget.reported[label] = (box,)
 
     def line(self, setting: str, label: str, tip: str) -> None:
         """Add a line of text."""
         line = gui.lineEdit(None, self._widget, setting, callback=self._changed, tooltip=tip)
-        self.layout.addRow(label, line)
+        self.add(label, line)
 
     def choice(
         self, setting: str, label: str | None, options: Mapping[str, Option], advise: bool = False
@@ -123,7 +123,7 @@ class Form:
         combo.activated.connect(choose)
         widget.connect_control(setting, show)
         setattr(widget.controls, setting, combo)
-        self._add(label, combo)
+        self.add(label, combo)
         if advise:
             advice.setMinimumHeight(2 * advice.fontMetrics().lineSpacing() + 2)
             self.layout.addRow(advice)
@@ -208,10 +208,14 @@ def note(text: str = "") -> QLabel:
     return label
 
 
-def add_to(area: QWidget, *widgets: QWidget) -> None:
-    """Stack widgets in an area; the last takes the spare room."""
+def stack(area: QWidget | None, *widgets: QWidget, across: bool = False) -> QWidget:
+    """Add widgets to an area, or to a new one. In a column, the last takes the spare room."""
+    area = QWidget() if area is None else area
+    if area.layout() is None:
+        (QHBoxLayout if across else QVBoxLayout)(area).setContentsMargins(0, 0, 0, 0)
     for widget in widgets:
-        area.layout().addWidget(widget, int(widget is widgets[-1]))
+        area.layout().addWidget(widget, int(widget is widgets[-1] and not across))
+    return area
 
 
 def describe_kept(kept: int, total: int) -> str:

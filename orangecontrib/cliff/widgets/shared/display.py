@@ -5,17 +5,17 @@ from html import escape
 from typing import Any, NamedTuple
 
 import pyqtgraph as pg
-from AnyQt.QtCore import QEvent, QModelIndex, QRectF, QSize, Qt
+from AnyQt.QtCore import QEvent, QModelIndex, QRectF, Qt
 from AnyQt.QtCore import pyqtSignal as Signal
 from AnyQt.QtGui import QColor, QPainter, QPalette
 from AnyQt.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
-from Orange.data import DiscreteVariable
+from Orange.data import DiscreteVariable, Table
 from Orange.widgets import gui
 from Orange.widgets.visualize.utils.plotutils import PlotWidget
 
 #: The data role of a cell's `Bar`.
 BAR_ROLE = next(gui.OrangeUserRole)
-GREY = QColor(150, 150, 150)
+GREY, BLUE = QColor(150, 150, 150), QColor(70, 150, 210)
 
 
 class Bar(NamedTuple):
@@ -68,10 +68,6 @@ class BarDelegate(QStyledItemDelegate):
         )
         painter.drawText(text_area, side | Qt.AlignVCenter | Qt.TextDontClip, text)
         painter.restore()
-
-    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex) -> QSize:
-        """Leave a gap between bars."""
-        return super().sizeHint(option, index) + QSize(0, 4)
 
 
 class Plot(PlotWidget):
@@ -138,6 +134,17 @@ def swatch(color: QColor, symbol: str = "o") -> pg.ScatterPlotItem:
 def class_colors(target: DiscreteVariable) -> list[QColor]:
     """Return the colours that the rest of Orange gives to the classes."""
     return [QColor(*map(int, rgb)) for rgb in target.colors] if target.values else []
+
+
+def row_name(data: Table, index: int) -> str | None:
+    """Return a row's name, which is its first text meta that is filled in; None if it has none."""
+    texts = [var for var in data.domain.metas if var.is_string]
+    # A column that is called "name" comes first, wherever it stands.
+    for var in sorted(texts, key=lambda var: "name" not in var.name.casefold()):
+        cell = data.metas[index, data.domain.metas.index(var)]
+        if isinstance(cell, str) and cell.strip():
+            return " ".join(cell[:80].split())
+    return None
 
 
 def shorten(text: str, length: int) -> str:

@@ -1,25 +1,20 @@
-"""What the learners' widgets share: a name, and a Preprocessor input."""
+"""What the learners' widgets share: a learner that has a name."""
 
 from typing import Any
 
 from Orange.base import Learner
-from Orange.preprocess import Preprocess
-from Orange.widgets import gui
 from Orange.widgets.settings import Setting
-from Orange.widgets.widget import Input
 
-from orangecontrib.cliff.widgets.shared.base import BackgroundWidget
+from orangecontrib.cliff.widgets.shared.base import ChainedWidget
+from orangecontrib.cliff.widgets.shared.controls import Form
 
 
-class LearnerWidget(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
+class LearnerWidget(ChainedWidget, openclass=True):  # type: ignore[call-arg]
     """A widget whose recipe is a learner, which it sends on its output `learner`."""
-
-    class Inputs(BackgroundWidget.Inputs):
-        preprocessor = Input("Preprocessor", Preprocess)
 
     learner_name = Setting("", schema_only=True)
 
-    preprocessor: Preprocess | None = None
+    hint = "The Learner output needs no data. Link Data to get a model and see it here."
     learner: Any = None
 
     def create_learner(self) -> Learner:
@@ -28,15 +23,9 @@ class LearnerWidget(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
 
     def add_name_control(self) -> None:
         """Add the line for the learner's name."""
-        gui.lineEdit(
-            self.controlArea,
-            self,
-            "learner_name",
-            box="Name",
-            placeholderText=self.name,
-            tooltip="How other widgets will call this learner and its model.",
-            callback=self.settings_changed,
-        )
+        tip = "How other widgets will call this learner and its model."
+        Form(self, None).line("learner_name", "Name:", tip)
+        self.controls.learner_name.setPlaceholderText(self.name)
 
     def setCaption(self, caption: str) -> None:
         """Let a learner with no name of its own follow the name of its node."""
@@ -46,11 +35,6 @@ class LearnerWidget(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
             self.controls.learner_name.setPlaceholderText(caption)
             if not self.learner_name:
                 self.settings_changed()
-
-    @Inputs.preprocessor
-    def set_preprocessor(self, preprocessor: Preprocess | None) -> None:
-        """Take the steps that precede learning."""
-        self.preprocessor = preprocessor
 
     def send_recipe(self) -> None:
         """Send the Learner."""

@@ -29,15 +29,7 @@ class _Handler(CurrentDefaults, DomainContextHandler):
 
 
 class ProjectionWidget(BackgroundMixin, OrangeProjection, openclass=True):  # type: ignore[call-arg]
-    """Shows `data` as points that can be styled and selected.
-
-    Attributes
-    ----------
-    data : Table or None
-        The rows that are plotted.
-    selection : bytes or None
-        The selected rows, packed by `selection.pack`.
-    """
+    """Shows `data` as points that can be styled and selected."""
 
     settingsHandler = _Handler()
     GRAPH_CLASS = ComponentGraph
@@ -55,7 +47,9 @@ class ProjectionWidget(BackgroundMixin, OrangeProjection, openclass=True):  # ty
         pass
 
     def __init__(self) -> None:
+        #: The selected rows, packed by `selection.pack`.
         self.selection: bytes | None
+        self.reported: dict[str, Any] = {}
         self._subset_mask: Bools | None = None
         # Each redraw asks for the same columns many times.
         self._columns: dict[tuple[Variable, int | None], Any] = {}
@@ -63,11 +57,7 @@ class ProjectionWidget(BackgroundMixin, OrangeProjection, openclass=True):  # ty
         BackgroundMixin.__init__(self)
         for name, tip in _TIPS.items():
             getattr(self.controls, name).setToolTip(tip)
-        self.enable_controls()
-        self.show_found()
-        self.send_recipe()
-        # Left to itself, Qt would open it at two thirds of a small screen.
-        self.resize(self.sizeHint())
+        self.finish_setup()
 
     def add_buttons(self) -> None:
         """Create the tools for zooming and selecting, and Apply."""
@@ -135,6 +125,10 @@ class ProjectionWidget(BackgroundMixin, OrangeProjection, openclass=True):  # ty
         self.graph.update_selection_colors()
         if self.graph.label_only_selected:
             self.graph.update_labels()
+
+    def report_found(self) -> None:
+        """Report the plot, as Orange does."""
+        OWDataProjectionWidget.send_report(self)
 
     def selection_changed(self) -> None:
         """Remember the selection, and send it now or when Apply is pressed."""

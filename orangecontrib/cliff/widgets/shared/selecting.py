@@ -2,15 +2,13 @@
 
 from typing import Any
 
-from AnyQt.QtWidgets import QHBoxLayout
 from Orange.widgets.settings import Setting
 
 from orangecontrib.cliff.core.selection.methods import METHODS
 from orangecontrib.cliff.core.selection.quota import SHARES
 
-from .base import BackgroundWidget
+from .base import ChainedWidget
 from .controls import METHOD_OPTIONS, Form, MoreOptions, Option, as_share, offer
-from .defaults import CurrentDefaults
 
 _PUBLISHED = {"method": "criteria", "shares": "needed", "min_per_class": 1, "bins": 10}
 _UNITS = {
@@ -24,11 +22,10 @@ _SHARE_ADVICE = {
 }
 
 
-class SelectingWidget(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
+class SelectingWidget(ChainedWidget, openclass=True):  # type: ignore[call-arg]
     """A widget that selects prototypes."""
 
     settings_version = 2
-    settingsHandler = CurrentDefaults()
     method = Setting("coverage")
     keep_unit = Setting("percent")
     keep_percent = Setting(15.0)
@@ -58,15 +55,13 @@ class SelectingWidget(BackgroundWidget, openclass=True):  # type: ignore[call-ar
         more, form = MoreOptions(), Form(self, "Prototypes")
         form.choice("method", "Method:", METHOD_OPTIONS, advise=True)
         tip = "How many rows to keep. Criteria may end below or above it."
-        form.spin("keep_percent", None, 0.1, 100, tip, decimals=1)
+        form.spin("keep_percent", None, 0.1, 100, tip)
         form.spin("keep_count", None, 1, 10**9, tip)
         form.choice("keep_unit", None, _UNITS)
-        keep = QHBoxLayout()
-        for control in self.controls.keep_percent, self.controls.keep_count:
+        numbers = self.controls.keep_percent, self.controls.keep_count
+        for control in numbers:
             control.setMinimumWidth(9 * self.fontMetrics().averageCharWidth())
-            keep.addWidget(control, 1)
-        keep.addWidget(self.controls.keep_unit)
-        form.layout.addRow("Keep:", keep)
+        form.add("Keep:", *numbers, self.controls.keep_unit)
         options = {name: Option(label, _SHARE_ADVICE[name]) for name, label in SHARES.items()}
         form.choice("shares", "Class shares:", options)
         rest = Form(self, None, area=more.area)
@@ -98,14 +93,3 @@ class SelectingWidget(BackgroundWidget, openclass=True):  # type: ignore[call-ar
         if self.keep_unit == "rows":
             return {**options, "count": self.keep_count}
         return {**options, "keep": as_share(self.keep_percent)}
-
-
-def describe_options(used: Any) -> list[tuple[str, Any]]:
-    """Return the arguments of a `CLIFF` or a `CLIFFLearner` as items for a report."""
-    return [
-        ("Method", METHODS[used.method].label),
-        ("Keep", f"{100 * used.keep:g} %" if used.count is None else f"{used.count:,} rows"),
-        ("Class shares", SHARES[used.shares]),
-        ("Fewest per class", used.min_per_class),
-        ("Bins", used.bins),
-    ]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from html import escape
 from typing import Any
 
 from AnyQt.QtWidgets import QCheckBox
@@ -11,16 +10,9 @@ from Orange.widgets.settings import Setting
 
 from orangecontrib.cliff.core.selection.methods import METHODS
 from orangecontrib.cliff.tables.inputs import target_problem
-from orangecontrib.cliff.widgets.shared.base import BackgroundWidget
-from orangecontrib.cliff.widgets.shared.controls import (
-    SCORES,
-    Form,
-    MoreOptions,
-    Option,
-    as_share,
-    offer,
-)
-from orangecontrib.cliff.widgets.shared.defaults import CurrentDefaults
+
+from .base import BackgroundWidget
+from .controls import SCORES, Form, MoreOptions, Option, as_share, offer
 
 _REDUCERS = {
     "fss": Option("SBBR (FSS)", "Keeps the best of the original features."),
@@ -61,7 +53,6 @@ def _numbers(text: str, convert: Callable[[str], float], high: float) -> list[An
 class SweepControls(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
     """A widget with the settings that make up the arguments of `sweep`."""
 
-    settingsHandler = CurrentDefaults()
     settings_version = 2
     reducer = Setting("fss")
     score = Setting("gain")
@@ -100,7 +91,7 @@ class SweepControls(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
         self.target_combo = gui.comboBox(None, self, None, contentsLength=10)
         self.target_combo.setToolTip("The class whose detection and false alarms count.")
         self.target_combo.activated.connect(self._target_changed)
-        first.layout.addRow("Target class:", self.target_combo)
+        first.add("Target class:", self.target_combo)
         self.list_targets()
 
         form = Form(self, None, area=more.area)
@@ -111,7 +102,7 @@ class SweepControls(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
             box = QCheckBox(method.label, toolTip=method.advice)
             box.clicked.connect(self._methods_changed)
             form.layout.addRow("" if self.method_boxes else "Methods:", box)
-            self.method_boxes[name] = box
+            self.method_boxes[name], self.reported[method.label] = box, (box,)
         form.spin("min_per_class", "Fewest per class:", 1, 10**6, "No class goes below this.")
         form.bins()
         form.choice("vote", "Vote:", _VOTES)
@@ -170,20 +161,3 @@ class SweepControls(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
             "keep": [as_share(each) for each in _numbers(self.keep_percents, float, 100)],
             "target": self._target(),
         }
-
-
-def describe_options(options: dict[str, Any]) -> list[tuple[str, Any]]:
-    """Return the arguments of `sweep` as items for a report."""
-    return [
-        ("Features reduced by", _REDUCERS[options["reducer"]].label),
-        ("Score", options["reducer"] == "fss" and SCORES[options["score"]].label),
-        ("Methods", ", ".join(METHODS[name].label for name in options["method"])),
-        ("Fewest per class", options["min_per_class"]),
-        ("Bins", options["bins"]),
-        ("Vote", _VOTES[options["vote"]].label),
-        ("Rescale features", "yes" if options["rescale"] else "no"),
-        ("Balance classes", "yes" if options["balance"] else "no"),
-        ("Cross-validation", f"{options['repeats']} × {options['folds']} folds"),
-        ("Average", options["average"]),
-        ("Target class", escape(options["target"] or "all classes")),
-    ]

@@ -7,7 +7,6 @@ from Orange.data import Table
 from Orange.preprocess import Preprocess
 
 from orangecontrib.cliff import CLIFF, FSS, CLIFFLearner, ProjectFastMap, sweep
-from orangecontrib.cliff.columns.wording import quietly
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.steps import chain
 from orangecontrib.cliff.tuning import NearestPrototypeLearner, small_classes_notice
@@ -40,10 +39,7 @@ def sweep_and_choose(
     if last is not None and last.options == options:
         results = last.results
     else:
-        with quietly():
-            results = sweep(
-                data, **options, progress_callback=stage(progress, 0, 0.95), details=True
-            )
+        results = sweep(data, **options, progress_callback=stage(progress, 0, 0.95), details=True)
         progress = stage(progress, 0.95, 1)
     setting = reductions_of(results)[chosen_row(results, choice)]
     reducer = {

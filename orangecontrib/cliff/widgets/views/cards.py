@@ -1,68 +1,66 @@
 """The cases' cards, side by side."""
 
-from collections.abc import Sequence
+import numpy as np
+from AnyQt.QtCore import QEvent, QModelIndex, QRectF, QSize, Qt
+from AnyQt.QtGui import QAbstractTextDocumentLayout, QColor, QPainter, QPen, QTextDocument
+from AnyQt.QtWidgets import QListWidget, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+from Orange.widgets.utils.colorpalettes import ContinuousPalettes
 
-from AnyQt.QtCore import QModelIndex, QRectF, QSize, Qt
-from AnyQt.QtGui import (
-    QAbstractTextDocumentLayout,
-    QColor,
-    QPainter,
-    QPen,
-    QResizeEvent,
-    QStandardItem,
-    QStandardItemModel,
-    QTextDocument,
-)
-from AnyQt.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+from orangecontrib.cliff import CaseModel
+from orangecontrib.cliff.export.description import card_html
+from orangecontrib.cliff.widgets.shared.display import GREY, class_colors
 
-from orangecontrib.cliff.export.description import CardText, card_html
-from orangecontrib.cliff.widgets.shared.display import GREY
-
-_HTML, _COLOR = Qt.UserRole, Qt.UserRole + 1
+_HTML = Qt.UserRole
 _GAP, _STRIPE, _PADDING = 4, 6, 4
 # A card is at least as wide as this many letters.
 _LETTERS = 38
 
 
-class CardList(QListView):
+def _colors(model: CaseModel) -> list[QColor]:
+    target, values = model.domain.class_var, np.array([card.value for card in model.cards])
+    if target.is_discrete:
+        colors = class_colors(target)
+        return [colors[int(value)] for value in values]
+    ranks = np.searchsorted(np.sort(values), values) / len(values)
+    return list(ContinuousPalettes["linear_viridis"].values_to_qcolors(ranks, 0, 1))
+
+
+class CardList(QListWidget):
     """Cards in as many columns as fit. Several can be selected."""
 
     def __init__(self) -> None:
         super().__init__(
-            flow=QListView.LeftToRight,
-            resizeMode=QListView.Adjust,
-            selectionMode=QListView.ExtendedSelection,
-            editTriggers=QListView.NoEditTriggers,
-            verticalScrollMode=QListView.ScrollPerPixel,
+            flow=QListWidget.LeftToRight,
+            resizeMode=QListWidget.Adjust,
+            selectionMode=QListWidget.ExtendedSelection,
+            verticalScrollMode=QListWidget.ScrollPerPixel,
             verticalScrollBarPolicy=Qt.ScrollBarAlwaysOn,
             horizontalScrollBarPolicy=Qt.ScrollBarAlwaysOff,
             toolTip="Select a case to see its costs, and to send its rows to Selected Data.",
         )
+        self.colors: list[QColor] = []
         self.setWrapping(True)
-        self.setModel(QStandardItemModel(self))
         self.setItemDelegate(_CardDelegate(self))
 
     @property
     def n_columns(self) -> int:
         """How many cards go side by side."""
         least = _LETTERS * self.fontMetrics().averageCharWidth()
-        return int(max(min(self.viewport().width() // least, self.model().rowCount()), 1))
+        return int(max(min(self.viewport().width() // least, self.count()), 1))
 
-    def show_cards(self, cards: Sequence[CardText], colors: Sequence[QColor]) -> None:
-        """Replace the cards."""
-        self.model().clear()
-        for card, color in zip(cards, colors, strict=True):
+    def show_model(self, model: CaseModel) -> None:
+        """Fill the empty list with a model's cards."""
+        self.colors = _colors(model)
+        for at, card in enumerate(model.description.card_texts(model.case_names)):
             # The plain text is for screen readers.
-            item = QStandardItem("\n".join([*card[:3], *card.traits, card.lesser, card.check]))
-            item.setData(card_html(card), _HTML)
-            item.setData(color, _COLOR)
-            self.model().appendRow(item)
+            self.addItem("\n".join([*card[:3], *card.traits, card.lesser, card.check]))
+            self.item(at).setData(_HTML, card_html(card))
 
     def selected(self) -> list[int]:
         """Return the positions of the selected cards."""
         return sorted(index.row() for index in self.selectedIndexes())
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
+    def resizeEvent(self, event: QEvent) -> None:
         """Share the new width among the cards."""
         super().resizeEvent(event)
         self.scheduleDelayedItemsLayout()
@@ -72,7 +70,7 @@ class _CardDelegate(QStyledItemDelegate):
     def _document(self, index: QModelIndex, width: int) -> QTextDocument:
         document = QTextDocument()
         document.setDefaultFont(self.parent().font())
-        document.setIndentWidth(16)
+        document.setIndentWidth(14)
         document.setHtml(index.data(_HTML))
         document.setTextWidth(width - 2 * (_GAP + _PADDING) - _STRIPE)
         return document
@@ -93,7 +91,8 @@ class _CardDelegate(QStyledItemDelegate):
             painter.setPen(QPen(highlight, 2))
             painter.setBrush(QColor(*highlight.getRgb()[:3], 35))
         painter.drawRect(area)
-        painter.fillRect(QRectF(area.x(), area.y(), _STRIPE, area.height()), index.data(_COLOR))
+        stripe = QRectF(area.x(), area.y(), _STRIPE, area.height())
+        painter.fillRect(stripe, self.parent().colors[index.row()])
         painter.translate(area.x() + _STRIPE + _PADDING, area.y() + _PADDING)
         context = QAbstractTextDocumentLayout.PaintContext()
         context.palette = option.palette

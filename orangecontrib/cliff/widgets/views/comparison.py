@@ -1,75 +1,39 @@
 """The Inspector's explanation of the selected row."""
 
-from collections.abc import Callable
-from concurrent.futures import CancelledError
 from functools import partial
 from html import escape
 from typing import Any
 
-from AnyQt.QtCore import QModelIndex, Qt
+from AnyQt.QtCore import Qt
 from AnyQt.QtCore import pyqtSignal as Signal
-from AnyQt.QtWidgets import QVBoxLayout, QWidget
-from Orange.widgets.utils.concurrent import ConcurrentMixin, TaskState
+from AnyQt.QtWidgets import QWidget
+from Orange.widgets.utils.concurrent import ConcurrentMixin
 
-from orangecontrib.cliff.columns.wording import quietly
-from orangecontrib.cliff.core.work import Progress
-from orangecontrib.cliff.widgets.shared.controls import note
+from orangecontrib.cliff.widgets.shared.base import start_job
+from orangecontrib.cliff.widgets.shared.controls import note, stack
 from orangecontrib.cliff.widgets.views.findings import Checked, Predicted
-from orangecontrib.cliff.widgets.views.fitted_table import FittedTable
 from orangecontrib.cliff.widgets.views.stories import (
     Story,
     label_story,
     prediction_story,
     prediction_verdict,
 )
-from orangecontrib.cliff.widgets.views.table import Column, ColumnModel
+from orangecontrib.cliff.widgets.views.table import Column, ColumnTable, tick
 
 _PART = "<tr><td style='white-space: nowrap'><b>{}</b></td><td>{}</td></tr>"
-_FIXED = Column("Cannot change", lambda _: "", tip="Tick what “To turn it” must leave as it is.")
-
-
-class _Features(ColumnModel):
-    """A row for each feature, with a check box in the column `_FIXED`."""
-
-    toggled = Signal(str)
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.fixed: list[str] = []
-
-    def _name(self, index: QModelIndex) -> str:
-        return self.columns[0].text(self.row_at(index.row()))
-
-    def flags(self, index: QModelIndex) -> Any:
-        return super().flags(index) | Qt.ItemIsUserCheckable
-
-    def data(self, index: QModelIndex, role: int = Qt.DisplayRole) -> Any:
-        if role == Qt.CheckStateRole and self.columns[index.column()] is _FIXED:
-            return Qt.Checked if self._name(index) in self.fixed else Qt.Unchecked
-        return super().data(index, role)
-
-    def setData(self, index: QModelIndex, _value: Any, _role: int = Qt.EditRole) -> bool:
-        self.toggled.emit(self._name(index))
-        self.dataChanged.emit(index, index)
-        return True
-
-
-def _tell(story: Callable[[Progress], Story], state: TaskState) -> Story:
-    def progress(_share: float) -> None:
-        if state.is_interruption_requested():
-            raise CancelledError
-
-    with quietly():
-        return story(progress)
 
 
 class ComparisonView(QWidget, ConcurrentMixin):
     """Shows a `Story`. A model is asked in the background, whether or not outputs are applied."""
 
+    #: Emitted with the name of the feature that the user ticked or unticked.
+    toggled = Signal(str)
+
     def __init__(self) -> None:
         QWidget.__init__(self)
         ConcurrentMixin.__init__(self)
-        self.story, self.features = Story("", {}), _Features()
+        self.story = Story("", {})
+        self._fixed: list[str] = []
         self._shown: tuple[Any, int | None] = None, None
         self.sentence, self.parts = note(), note()
         font = self.sentence.font()
@@ -78,19 +42,19 @@ class ComparisonView(QWidget, ConcurrentMixin):
         self.parts.setTextFormat(Qt.RichText)
         for label in self.sentence, self.parts:
             label.setTextInteractionFlags(Qt.TextSelectableByMouse)
-        self.table = FittedTable(model=self.features, selectionMode=FittedTable.NoSelection)
+        self.table = ColumnTable(selectionMode=ColumnTable.NoSelection)
         self.table.setSortingEnabled(False)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.sentence)
-        layout.addWidget(self.parts)
-        layout.addWidget(self.table, 1)
+        self.table.model().toggled.connect(lambda at: self.toggled.emit(self._name(at)))
+        stack(self, self.sentence, self.parts, self.table)
+
+    def _name(self, feature: int) -> str:
+        return str(self.table.model().columns[0].text(feature))
 
     def show_row(self, found: Any, row: int | None, fixed: list[str]) -> None:
         """Explain a row of the findings, or none, with the named features fixed."""
         self.cancel()
         is_same = self._shown == (found, row)
-        self._shown, self.features.fixed = (found, row), fixed
+        self._shown, self._fixed = (found, row), fixed
         if found is None or row is None:
             self._show(Story("" if found is None else "Select a row to see why.", {}))
         elif isinstance(found, Checked):
@@ -98,9 +62,7 @@ class ComparisonView(QWidget, ConcurrentMixin):
         else:
             if not is_same:
                 self._show(Story(prediction_verdict(found, row), {"Working": "…"}))
-            self.start(_tell, partial(prediction_story, found, row, tuple(fixed)))
-            # A job can outlive the view, and Qt would crash if its state had gone with it.
-            self.task.setParent(None)
+            start_job(self, partial(prediction_story, found, row, tuple(fixed)))
 
     def on_done(self, result: Story) -> None:
         """Show the model's answers. After a tick the table is the same, and stays where it is."""
@@ -117,6 +79,10 @@ class ComparisonView(QWidget, ConcurrentMixin):
         self.parts.setText(f"<table cellpadding=3>{''.join(rows)}</table>")
         # The table below must not jump while the model is asked.
         self.parts.setMinimumHeight(0 if story.columns else self.parts.height())
-        can_fix = story.columns and isinstance(found, Predicted) and found.target.is_discrete
+        columns = list(story.columns)
+        if columns and isinstance(found, Predicted) and found.target.is_discrete:
+            roles = {Qt.CheckStateRole: lambda at: tick(self._name(at) in self._fixed)}
+            tip = "Tick what “To turn it” must leave as it is."
+            columns.append(Column("Cannot change", lambda _: "", tip=tip, roles=roles))
         if not keeps_table:
-            self.table.show_columns([*story.columns, *([_FIXED] if can_fix else [])], story.order)
+            self.table.show_columns(columns, story.order)

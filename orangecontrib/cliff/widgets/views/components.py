@@ -12,8 +12,7 @@ from Orange.widgets.visualize.owscatterplotgraph import OWScatterPlotBase
 
 from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, dense, random_sample
 from orangecontrib.cliff.projection import Embedding
-from orangecontrib.cliff.widgets.shared.display import Plot, shorten
-from orangecontrib.cliff.widgets.views.rows import row_name
+from orangecontrib.cliff.widgets.shared.display import BLUE, Plot, row_name, shorten
 
 #: The most rows drawn. As many again are drawn of a subset.
 MAX_POINTS = 5000
@@ -192,7 +191,7 @@ class DistanceKeptChart(Plot):
         has_figures = len(shares) <= _MAX_FIGURES
         for part, alpha in ((slice(n_used), 255), (slice(n_used, None), 70)):
             if len(counts[part]):
-                color = QColor(70, 150, 210, alpha)
+                color = QColor(*BLUE.getRgb()[:3], alpha)
                 bars = {"x": counts[part], "height": shares[part], "width": 0.7}
                 self.addItem(pg.BarGraphItem(**bars, brush=color, pen=pg.mkPen(None)))
         for count, share in zip(counts, shares, strict=True) if has_figures else ():

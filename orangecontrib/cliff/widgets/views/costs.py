@@ -4,51 +4,38 @@ import numpy as np
 import pyqtgraph as pg
 from AnyQt.QtCore import Qt
 from AnyQt.QtGui import QColor
-from AnyQt.QtWidgets import QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
+from AnyQt.QtWidgets import QScrollArea, QWidget
 
 from orangecontrib.cliff.columns.phrases import Field, value_text
 from orangecontrib.cliff.core.arrays import Floats, dense
 from orangecontrib.cliff.core.models.cases.costs import CostTable
 from orangecontrib.cliff.export.description import Description
-from orangecontrib.cliff.widgets.shared.controls import note
+from orangecontrib.cliff.widgets.shared.controls import note, stack
 from orangecontrib.cliff.widgets.shared.display import Plot, shorten
 
 _MOST_PLOTS, _MOST_BARS = 20, 7
-_WIDTH, _HEIGHT = 215, 150
+_WIDTH, _HEIGHT = 205, 160
 
 
 class CostView(QWidget):
-    """A strip of small plots on one scale, the card's traits first."""
+    """A strip of small `plots` on one scale, the card's traits first."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.caption, strip = note(), QWidget()
-        self._plots: list[tuple[QWidget, Plot]] = []
-        self._row = QHBoxLayout(strip)
-        self._row.setContentsMargins(0, 0, 0, 0)
-        self._row.addStretch()
-        self._area = QScrollArea(
-            widgetResizable=True, verticalScrollBarPolicy=Qt.ScrollBarAlwaysOff
-        )
-        self._area.setFrameShape(QScrollArea.NoFrame)
-        self._area.setWidget(strip)
-        self._area.setFixedHeight(_HEIGHT + 3 * self.fontMetrics().lineSpacing())
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.caption)
-        layout.addWidget(self._area)
-
-    @property
-    def plots(self) -> list[Plot]:
-        """The plots on show."""
-        return [plot for panel, plot in self._plots if not panel.isHidden()]
+        self.caption, self._strip = note(), stack(None, across=True)
+        self._strip.layout().setAlignment(Qt.AlignLeft)
+        self.plots: list[Plot] = []
+        self._area = QScrollArea(widgetResizable=True, frameShape=QScrollArea.NoFrame)
+        self._area.setVerticalScrollBarPolicy(Qt.ScrollBarAlwaysOff)
+        self._area.setWidget(self._strip)
+        self._area.setFixedHeight(_HEIGHT + self._area.horizontalScrollBar().sizeHint().height())
+        stack(self, self.caption, self._area)
 
     def clear(self, caption: str = "") -> None:
         """Show a line of text alone."""
         self.caption.setText(caption)
-        self._area.hide()
-        for panel, _ in self._plots:
-            panel.hide()
+        for each in self._area, *self.plots:
+            each.hide()
 
     def show_case(self, model: Description, case: int, color: QColor) -> None:
         """Draw the costs of one case."""
@@ -67,36 +54,24 @@ class CostView(QWidget):
         highest = max(table.costs[:, case].max() for table in tables)
         for at, table in enumerate(tables[:_MOST_PLOTS]):
             field, value = model.fields[table.feature], float(own[table.feature])
-            plot = self._plot(
-                at, f"{shorten(field.name, 28)}: {shorten(value_text(field, value, 6), 19)}"
-            )
+            if at == len(self.plots):
+                self.plots.append(Plot())
+                self._strip.layout().addWidget(self.plots[at])
+            plot = self.plots[at]
+            title = f"{shorten(field.name, 30)}: {shorten(value_text(field, value, 6), 19)}"
+            plot.reset(title)
+            plot.setFixedWidth(max(_WIDTH, self.fontMetrics().horizontalAdvance(title) + 100))
             draw = _draw_bars if table.is_categorical else _draw_curve
-            draw(plot, table, field, case, value, highest, color)
+            place = draw(plot, table, field, case, value, highest, color)
+            # White with a black edge shows in any theme.
+            plot.addItem(pg.ScatterPlotItem(place, 0 * place, brush="w", pen="k", size=9))
+            plot.show()
         self._area.show()
-
-    def _plot(self, at: int, title: str) -> Plot:
-        if at == len(self._plots):
-            panel, plot = QWidget(), Plot()
-            plot.setFixedHeight(_HEIGHT)
-            plot.setMinimumWidth(_WIDTH)
-            layout = QVBoxLayout(panel)
-            layout.setContentsMargins(0, 0, 0, 0)
-            layout.addWidget(note(), 1)
-            layout.addWidget(plot)
-            self._row.insertWidget(at, panel)
-            self._plots.append((panel, plot))
-        panel, plot = self._plots[at]
-        label = panel.layout().itemAt(0).widget()
-        label.setText(title)
-        panel.setFixedWidth(max(_WIDTH, label.fontMetrics().horizontalAdvance(title) + 16))
-        panel.show()
-        return plot
 
 
 def _draw_curve(
     plot: Plot, table: CostTable, field: Field, case: int, own: float, highest: float, color: QColor
-) -> None:
-    plot.reset()
+) -> Floats:
     values, costs = table.points, table.costs[:, case]
     # The last stretch of a skewed feature is long, and would squeeze the part that matters.
     if len(values) > 8 and abs(costs[-1] - costs[-2]) < 0.05 * costs.max():
@@ -105,26 +80,21 @@ def _draw_curve(
     # Dividing first keeps the largest numbers from overflowing.
     ends = values[[0, -1]] / abs(values).max()
     places = (values / abs(values).max() - ends[0]) / (np.diff(ends)[0] or 1)
-    plot.addItem(
-        pg.PlotCurveItem(
-            places, table.at(values)[:, case], pen=pg.mkPen(color, width=2.5), antialias=True
-        )
-    )
-    _mark(plot, places[values == own])
-    shown = [0, len(values) - 1]
+    pen = pg.mkPen(color, width=2.5)
+    plot.addItem(pg.PlotCurveItem(places, table.at(values)[:, case], pen=pen, antialias=True))
     middle = int(abs(places - 0.5).argmin())
-    shown += [middle] * bool(abs(places[middle] - 0.5) < 0.2 and not field.is_time)
+    shown = [0, -1] + [middle] * bool(abs(places[middle] - 0.5) < 0.2 and not field.is_time)
     labels = [(places[at], value_text(field, values[at], 3)[:10]) for at in shown]
     plot.getAxis("bottom").setTicks([labels])
-    plot.setRange(
-        xRange=(-0.2, 1.2) if field.is_time else (-0.1, 1.12), yRange=(0, highest), padding=0.06
-    )
+    # A label that would reach beyond the plot is not drawn.
+    margin = 0.1 + 0.04 * max(len(text) for _, text in labels)
+    plot.setRange(xRange=(-margin, 1 + margin), yRange=(-0.06 * highest, highest), padding=0)
+    return np.asarray(places[values == own])
 
 
 def _draw_bars(
     plot: Plot, table: CostTable, field: Field, case: int, own: float, highest: float, color: QColor
-) -> None:
-    plot.reset()
+) -> Floats:
     costs = table.costs[:, case]
     order = np.lexsort([table.points != own, costs])
     rows = [(shorten(value_text(field, table.points[at]), 14), costs[at]) for at in order]
@@ -134,12 +104,6 @@ def _draw_bars(
     names, widths = zip(*rows, strict=True)
     places = -np.arange(len(rows))
     plot.addItem(pg.BarGraphItem(x0=0, y=places, height=0.6, width=widths, brush=color, pen=None))
-    _mark(plot, np.zeros(int(np.isfinite(own))))
     plot.getAxis("left").setTicks([list(zip(places, names, strict=True))])
     plot.setRange(xRange=(0, highest), yRange=(0.4 - len(rows), 0.6), padding=0.06)
-
-
-def _mark(plot: Plot, places: Floats) -> None:
-    plot.addItem(
-        pg.ScatterPlotItem(places, np.zeros(len(places)), brush=plot.ink, pen=None, size=9)
-    )
+    return np.zeros(int(np.isfinite(own)))

@@ -17,38 +17,26 @@ from orangecontrib.cliff.tables.inputs import training_of
 from orangecontrib.cliff.tables.matching import mismatch
 from orangecontrib.cliff.tables.outputs import count_variable, with_metas
 from orangecontrib.cliff.tables.targets import classes_like, target_like
-from orangecontrib.cliff.widgets.views.rows import row_name
+from orangecontrib.cliff.widgets.shared.display import row_name
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """The rows in the list. Arrays have an entry for each.
+    """The rows in the list. Arrays have an entry for each."""
 
-    Attributes
-    ----------
-    data, annotated : Table
-        All rows, as they came and with the findings as metas.
-    rows : ndarray
-        The positions in `data` of the listed rows.
-    target : Variable
-        What is predicted.
-    predictions : ndarray
-        The class that each row seems to be, or its predicted number.
-    labels : ndarray or None
-        Each row's own value of `target`, or NaN; None if the data has no such target.
-    flags : dict of str to ndarray
-        Which rows have each flag, the gravest flag first.
-    order : ndarray
-        The rows, the most doubtful first.
-    """
-
+    #: All rows, as they came and with the findings as metas.
     data: Table
     annotated: Table
+    #: The positions in `data` of the listed rows.
     rows: Ints
     target: Variable
+    #: The class that each row seems to be, or its predicted number.
     predictions: Ints | Floats
+    #: Each row's own value of `target`, or NaN; None if the data has no such target.
     labels: Floats | None
+    #: Which rows have each flag, the gravest flag first.
     flags: dict[str, Bools]
+    #: The rows, the most doubtful first.
     order: Ints
 
     def name(self, row: int) -> str:
@@ -75,26 +63,14 @@ class Checked(Findings):
 
 @dataclass(frozen=True, eq=False)
 class Predicted(Findings):
-    """A model's predictions.
-
-    Attributes
-    ----------
-    model : PrototypeModel
-        The model.
-    explainer : Explainer
-        The model and the rows, in the columns that explanations speak of.
-    prediction : Prediction
-        What the model says.
-    training : tuple of ndarray, or None
-        Each training row's prototype, target and weight. A saved model has no training rows.
-    mismatch : str
-        How the data differs from the model's, if it does.
-    """
+    """A model's predictions."""
 
     model: PrototypeModel
     explainer: Explainer
     prediction: Prediction
+    #: Each training row's prototype, target and weight. A saved model has no training rows.
     training: tuple[Ints, Floats, Floats] | None
+    #: How the data differs from the model's, if it does.
     mismatch: str
 
     @property

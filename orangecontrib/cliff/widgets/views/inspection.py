@@ -1,6 +1,5 @@
 """The Inspector's background work: its findings, and its outputs for the user's choices."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Ints, dense, slices
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.tables.corrections import corrected, decided_classes
 from orangecontrib.cliff.tables.outputs import in_domain, unique_names, with_metas
+from orangecontrib.cliff.widgets.shared.base import Job
 from orangecontrib.cliff.widgets.views.findings import Checked, Findings, Predicted
 from orangecontrib.cliff.widgets.views.selection import Marked, mark, unpack
 from orangecontrib.cliff.widgets.views.wording import MAX_NAMED, reason_texts
@@ -19,45 +19,32 @@ from orangecontrib.cliff.widgets.views.wording import MAX_NAMED, reason_texts
 MAX_REASONED = 1000
 
 
-class Choices(NamedTuple):
-    """The Inspector's settings that change its outputs."""
-
-    selection: bytes | None
-    target_class: str
-    decisions: dict[int, str]
-
-
 class Inspection(NamedTuple):
-    """What was found, and the outputs.
-
-    Attributes
-    ----------
-    chosen : ndarray
-        Which rows of the data are selected.
-    reasons : ndarray of shape (rows, 3), or None
-        A model's strongest reasons, as text.
-    lacks_reasons : bool
-        Whether too many rows are selected for all of them to have those.
-    """
+    """What was found, and the outputs."""
 
     findings: Findings
-    choices: Choices
+    #: Which rows of the data are selected.
     chosen: Ints
     marked: Marked
+    #: The decisions, and the data with them applied.
+    decisions: dict[int, str] | None = None
     corrected: Table | None = None
+    #: Each row's strongest reasons as text, and whether too many are selected for all to have them.
     reasons: Any = None
     lacks_reasons: bool = False
 
 
 def inspect(
-    find: Callable[[Progress], Findings],
-    choices: Choices,
+    find: Job,
+    selection: bytes | None,
+    target_class: str,
+    decisions: dict[int, str],
     last: Inspection | None,
     progress: Progress,
 ) -> Inspection:
     """Make the outputs, with as much as still holds of the last inspection of the same inputs."""
     found = find(stage(progress, 0, 0.8)) if last is None else last.findings
-    chosen = unpack(choices.selection, len(found.data))
+    chosen = unpack(selection, len(found.data))
     if chosen is None:
         # Until the user chooses, the most doubtful row is explained.
         chosen = np.zeros(len(found.data), dtype=np.uint8)
@@ -65,17 +52,16 @@ def inspect(
     if isinstance(found, Checked):
         # These are cached, so the window need not wait for them when they are sent.
         _ = found.check.suspects, found.check.clean
-        if last is not None and last.choices.decisions == choices.decisions:
+        if last is not None and last.decisions == decisions:
             table = last.corrected
         else:
-            classes = decided_classes(found.keys, choices.decisions, found.target)
-            table = corrected(found.data, classes)
-        return Inspection(found, choices, chosen, mark(found.annotated, chosen), table)
+            table = corrected(found.data, decided_classes(found.keys, decisions, found.target))
+        return Inspection(found, chosen, mark(found.annotated, chosen), decisions, table)
 
     assert isinstance(found, Predicted)
     table, is_slow = found.annotated, isinstance(found.model, CLIFFModel)
     if found.target.is_discrete:
-        at = found.class_index(choices.target_class)
+        at = found.class_index(target_class)
         variable = ContinuousVariable(f"P({found.target.values[at]})", 3)
         table = with_metas(table, {variable: found.prediction.probabilities[:, at]})
     rows = np.flatnonzero(chosen)[:MAX_REASONED] if is_slow else found.rows
@@ -83,7 +69,7 @@ def inspect(
     reasons = _top_reasons(found, rows, report) if is_slow or last is None else last.reasons
     marked = mark(_with_reasons(table, reasons), chosen)
     lacks_reasons = int(np.count_nonzero(chosen)) > len(rows)
-    return Inspection(found, choices, chosen, marked, None, reasons, lacks_reasons)
+    return Inspection(found, chosen, marked, reasons=reasons, lacks_reasons=lacks_reasons)
 
 
 def _top_reasons(found: Predicted, rows: Ints, progress: Progress) -> Any:

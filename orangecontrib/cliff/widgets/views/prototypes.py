@@ -8,8 +8,7 @@ from Orange.data import Table, Variable
 from orangecontrib.cliff.core.arrays import Floats, Ints, dense
 from orangecontrib.cliff.core.dataset import Goal
 from orangecontrib.cliff.selection import Selection
-from orangecontrib.cliff.widgets.shared.display import GREY, Bar, class_colors
-from orangecontrib.cliff.widgets.views.rows import row_name
+from orangecontrib.cliff.widgets.shared.display import GREY, Bar, class_colors, row_name
 from orangecontrib.cliff.widgets.views.table import Column
 
 # Wide data shows only its first features. The Prototypes output has them all.
@@ -48,10 +47,7 @@ def prototype_columns(found: Selection) -> list[Column]:
 def _values(table: Table, var: Variable) -> Column:
     @cache
     def values() -> Floats:
-        return dense(table.get_column(var)).ravel()
+        column = dense(table.get_column(var)).ravel()
+        return np.where(np.isfinite(column), column, np.nan)
 
-    return Column(var.name, lambda at: var.str_val(_known(values()[at])), values)
-
-
-def _known(value: float) -> float:
-    return value if np.isfinite(value) else np.nan
+    return Column(var.name, lambda at: var.str_val(values()[at]), values)

@@ -7,32 +7,27 @@ import numpy as np
 from AnyQt.QtCore import Qt
 from AnyQt.QtCore import pyqtSignal as Signal
 from AnyQt.QtGui import QKeySequence
-from AnyQt.QtWidgets import QAction, QComboBox, QGridLayout, QToolButton, QWidget
+from AnyQt.QtWidgets import QAction, QComboBox, QToolButton, QWidget
 
 from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.tables.corrections import decided_classes
-from orangecontrib.cliff.widgets.shared.controls import note
+from orangecontrib.cliff.widgets.shared.controls import note, stack
 from orangecontrib.cliff.widgets.views.findings import Checked
-from orangecontrib.cliff.widgets.views.verdicts import RowList
+from orangecontrib.cliff.widgets.views.table import ColumnTable
 
 
 class Review(QWidget):
     """Buttons with keys that decide about a list's selected rows, and a count of the decisions.
 
-    Attributes
-    ----------
-    decisions : dict of int to str
-        The chosen class by each row's key. It is replaced and never changed, as jobs read it.
-    decided : ndarray
-        The chosen class of each row of the data, or -1.
-    n_lost : int
-        How many decisions have no row.
+    `decisions` is the widget's setting. It is replaced and never changed, as jobs read it.
+    `decided` has the chosen class of each row of the data, or -1, and `n_lost` counts the
+    decisions that have no row.
     """
 
     changed = Signal()
 
-    def __init__(self, table: RowList) -> None:
+    def __init__(self, table: ColumnTable) -> None:
         super().__init__()
         self._table, self.count = table, note()
         self._history: list[tuple[dict[int, str], Ints]] = []
@@ -49,14 +44,11 @@ class Review(QWidget):
         self.undo = self._button("Undo (U)", tip, self._undo, "U", QKeySequence.Undo)
         tip = "Drop the saved decisions whose rows are not in this data."
         self.forget = self._button("Forget Lost", tip, self._forget)
-        layout = QGridLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        for place, part in enumerate(
-            [self.accept, self.keep, self.classes, self.undo, self.forget]
-        ):
-            layout.addWidget(part, 0, place)
-        layout.setColumnStretch(5, 1)
-        layout.addWidget(self.count, 1, 0, 1, 6)
+        line = stack(
+            None, self.accept, self.keep, self.classes, self.undo, self.forget, across=True
+        )
+        line.layout().addStretch()
+        stack(self, line, self.count)
         self.set_rows(None, {})
 
     def _action(self, run: Callable[[], None], *keys: Any) -> None:
@@ -98,7 +90,8 @@ class Review(QWidget):
             changed = int(((listed >= 0) & (listed != found.labels)).sum())
             left = int((found.flags["suspect"] & (listed < 0)).sum())
             done = f"Reviewed {counted(int((listed >= 0).sum()), 'row')} and changed {changed:,}"
-            self.count.setText(f"{done}; {counted(left, 'suspect')} to go.")
+            where = " The output Corrected Data has the changes." if changed else ""
+            self.count.setText(f"{done}; {counted(left, 'suspect')} to go.{where}")
         self._table.viewport().update()
         self.enable()
 

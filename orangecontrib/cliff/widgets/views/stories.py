@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from AnyQt.QtGui import QColor
 from Orange.data import Table, Variable
 
 from orangecontrib.cliff.cases import field_of
@@ -13,8 +12,9 @@ from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.arrays import Floats, Ints, dense
 from orangecontrib.cliff.core.explaining.counterfactuals import MAX_CHANGES
 from orangecontrib.cliff.core.work import Progress
+from orangecontrib.cliff.tables.explainer import Explainer
 from orangecontrib.cliff.tables.own_columns import trace
-from orangecontrib.cliff.widgets.shared.display import GREY, Bar, class_colors, shorten
+from orangecontrib.cliff.widgets.shared.display import BLUE, GREY, Bar, class_colors, shorten
 from orangecontrib.cliff.widgets.views.findings import Checked, Predicted
 from orangecontrib.cliff.widgets.views.table import Column
 from orangecontrib.cliff.widgets.views.wording import (
@@ -29,7 +29,6 @@ from orangecontrib.cliff.widgets.views.wording import (
 
 # A feature is named in a sentence if it has this share of the strongest one's effect, or more.
 _WORTH_NAMING = 0.1
-_RAISES = QColor(70, 190, 250)
 _NOTES = {
     "suspect": ("Suspect", "The label is probably wrong."),
     "unusual": ("Unusual", "Few rows are as far from the known ones, so trust this less."),
@@ -94,13 +93,10 @@ def prediction_verdict(found: Predicted, row: int) -> str:
     is_old = found.explainer.overall is None
     if not target.is_discrete:
         own, mean = (value_text(field_of(target), each, 3) for each in (value, found.overall[0]))
-        actual = (
-            "" if np.isnan(label) else f", and is really {value_text(field_of(target), label, 7)}"
-        )
+        actual = f", and is really {value_text(field_of(target), label, 7)}"
+        said = f"{name}: {target.name} is predicted at {own}{'' if np.isnan(label) else actual}."
         rows = "these predictions" if is_old else "the training rows"
-        return (
-            f"{name}: {target.name} is predicted at {own}{actual}.\nThe mean of {rows} is {mean}."
-        )
+        return f"{said}\nThe mean of {rows} is {mean}."
     is_wrong, predicted = not np.isnan(label) and label != value, class_name(target, value)
     labelled = f"labelled {class_name(target, label)} but " if is_wrong else ""
     chance = percent_text(found.prediction.probabilities[row, value])
@@ -117,25 +113,25 @@ def prediction_story(
     asked, target = found.explainer.rows(slice(row, row + 1)), found.target
     reasons, x = asked.reasons(progress)[0], dense(asked.features.x)[0]
     variables, largest = asked.variables, abs(reasons).max() or 1
-    up, down = (
-        joined(
-            [reason_texts(found, at, x[[at]], reasons[[at]])[0] for at in _strongest(each, largest)]
-        )
-        for each in (reasons, -reasons)
-    )
+
+    def named(strengths: Floats) -> str:
+        top = _strongest(strengths, largest)
+        return joined([reason_texts(found, at, x[[at]], reasons[[at]])[0] for at in top])
+
     if target.is_discrete:
         parts = {
-            "Main reasons": up or "None of its values stands out in favour",
-            "Against it": down,
+            "Main reasons": named(reasons) or "None of its values stands out in favour",
+            "Against it": named(-reasons),
+            "To turn it": _turning(asked, found, fixed, progress),
         }
-        parts["To turn it"] = _turning(found, row, fixed, progress)
+        color = class_colors(target)[found.predictions[row]]
+        title = f"Odds of {class_name(target, found.predictions[row])}"
     else:
-        parts = {"Raised by": up, "Lowered by": down}
+        parts = {"Raised by": named(reasons), "Lowered by": named(-reasons)}
+        color, title = BLUE, "Effect"
     prototype = int(found.prediction.deciders[row])
-    name, outcome = (
-        found.prototype_name(prototype),
-        dense(found.model.prototypes.Y).ravel()[prototype],
-    )
+    name = found.prototype_name(prototype)
+    outcome = dense(found.model.prototypes.Y).ravel()[prototype]
     own = value_text(field_of(target), outcome, 7)
     described = class_name(target, outcome) if target.is_discrete else f"{target.name} = {own}"
     parts["Most like"] = f"{capitalized(name)} ({described}). {_turnout(found, prototype, outcome)}"
@@ -148,10 +144,6 @@ def prediction_story(
     if any(var.compute_value and var not in found.data.domain for var in sources):
         parts["Note"] = "Some features were made by preprocessors."
 
-    color = class_colors(target)[found.predictions[row]] if target.is_discrete else _RAISES
-    title = (
-        f"Odds of {class_name(target, found.predictions[row])}" if target.is_discrete else "Effect"
-    )
     like = dense(asked.model.prototypes.x[prototype : prototype + 1])[0]
     columns = [
         Column("Feature", lambda at: variables[at].name),
@@ -168,8 +160,7 @@ def prediction_story(
     return Story(prediction_verdict(found, row), parts, columns, order)
 
 
-def _turning(found: Predicted, row: int, fixed: Collection[str], progress: Progress) -> str:
-    asked = found.explainer.rows(slice(row, row + 1))
+def _turning(asked: Explainer, found: Predicted, fixed: Collection[str], progress: Progress) -> str:
     changes, x, said = asked.changes(fixed, progress), dense(asked.features.x)[0], []
     for at, value in zip(changes.columns[0], changes.values[0], strict=True):
         if at >= 0:
@@ -193,9 +184,7 @@ def _turnout(found: Predicted, prototype: int, outcome: float) -> str:
         if not own.any():
             return "No training row is most like it"
         values = y[own] == outcome if target.is_discrete else y[own]
-        rate = float(
-            np.clip(weights[own] / weights[own].sum() @ values, values.min(), values.max())
-        )
+        rate = np.clip(weights[own] / weights[own].sum() @ values, values.min(), values.max())
         rows = f"Of the {counted(int(own.sum()), 'training row')} most like it"
     elif cards := getattr(found.model, "cards", None):
         card, variables = cards[prototype], found.model.domain.attributes

@@ -15,8 +15,7 @@ from orangecontrib.cliff.core.selection.methods import METHODS
 from orangecontrib.cliff.tuning import margins
 from orangecontrib.cliff.widgets.shared.controls import Option
 from orangecontrib.cliff.widgets.shared.display import GREY, Plot, swatch
-from orangecontrib.cliff.widgets.views.fitted_table import FittedTable
-from orangecontrib.cliff.widgets.views.table import Column
+from orangecontrib.cliff.widgets.views.table import Column, ColumnTable
 
 _MEASURES = {
     "pd": Option("Detected (pd)", "The percent of a class's rows that are recognised."),
@@ -151,7 +150,7 @@ class SweepView(QSplitter):
         self._shown: tuple[Table | None, str] = None, ""
         self._is_filling = False
         self.plot = Plot()
-        self.table = FittedTable(selectionMode=FittedTable.SingleSelection)
+        self.table = ColumnTable(selectionMode=ColumnTable.SingleSelection)
         self.table.selectionModel().selectionChanged.connect(self._row_clicked)
         self.addWidget(self.plot)
         self.addWidget(self.table)
@@ -171,8 +170,7 @@ class SweepView(QSplitter):
         if results is None:
             self.plot.reset()
         else:
-            self.table.select_rows([chosen])
-            self.table.scrollTo(self.table.selectionModel().selectedRows()[0])
+            self.table.go_to([chosen])
             self._draw(results, chosen, x_axis == "features", y_axis)
         self._is_filling = False
 

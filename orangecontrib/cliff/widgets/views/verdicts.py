@@ -1,21 +1,18 @@
 """The Inspector's list of rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
-from AnyQt.QtCore import QItemSelection, QItemSelectionModel, QSignalBlocker, Qt
 
 from orangecontrib.cliff.cases import field_of
 from orangecontrib.cliff.columns.phrases import percent_text, value_text
 from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.arrays import Floats, Ints
-from orangecontrib.cliff.widgets.shared.display import GREY, Bar, class_colors, shorten
+from orangecontrib.cliff.widgets.shared.display import GREY, Bar, class_colors, row_name, shorten
 from orangecontrib.cliff.widgets.views.findings import Checked, Findings, Predicted
-from orangecontrib.cliff.widgets.views.fitted_table import FittedTable
-from orangecontrib.cliff.widgets.views.rows import row_name
-from orangecontrib.cliff.widgets.views.table import Column, ColumnModel
+from orangecontrib.cliff.widgets.views.table import Column
 from orangecontrib.cliff.widgets.views.wording import class_name, joined
 
 _MAX_CLASSES = 7
@@ -28,69 +25,6 @@ _FLAG_TIPS = {
     "wrong": "the prediction differs from the label",
     "unusual": "the row is far from every known row",
 }
-
-
-class _Rows(ColumnModel):
-    view: "RowList"
-
-    def sort(self, column: int, order: Any = Qt.AscendingOrder) -> None:
-        # Qt would follow each selected cell to its new place, which takes seconds.
-        selection, rows = self.view.selectionModel(), self.view.selected_rows()
-        with QSignalBlocker(selection):
-            selection.clearSelection()
-            super().sort(column, order)
-            self.view.select_rows(rows)
-
-
-class RowList(FittedTable):
-    """A list that sorts quickly however many rows are selected."""
-
-    def __init__(self) -> None:
-        # The base class sorts while it is set up, before the model can know its view.
-        super().__init__()
-        self.columns_model = _Rows()
-        self.columns_model.view = self
-        self.setModel(self.columns_model)
-
-    def select_rows(self, rows: Sequence[int] | Ints) -> None:
-        """Select these rows and no others, quickly even if they are scattered."""
-        model, selection = self.columns_model, QItemSelection()
-        edges = np.flatnonzero(
-            np.diff(np.isin(self.shown_rows(), rows), prepend=False, append=False)
-        )
-        # `index` would call back into Python to check each row and column.
-        index, last = model.createIndex, len(model.columns) - 1
-        for first, end in edges.reshape(-1, 2).tolist():
-            selection.select(index(first, 0), index(end - 1, last))
-        self.selectionModel().select(selection, QItemSelectionModel.ClearAndSelect)
-
-    def replace_columns(self, columns: list[Column]) -> None:
-        """Swap in as many other columns, and keep the selection and the way of sorting."""
-        model = self.columns_model
-        model.columns = columns
-        model.sort(model.sortColumn(), model.sortOrder())
-        model.headerDataChanged.emit(Qt.Horizontal, 0, len(columns) - 1)
-        self.size_columns()
-
-    def shown_rows(self) -> Ints:
-        """Return all rows, from the top down."""
-        model = self.columns_model
-        return np.asarray(model.rows[model.mapToSourceRows(np.arange(len(model.rows)))])
-
-    def current_row(self) -> int | None:
-        """Return the selected row: of several, the one clicked last, or else the topmost."""
-        selection, place = self.selectionModel().selection(), self.currentIndex()
-        if selection.isEmpty():
-            return None
-        top = place.row() if selection.contains(place) else min(span.top() for span in selection)
-        return self.columns_model.row_at(top)
-
-    def go_to(self, rows: Ints) -> None:
-        """Select some rows, and bring the first into view."""
-        index = self.columns_model.index(int(np.argmax(self.shown_rows() == rows[0])), 0)
-        self.selectionModel().setCurrentIndex(index, QItemSelectionModel.NoUpdate)
-        self.select_rows(rows)
-        self.scrollTo(index)
 
 
 def headline(found: Findings) -> str:
@@ -175,9 +109,8 @@ def _flag_columns(found: Findings) -> list[Column]:
     tip = "; ".join(f"{flag}: {_FLAG_TIPS[flag]}" for flag in found.flags)
     # Sorting by flags restores the first order.
     keys = partial(np.argsort, found.order)
-    return (
-        [Column("Flags", lambda row: ", ".join(found.flags_of(row)), keys, tip=tip)] if tip else []
-    )
+    column = Column("Flags", lambda row: ", ".join(found.flags_of(row)), keys, tip=tip)
+    return [column] if found.flags else []
 
 
 def _name_column(

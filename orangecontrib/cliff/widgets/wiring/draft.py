@@ -10,17 +10,12 @@ class CannotRewireError(Exception):
 
 
 class Draft(Graph):
-    """A workflow as it would be after some changes.
-
-    Attributes
-    ----------
-    knns : list of SchemeNode
-        The kNNs that are to get one neighbour.
-    """
+    """A workflow as it would be after some changes."""
 
     def __init__(self, workflow: Any) -> None:
         super().__init__(workflow)
         self._before = list(self.links)
+        #: The kNNs that are to get one neighbour.
         self.knns: list[Node] = []
 
     @property

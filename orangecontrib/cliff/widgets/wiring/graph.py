@@ -3,7 +3,6 @@
 Channels go by their ids, because Orange translates their names.
 """
 
-from collections.abc import Iterable
 from typing import Any
 
 from Orange.base import Learner
@@ -25,19 +24,11 @@ _REDUCED_OUTPUTS = ("reduced_data", "prototypes", "transformed_data")
 
 
 class Graph:
-    """A workflow's enabled links, or the links that it would have after a change.
+    """A workflow's enabled links."""
 
-    Parameters
-    ----------
-    workflow : Scheme
-        The workflow.
-    links : iterable of SchemeLink, optional
-        The links; by default, the workflow's enabled ones.
-    """
-
-    def __init__(self, workflow: Any, links: Iterable[Link] | None = None) -> None:
+    def __init__(self, workflow: Any) -> None:
         self.workflow = workflow
-        self.links = [link for link in (workflow.links if links is None else links) if link.enabled]
+        self.links: list[Link] = [link for link in workflow.links if link.enabled]
 
     def widget(self, node: Node) -> Any:
         """Return a node's widget."""

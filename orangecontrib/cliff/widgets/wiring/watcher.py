@@ -19,21 +19,8 @@ from .undo import apply
 class WiringWatcher(QObject):
     """Keeps a widget's wiring warnings current, and offers to rewire.
 
-    Parameters
-    ----------
-    widget : OWWidget
-        The widget, which may be outside any workflow. Its `Warning` derives from `WiringWarnings`.
-        It may have `fitted_outputs`, the ids of the outputs that were fitted to the classes,
-        and `rescale`, which is true while its Preprocessor hands on a distance.
-
-    Attributes
-    ----------
-    knn_neighbors : tuple of int
-        The number of neighbours of each of Orange's kNNs that is linked downstream.
-    is_input_selected : bool
-        Whether the Data input holds prototypes that one of our widgets selected.
-    bar : RewireBar
-        The strip at the top of the widget.
+    The widget may be outside any workflow. Its `Warning` derives from `WiringWarnings`. It may
+    have `rescale`, which is true while its Preprocessor hands on a distance.
     """
 
     #: Emitted when `knn_neighbors` or `is_input_selected` has changed.
@@ -41,7 +28,9 @@ class WiringWatcher(QObject):
 
     def __init__(self, widget: OWWidget) -> None:
         super().__init__(widget)
+        #: The number of neighbours of each of Orange's kNNs that is linked downstream.
         self.knn_neighbors: tuple[int, ...] = ()
+        #: Whether the Data input holds prototypes that one of our widgets selected.
         self.is_input_selected = False
         self.bar = RewireBar()
         self.bar.button.clicked.connect(self._rewire)
