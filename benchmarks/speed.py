@@ -111,6 +111,21 @@ def against_peers(make: Callable[[int], Table]) -> None:
     print_table(["Work", "Seconds", "Peer, seconds", "Faster by", "Extra memory"], rows)
 
 
+def predicting() -> None:
+    """Print how the time to predict 10,000 rows grows with the training table."""
+    rows = []
+    for size in (20_000, 200_000):
+        data = numeric(size + 10_000)
+        test, model, knn = data[size:], LEARNER(data[:size]), KNNLearner()(data[:size])
+        ours, theirs = (seconds(partial(each, test)) for each in (model, knn))
+        accuracy = 100 * float((model(test) == test.Y).mean())
+        rows.append(
+            [f"{size:,}", f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}×", accuracy]
+        )
+    print("Predicting 10,000 rows\n")
+    print_table(["Training rows", "Seconds", "kNN, seconds", "Faster by", "Accuracy"], rows)
+
+
 def small_table() -> None:
     """Print the time of a 10-fold cross-validation of heart_disease, as Test and Score runs it."""
     heart = Table("heart_disease")
@@ -166,12 +181,14 @@ def shapes() -> None:
 def main() -> None:
     """Run the command."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["numeric", "mixed", "small", "scaling", "shapes"])
+    names = ["numeric", "mixed", "predicting", "small", "scaling", "shapes"]
+    parser.add_argument("--only", choices=names)
     parser.add_argument("--plot", type=Path, help="save the scaling plot here")
     args = parser.parse_args()
     parts = {
         "numeric": partial(against_peers, numeric),
         "mixed": partial(against_peers, mixed),
+        "predicting": predicting,
         "small": small_table,
         "scaling": partial(scaling, args.plot),
         "shapes": shapes,

@@ -1,12 +1,10 @@
 """CLIFF kNN: prototype selection and a nearest-neighbour vote in one learner."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from Orange.data import Domain, Table
 from Orange.preprocess import Preprocess
 
-from orangecontrib.cliff.columns.wording import quietly
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.explaining.comparisons import explain
 from orangecontrib.cliff.core.models.knn.classifier import Classifier
@@ -14,9 +12,7 @@ from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.core.work import Progress, silent
 from orangecontrib.cliff.explanation import Explanation
 from orangecontrib.cliff.model import PrototypeLearner, PrototypeModel
-from orangecontrib.cliff.steps import any_plain_distance
-from orangecontrib.cliff.tables.inputs import check_table, target_problem, training_of
-from orangecontrib.cliff.tables.notices import notices_of
+from orangecontrib.cliff.tables.inputs import target_problem, training_of
 
 
 class CLIFFModel(PrototypeModel):
@@ -116,13 +112,8 @@ class CLIFFLearner(PrototypeLearner):
         self.__dict__.update(arguments.checked(method=method, bins=bins, **quota, **votes))
         self.name = "CLIFF kNN"
 
-    def __call__(self, data: Table, progress_callback: Progress | None = None) -> Any:
-        """Fit a model; see `PrototypeLearner`. With the plain distance, warn of wild values too."""
-        check_table(data)
-        is_plain = not self.weigh_features or any_plain_distance(self.active_preprocessors, data)
-        notices_of(data, is_plain).warn()
-        with quietly():
-            return super().__call__(data, progress_callback)
+    def _uses_plain_distance(self) -> bool:
+        return not self.weigh_features
 
     def incompatibility_reason(self, domain: Domain) -> str | None:
         """Say why a domain's target is unsuitable; None if it is fine."""

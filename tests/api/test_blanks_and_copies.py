@@ -15,6 +15,10 @@ from orangecontrib.cliff.core.neighbors import nearest
 from orangecontrib.cliff.estimators import CLIFFClassifier
 from tests import naive, tables
 
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::orangecontrib.cliff.columns.wording.NewDataWarning"
+)
+NOISY = [1.5] + [0] * 11
 VOTES = pytest.mark.parametrize("k", [1, 5, "auto"])
 DISTANCES = pytest.mark.parametrize("weigh", [True, False], ids=["learned", "plain"])
 
@@ -52,7 +56,6 @@ def test_a_row_with_no_values_gets_the_shares_of_the_classes(k, weigh):
     assert model.predict_proba(np.full((1, 2), np.nan))[0, 1] == pytest.approx(y.mean(), abs=0.05)
 
 
-@pytest.mark.filterwarnings("ignore::orangecontrib.cliff.columns.wording.NewDataWarning")
 @DISTANCES
 def test_an_unseen_value_and_an_absent_column_are_blanks(weigh):
     x, y = blobs(400, [0, 3])
@@ -102,7 +105,7 @@ def test_explanations_leave_blanks_out():
     ids=["twice", "eight times", "half twice", "one row often"],
 )
 def test_copies_are_no_new_evidence(copied):
-    (x, y), (new, truth) = blobs(200, [1.5, 0, 0, 0, 0]), blobs(1000, [1.5, 0, 0, 0, 0], seed=1)
+    (x, y), (new, truth) = blobs(200, NOISY), blobs(1000, NOISY, seed=1)
     once, again = (
         log_loss(truth, CLIFFLearner(n_neighbors="auto")(data).predict_proba(new))
         for data in (tables.table(x, y), tables.table(x[copied], y[copied]))
@@ -111,7 +114,7 @@ def test_copies_are_no_new_evidence(copied):
 
 
 def test_whole_weights_add_no_confidence_but_still_weigh():
-    (x, y), (new, truth) = blobs(200, [1.5, 0, 0, 0, 0]), blobs(1000, [1.5, 0, 0, 0, 0], seed=1)
+    (x, y), (new, truth) = blobs(200, NOISY), blobs(1000, NOISY, seed=1)
     ones, fives, lopsided = (
         CLIFFClassifier().fit(x, y, weights).predict_proba(new)[:, 1]
         for weights in (None, np.full(200, 5), 1 + 4 * y)

@@ -120,8 +120,10 @@ class DenseStorage(Storage):
         """Collect the cells that are not zero, which is faster than SciPy's conversion."""
         values = self.x.take(columns, axis=1)
         cells = np.flatnonzero(values != 0)
-        ends = np.searchsorted(cells, np.arange(len(values) + 1, dtype=np.intp) * len(columns))
-        return sp.csr_matrix((values.flat[cells], cells % len(columns), ends), shape=values.shape)
+        firsts = np.arange(len(values) + 1, dtype=np.intp) * len(columns)
+        ends = np.searchsorted(cells, firsts)
+        places = cells - firsts[:-1].repeat(np.diff(ends))
+        return sp.csr_matrix((values.take(cells), places, ends), shape=values.shape)
 
     def stored_alike(self, matrix: Matrix) -> Matrix:
         """Return the matrix as an array."""

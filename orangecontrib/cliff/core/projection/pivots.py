@@ -169,7 +169,7 @@ class EuclideanResiduals:
         best, winner = 0.0, 0
         for start, chunk, norms in zip(self._starts, self._chunks, self._norms, strict=False):
             reach = np.sqrt(best) - np.sqrt(own)
-            rows = np.flatnonzero(norms >= (reach**2 if reach > 0 else -np.inf))
+            [rows] = (norms >= (reach**2 if reach > 0 else -np.inf)).nonzero()
             if not len(rows):
                 continue
             few = 4 * len(rows) < len(chunk)

@@ -35,6 +35,8 @@ _LEAST_PROBABILITY = 1e-4
 _OUTSIDERS = 256
 # A row has no region if its blanks hold more than this share of the squared feature weights.
 _NO_REGION = 0.3
+# With less than this share, leaving them out would change less than the regions do.
+_SLIGHT = 0.01
 
 
 class KernelVote:
@@ -96,9 +98,12 @@ class KernelVote:
 
     def _batch(self, features: Features, progress: Progress = silent) -> Prediction:
         blank = self._distances.blank_cells(features, self._telling)
-        norms, between = self._distances.measure(features, blank)
         is_hit = blank.any(axis=0)
         unknown = blank[:, is_hit] @ self._worth[is_hit] / (self._worth.sum() or 1)
+        if self._regions is not None:
+            is_slight = unknown < _SLIGHT
+            blank[is_slight], unknown[is_slight] = False, 0
+        norms, between = self._distances.measure(features, blank)
         shares = np.zeros((len(features), self._labels.n_classes))
         deciders = np.zeros(len(features), dtype=np.intp)
 
