@@ -115,11 +115,11 @@ def test_copies_are_no_new_evidence(copied):
 
 def test_whole_weights_add_no_confidence_but_still_weigh():
     (x, y), (new, truth) = blobs(200, NOISY), blobs(1000, NOISY, seed=1)
-    ones, fives, lopsided = (
+    ones, fives, varied, lopsided = (
         CLIFFClassifier().fit(x, y, weights).predict_proba(new)[:, 1]
-        for weights in (None, np.full(200, 5), 1 + 4 * y)
+        for weights in (None, np.full(200, 5), 1 + np.arange(200) % 4, 1 + 4 * y)
     )
-    assert log_loss(truth, fives) < 1.08 * log_loss(truth, ones)
+    assert max(log_loss(truth, fives), log_loss(truth, varied)) < 1.08 * log_loss(truth, ones)
     assert lopsided.mean() > ones.mean() + 0.1
 
 
