@@ -1,7 +1,9 @@
 """What our learners and their models share."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,12 +18,14 @@ from orangecontrib.cliff.core.models.interface import FittedModel
 from orangecontrib.cliff.core.work import Progress, silent, stage
 from orangecontrib.cliff.steps import any_plain_distance, run_steps
 from orangecontrib.cliff.tables.changes import with_changes
-from orangecontrib.cliff.tables.explainer import Explainer, explainer_for, own_columns, summarize
+from orangecontrib.cliff.tables.explainer import explainer_of, own_columns, summarize
 from orangecontrib.cliff.tables.inputs import as_features, check_table
-from orangecontrib.cliff.tables.matching import backmappers_of, features_like, table_to_predict
+from orangecontrib.cliff.tables.matching import Match, backmappers_of, table_to_predict
 from orangecontrib.cliff.tables.notices import notices_of
 from orangecontrib.cliff.tables.own_columns import Preprocessed, table_of
 from orangecontrib.cliff.tables.targets import Backmappers
+
+__all__ = ["PrototypeLearner", "PrototypeModel", "explainer_of"]
 
 
 class PrototypeModel(Model):
@@ -46,7 +50,8 @@ class PrototypeModel(Model):
 
     def __getstate__(self) -> dict[str, Any]:
         # Orange's learner widgets attach all training rows as `instances`.
-        state = {key: value for key, value in super().__getstate__().items() if key != "instances"}
+        unsaved = "instances", "_converted"
+        state = {key: value for key, value in super().__getstate__().items() if key not in unsaved}
         return saved.pack_state(state)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -58,21 +63,30 @@ class PrototypeModel(Model):
         An array as wide as the training data is read in that data's column order, and goes
         through the learner's preprocessors. Any other must hold the model's own features.
         """
-        if not self._is_raw(data):
+        if not (isinstance(data, np.ndarray) or sp.issparse(data)):
             return Model.__call__(_Converting(self), data, ret)
-        original = self.original_domain.attributes
-        x = as_features(data[None] if data.ndim == 1 else data, original).x
-        found = self(table_of(x, original), ret)
+        columns = (self.original_domain if self._is_raw(data) else self.domain).attributes
+        x = as_features(data[None] if data.ndim == 1 else data, columns).x
+        found = self(table_of(x, columns), ret)
         if data.ndim > 1:
             return found
         return tuple(each[0] for each in found) if ret == Model.ValueProbs else found[0]
 
-    def _is_raw(self, data: Any) -> bool:
-        """Tell whether this is an array that has yet to go through the preprocessors."""
+    @cached_property
+    def _converted(self) -> WeakValueDictionary[tuple[int, bool], Matrix]:
+        """The arrays from `data_to_model_domain`, by their ids and whether they are still raw."""
+        return WeakValueDictionary()
+
+    def _is_raw(self, x: Matrix, default: bool = True) -> bool:
+        """Tell whether an array has yet to go through the preprocessors.
+
+        If they keep the number of features, only the array's origin can tell, or else `default`.
+        """
         original = self.original_domain.attributes
-        is_array = isinstance(data, np.ndarray) or sp.issparse(data)
-        is_as_wide = is_array and data.shape[-1:] == (len(original),)
-        return bool(is_as_wide and original != self.domain.attributes)
+        if x.shape[-1:] != (len(original),) or original == self.domain.attributes:
+            return False
+        keys = [(id(each), not default) for each in (x, getattr(x, "base", None))]
+        return default != any(key in self._converted for key in keys)
 
     def predict_proba(self, data: Any) -> Floats:
         """Return the class probabilities of whatever the model can be called with."""
@@ -84,14 +98,15 @@ class PrototypeModel(Model):
         That is to the model's domain, unless the preprocessors keep the number of features. An
         array then goes through them, so the table is in the training data's columns.
         """
-        converted = _Converting(self).data_to_model_domain(data)
-        if not self._is_raw(converted.X):
-            return converted
+        table = _Converting(self).data_to_model_domain(data)
         columns, variables = self.original_domain.attributes, self.domain.attributes
-        behind = Preprocessed(self._fitted.prototypes, self._fitted, columns, variables)
-        match = own_columns(data, self, as_features(converted.X, variables), behind)
-        domain = Domain(columns, self.domain.class_vars, self.domain.metas)
-        return converted if match is None else match.table(domain, match.features.x.copy())
+        if len(columns) == len(variables) and columns != variables:
+            behind = Preprocessed(self._fitted.prototypes, self._fitted, columns, variables)
+            if match := own_columns(data, self, as_features(table.X, variables), behind):
+                domain = Domain(columns, self.domain.class_vars, self.domain.metas)
+                table = match.table(domain, match.features.x.copy())
+            self._converted[id(table.X), match is not None] = table.X
+        return table
 
     def get_backmappers(self, data: Table) -> Backmappers:
         """Return what codes the predictions as the data's own target is coded."""
@@ -100,11 +115,15 @@ class PrototypeModel(Model):
     def predict(self, X: Matrix) -> Any:
         """Return the classes and probabilities of an array with the model's features.
 
-        A model of a number returns the numbers, and reads the array as a call does.
+        The `X` of `data_to_model_domain`, or a slice of it, is always read rightly. A model of a
+        number returns the numbers, and reads any array as a call does.
         """
         # scikit-learn's tools call this for numbers, where they call `predict_proba` for classes.
-        is_raw = not self.domain.has_discrete_class and self._is_raw(X)
-        return self(X) if is_raw else self._predict(as_features(X, self.domain.attributes))
+        if not self.domain.has_discrete_class:
+            return self(X)
+        if self._is_raw(X, default=False):
+            return self(X, Model.ValueProbs)
+        return self._predict(as_features(X, self.domain.attributes))
 
     def predict_storage(self, data: Table | Instance) -> Any:
         """Return the values, and any probabilities, of a Table or an Instance."""
@@ -118,7 +137,10 @@ class PrototypeModel(Model):
         return (values.astype(float), probabilities) if self.domain.has_discrete_class else values
 
     def deciders(self, data: Table, progress_callback: Progress | None = None) -> Ints:
-        """Tell which prototype each row is most like, among those of its predicted class.
+        """Tell which prototype each row is most like.
+
+        For CLIFF kNN it is the nearest one of the predicted class. For CLIFF Cases it is the case
+        with the largest membership, whose likeliest class need not be the predicted one.
 
         Parameters
         ----------
@@ -174,18 +196,18 @@ class PrototypeModel(Model):
         -------
         Table
             The changed rows. Each new value is one that a training row has. A row for which no
-            changes were found is unchanged.
+            changes were found is unchanged. If a column cannot hold its new values, the features
+            get the types that they had in training.
         """
         asked = explainer_of(self, data)
         changes = asked.changes(asked.names_of(fixed, data), progress_callback or silent)
         return with_changes(data, asked.variables, asked.features, changes)
 
     def _summarize(self, data: Table, prepared: Table) -> None:
-        kept = summarize(self, self._fitted, data, prepared)
-        self._marginals, self._overall, self._own_prototypes = kept
+        self._marginals, self._overall, self._own_prototypes = summarize(self, data, prepared)
 
     def _features(self, data: Table) -> Features:
-        return features_like(data, self.domain.attributes, self.original_domain)
+        return Match.of_features(data, self).warned().features
 
 
 class _Converting:
@@ -199,12 +221,6 @@ class _Converting:
 
     def data_to_model_domain(self, data: Table) -> Table:
         return data if data.domain is self.domain else table_to_predict(data, self._model)
-
-
-def explainer_of(model: PrototypeModel, data: Table) -> Explainer:
-    """Return a model and some rows in the columns that its explanations speak of."""
-    found = explainer_for(data, model, model._fitted, model._marginals, model._own_prototypes)
-    return found._replace(overall=model._overall)
 
 
 class PrototypeLearner(Learner):

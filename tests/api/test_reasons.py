@@ -1,11 +1,12 @@
 """Reasons and counterfactuals, against what the model itself answers."""
 
 import pickle
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
-from Orange.data import DiscreteVariable, Domain, Table
+from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
 from Orange.preprocess import Continuize, Discretize, Impute, Normalize
 from scipy.special import expit, logit
 
@@ -17,7 +18,7 @@ from orangecontrib.cliff.core.explaining.marginals import fit_marginals
 from orangecontrib.cliff.core.models.interface import FittedModel, Prediction
 from tests import tables
 
-LEARNERS = {"knn": lambda **more: CLIFFLearner(n_neighbors="auto", **more), "cases": CaseLearner}
+LEARNERS = {"knn": partial(CLIFFLearner, n_neighbors="auto"), "cases": partial(CaseLearner, 4)}
 each_learner = pytest.mark.parametrize("learner", LEARNERS.values(), ids=LEARNERS)
 STEPS = {
     "none": [],
@@ -183,10 +184,21 @@ def test_changes_go_into_the_new_datas_own_columns_and_categories():
     assert list(new.X[0]) == [0, 1]
 
 
-def test_a_misspelt_fixed_column_is_refused():
+def test_a_count_that_was_read_as_categories_becomes_a_number_and_other_columns_stay():
+    count, extra = ContinuousVariable("count"), ContinuousVariable("extra")
+    x = np.arange(60.0)[:, None] % 6
+    model = CaseLearner()(Table.from_numpy(Domain([count], Table("iris").domain[4]), x, x > 2))
+    columns = [extra, DiscreteVariable("count", ["0", "1"])]
+    found = model.counterfactuals(Table.from_numpy(Domain(columns), np.array([[7.0, 0], [8, 1]])))
+    assert found.domain.attributes == (count, extra)
+    assert found.X.tolist() == [[3, 7], [3, 8]]
+
+
+@pytest.mark.parametrize(("fixed", "text"), [(["petal widht"], "nearest: 'petal w"), (9, "no '9'")])
+def test_an_unknown_fixed_column_is_refused(fixed, text):
     iris = Table("iris")
-    with pytest.raises(ValueError, match="nearest: 'petal width'"):
-        CLIFFLearner()(iris).counterfactuals(iris, fixed=["petal widht"])
+    with pytest.raises(ValueError, match=text):
+        CLIFFLearner()(iris).counterfactuals(iris, fixed=fixed)
 
 
 @pytest.mark.parametrize(
@@ -217,8 +229,27 @@ def test_arrays_are_preprocessed_exactly_once(steps):
     heart = Table("heart_disease")[:60]
     model = CLIFFLearner(preprocessors=steps)(heart)
     expected, converted = model.predict_proba(heart), model.data_to_model_domain(heart)
-    for rows in heart.X, converted.X, converted, heart.transform(model.domain):
+    prepared = heart.transform(model.domain)
+    again = model.data_to_model_domain(prepared.copy())
+    for rows in heart.X, converted.X, converted.X.copy(), converted, prepared, again.X:
         np.testing.assert_allclose(model.predict_proba(rows), expected)
+    for x in converted.X, converted.X[:9], prepared.X, again.X:
+        np.testing.assert_allclose(model.predict(x)[1], expected[: len(x)])
+    np.testing.assert_allclose(pickle.loads(pickle.dumps(model)).predict_proba(heart.X), expected)
+
+
+@pytest.mark.parametrize(
+    ("learner", "method"),
+    [(CLIFFLearner, name) for name in ("explain", "deciders", "reasons", "counterfactuals")]
+    + [(CaseLearner, name) for name in ("costs", "memberships", "__call__")],
+)
+def test_every_method_warns_once_of_a_blank_column(learner, method):
+    iris = Table("iris")[::3]
+    x = np.where(np.arange(4) == 2, np.nan, iris.X[:9])
+    rows = x if method == "__call__" else Table.from_numpy(Domain(iris.domain.attributes), x)
+    with pytest.warns(NewDataWarning, match="Blank in every row: 'petal length'") as caught:
+        getattr(learner()(iris), method)(rows)
+    assert len(caught) == 1
 
 
 def test_a_number_has_reasons_but_no_counterfactuals():

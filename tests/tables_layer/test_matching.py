@@ -32,7 +32,7 @@ from orangecontrib.cliff import (
 )
 from orangecontrib.cliff.columns.wording import quietly
 from orangecontrib.cliff.core.arrays import dense
-from orangecontrib.cliff.tables.matching import features_like
+from orangecontrib.cliff.tables.matching import Match
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -73,6 +73,10 @@ def said(call, *arguments):
     assert len(caught) == 1
     assert caught[0].filename == __file__
     return result, str(caught[0].message)
+
+
+def features_like(data, variables):
+    return Match(data, variables).warned().features
 
 
 def knn(*preprocessors):

@@ -26,30 +26,17 @@ from orangecontrib.cliff.tables.own_columns import Preprocessed, recover
 
 
 class Explainer(NamedTuple):
-    """A model and some rows, in the columns that explanations speak of.
+    """A model and some rows, in the columns that explanations speak of."""
 
-    Attributes
-    ----------
-    variables : sequence of Variable
-        Those columns: the training data's own if the model can be asked in them, or else its own.
-    model : FittedModel
-        The model, which takes them.
-    marginals : sequence of Marginal
-        Their training values.
-    features : Features
-        The rows.
-    absent : sequence of str
-        The columns that the rows lack, which therefore cannot change.
-    overall : ndarray or None
-        Each class's share of the training rows, or their mean target. Old models do not know it.
-    """
-
+    #: The training data's columns if the model can be asked in them, or else its own features.
     variables: Sequence[Variable]
     model: FittedModel
     marginals: Sequence[Marginal]
     features: Features
+    #: The columns that the rows lack, which therefore cannot change.
     absent: Sequence[str]
-    overall: Floats | None = None
+    #: Each class's share of the training rows, or their mean target. Old models do not know it.
+    overall: Floats | None
 
     def rows(self, index: Ints | slice) -> Explainer:
         """Return the same for some of the rows."""
@@ -71,11 +58,10 @@ class Explainer(NamedTuple):
 
     def names_of(self, fixed: Any, data: Table) -> list[str]:
         """Return the names of columns that a user gave by name, Variable or place in the data."""
-        given = [fixed] if isinstance(fixed, str | Variable) else list(fixed)
-        given = [
-            data.domain[each] if isinstance(each, int | np.integer) else each for each in given
-        ]
-        wanted = list(dict.fromkeys(getattr(each, "name", str(each)) for each in given))
+        given = fixed if isinstance(fixed, Iterable) and not isinstance(fixed, str) else [fixed]
+        names = [getattr(each, "name", each) for each in given]
+        wanted = [data.domain[each].name if each in data.domain else str(each) for each in names]
+        wanted = list(dict.fromkeys(wanted))
         known = list(dict.fromkeys(var.name for var in ancestry(self.variables)))
         places = dict(zip(wanted, match_names(wanted, known), strict=True))
         if unknown := [name for name, at in places.items() if at < 0 and name not in data.domain]:
@@ -86,7 +72,7 @@ class Explainer(NamedTuple):
 
 
 def summarize(
-    model: Any, fitted: FittedModel, data: Table, prepared: Table
+    model: Any, data: Table, prepared: Table
 ) -> tuple[list[Marginal], Floats, Features | None]:
     """Return what to keep of the training rows, which are given before and after preprocessors.
 
@@ -95,7 +81,7 @@ def summarize(
     and has no rows if `recover` can work them out.
     """
     columns, variables = data.domain.attributes, model.domain.attributes
-    own, source = None, prepared
+    fitted, own, source = model._fitted, None, prepared
     if data is not prepared and columns:
         # Preprocessors may have dropped rows, so the data as it came is the better summary.
         whole = in_domain(data, Domain(columns, model.domain.class_vars), data.X)
@@ -117,16 +103,11 @@ def summarize(
     return fit_marginals(features, target.weights), overall, own
 
 
-def explainer_for(
-    data: Table,
-    model: Any,
-    fitted: FittedModel,
-    marginals: list[Marginal] | None,
-    own: Features | None,
-) -> Explainer:
-    """Match rows to a model, of which `summarize` gave the rest, or None if it is too old."""
+def explainer_of(model: Any, data: Table) -> Explainer:
+    """Return a `PrototypeModel` and some rows in the columns that its explanations speak of."""
     columns, variables = model.original_domain.attributes, model.domain.attributes
-    match = Match(data, variables, (), model.original_domain).with_blanks(model).warned()
+    fitted, marginals, own = model._fitted, model._marginals, model._own_prototypes
+    match = Match.of_features(data, model).warned()
     features, lacking = match.features, match.mismatches
     is_old = marginals is None and columns and columns != variables
     is_implied = is_old or (own is not None and not len(own))
@@ -140,7 +121,7 @@ def explainer_for(
             marginals = None
     marginals = marginals or fit_marginals(fitted.prototypes)
     absent = [*lacking.absent, *lacking.retyped, *lacking.transformed]
-    return Explainer(variables, fitted, marginals, features, absent)
+    return Explainer(variables, fitted, marginals, features, absent, model._overall)
 
 
 def own_columns(data: Table, model: Any, features: Features, behind: Preprocessed) -> Match | None:

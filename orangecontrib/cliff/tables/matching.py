@@ -1,6 +1,6 @@
 """Match new data to what a model was fitted on. All models and fitted variables come here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from Orange.data import Domain, Table, Variable
@@ -13,7 +13,6 @@ from orangecontrib.cliff.columns.blanks import (
 )
 from orangecontrib.cliff.columns.wording import NewDataWarning, quietly, warn
 from orangecontrib.cliff.core.arrays import Floats, Matrix
-from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.tables.inputs import as_features, check_table
 from orangecontrib.cliff.tables.lineage import is_literal
 from orangecontrib.cliff.tables.mismatches import ForeignDataError, Mismatches
@@ -26,23 +25,8 @@ from orangecontrib.cliff.tables.targets import Backmappers, backmappers, lost_cl
 class Match:
     """New data as a model reads it. Data that shares no column with the model is refused.
 
-    Parameters
-    ----------
-    data : Table
-        The new data.
-    variables : sequence of Variable
-        The model's features.
-    targets : sequence of Variable
-        The model's targets, which new data need not have.
-    training : Domain, optional
-        The training data's domain, if it had more columns than these.
-
-    Attributes
-    ----------
-    features : Features
-        The data's values of the model's features, sparse if the data is.
-    mismatches : Mismatches
-        What counts as missing.
+    `variables` and `targets` are the model's, and new data need not have the latter. `training`
+    is the training data's domain, if that had more columns.
     """
 
     def __init__(
@@ -55,7 +39,6 @@ class Match:
         check_table(data)
         self._data = data
         self._y: Floats | None = None
-        self._blank: Callable[[], list[str]]
         if has_features(data, variables):
             x, self.mismatches = data.X, Mismatches()
             self._blank = lambda: [variables[at].name for at in blank_columns(data.X)]
@@ -65,26 +48,29 @@ class Match:
                 raise ForeignDataError(pairing.mismatches.refusal())
             x, self.mismatches = pairing.values(), pairing.mismatches
             self._blank = pairing.blank
+        #: The data's values, sparse if it is. `mismatches` tells which of them count as missing.
         self.features = as_features(x, variables)
-        if len(targets) == 1:
-            self._read_target(targets[0])
+        self._read_target(targets)
+
+    @classmethod
+    def of_features(cls, data: Table, model: Any) -> "Match":
+        """Match data to the features of a classifier, ours or Orange's, or of a projection."""
+        domain = _input_domain(model)
+        match = cls(data, domain.attributes, training=getattr(model, "original_domain", domain))
+        # Blank columns are noted unless the training rows seldom had values in them either.
+        blank = match._blank() if len(data) > 1 else []
+        gaps = _training_gaps(model) if blank else {}
+        match.mismatches.blank = [
+            name for name in blank if is_beyond_chance(len(data), gaps.get(name, UNKNOWN_GAPS))
+        ]
+        return match
 
     @classmethod
     def for_model(cls, data: Table, model: Any) -> "Match":
-        """Match data to a classifier, ours or Orange's, or to a fitted projection."""
-        domain = model.pre_domain if hasattr(model, "pre_domain") else model.domain
-        training = getattr(model, "original_domain", domain)
-        return cls(data, domain.attributes, domain.class_vars, training).with_blanks(model)
-
-    def with_blanks(self, model: Any) -> "Match":
-        """Note the columns that have no values, unless the model's training rows seldom had."""
-        n_rows = len(self._data)
-        blank = self._blank() if n_rows > 1 else []
-        gaps = _training_gaps(model) if blank else {}
-        self.mismatches.blank = [
-            name for name in blank if is_beyond_chance(n_rows, gaps.get(name, UNKNOWN_GAPS))
-        ]
-        return self
+        """Match data to a model's target too."""
+        match = cls.of_features(data, model)
+        match._read_target(_input_domain(model).class_vars)
+        return match
 
     def warned(self) -> "Match":
         """Give the one warning of a call, if anything did not match, and return this match."""
@@ -101,8 +87,10 @@ class Match:
             table.domain, table.Y = domain, self._y.copy()
         return table
 
-    def _read_target(self, target: Variable) -> None:
-        new = target_like(self._data, target)
+    def _read_target(self, targets: Sequence[Variable]) -> None:
+        if len(targets) != 1:
+            return
+        target, new = targets[0], target_like(self._data, targets[0])
         # A target that was computed in another way is left to Orange.
         if new is None or is_same(new, target) or not is_readable(new, target):
             return
@@ -110,6 +98,10 @@ class Match:
             self._y, unknown, _ = Columns(self._data).read(new, target)
             if unknown:
                 self.mismatches.unknown.append((target, unknown))
+
+
+def _input_domain(model: Any) -> Domain:
+    return model.pre_domain if hasattr(model, "pre_domain") else model.domain
 
 
 def _training_gaps(model: Any) -> dict[str, float]:
@@ -125,13 +117,6 @@ def has_features(data: Table, variables: Sequence[Variable]) -> bool:
     """Tell whether the data's features are exactly these variables."""
     own = data.domain.attributes
     return own is variables or (len(own) == len(variables) and all(map(is_same, own, variables)))
-
-
-def features_like(
-    data: Table, variables: Sequence[Variable], training: Domain | None = None
-) -> Features:
-    """Return new data's values of a model's features, and warn of what does not match."""
-    return Match(data, variables, (), training).warned().features
 
 
 def table_to_predict(data: Table, model: Any) -> Table:
@@ -178,7 +163,7 @@ def mismatch(data: Table, model: Any) -> str:
 def match_data(data: Table, model: Any) -> Table:
     """Prepare new data for one of Orange's own models, which match only exact spellings.
 
-    CLIFF kNN and FastMap do this by themselves.
+    Our own models and FastMap do this by themselves.
 
     Parameters
     ----------

@@ -14,13 +14,12 @@ from Orange.preprocess import ReplaceUnknowns
 from Orange.preprocess.discretize import Discretizer
 from Orange.preprocess.transformation import Identity, Indicator, Lookup, Normalizer, Transformation
 
-from orangecontrib.cliff.columns.wording import quietly
 from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix, dense
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.models.interface import FittedModel, Prediction, Trials
 from orangecontrib.cliff.core.work import Progress, silent
 from orangecontrib.cliff.tables.inputs import as_features
-from orangecontrib.cliff.tables.matching import features_like
+from orangecontrib.cliff.tables.matching import Match
 
 # These steps compute each value from one other value alone.
 _SIMPLE = (Identity, Indicator, Lookup, Normalizer, ReplaceUnknowns, Discretizer)
@@ -29,14 +28,9 @@ _CHECKED_ROWS = 50
 
 @dataclass(frozen=True)
 class Preprocessed(FittedModel):
-    """A model with its preprocessors. It takes, and its prototypes have, the data's own columns.
+    """The model `inner` with the preprocessors that turn `columns` into its `variables`.
 
-    Attributes
-    ----------
-    inner : FittedModel
-        The model.
-    columns, variables : sequence of Variable
-        The features before the preprocessors, and after them.
+    It takes, and its prototypes have, those columns.
     """
 
     inner: FittedModel
@@ -45,8 +39,7 @@ class Preprocessed(FittedModel):
 
     def convert(self, features: Features) -> Features:
         """Apply the preprocessors."""
-        with quietly():
-            return features_like(table_of(features.x, self.columns), self.variables)
+        return Match(table_of(features.x, self.columns), self.variables).features
 
     def reproduces(self, own: Features, converted: Features) -> bool:
         """Tell whether the first rows' own columns are enough to compute the model's features."""
@@ -92,7 +85,10 @@ class Preprocessed(FittedModel):
 
 def table_of(x: Matrix, variables: Sequence[Variable]) -> Table:
     """Return a matrix as a Table. Orange refuses infinities, which count as missing here."""
-    x = x if sp.issparse(x) else np.where(np.isfinite(x), x, np.nan)
+    if np.isinf(x.data if sp.issparse(x) else x).any():
+        x = x.copy()
+        values = x.data if sp.issparse(x) else x
+        values[np.isinf(values)] = np.nan
     return Table.from_numpy(Domain(variables), x)
 
 

@@ -30,30 +30,15 @@ class Pairing:
 
     A variable is read from a column if the data has one for it. If not, and it was computed, as
     by Impute or FastMap, its inputs are looked for in the same way and Orange computes it.
-
-    Parameters
-    ----------
-    data : Table
-        The new data.
-    variables : sequence of Variable
-        The variables to find.
-    training : Domain, optional
-        All columns of the training data. One that is not in use still claims its exact name.
-
-    Attributes
-    ----------
-    shares_columns : bool
-        Whether the data has anything that the variables need.
-    mismatches : Mismatches
-        What was not found. `values` adds what it cannot read.
-    declared_unknown : list
-        Like ``mismatches.unknown``, with categories that these rows happen not to have.
+    A column of the `training` domain that is not in use still claims its exact name.
     """
 
     def __init__(
         self, data: Table, variables: Sequence[Variable], training: Domain | None = None
     ) -> None:
+        #: What was not found. `values` adds what it cannot read.
         self.mismatches = Mismatches()
+        #: Like ``mismatches.unknown``, with categories that these rows happen not to have.
         self.declared_unknown: list[tuple[Variable, Sequence[str]]] = []
         self._data, self._variables, self._columns = data, variables, Columns(data)
         self._new = {var.name: var for var in (*data.domain.variables, *data.domain.metas)}
