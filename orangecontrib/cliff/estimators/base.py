@@ -2,10 +2,10 @@
 
 from contextlib import AbstractContextManager
 from numbers import Integral
-from os import cpu_count
 from typing import Any
 
 import numpy as np
+from joblib import cpu_count
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -29,7 +29,7 @@ def threads(n_jobs: Any) -> AbstractContextManager[None]:
     if not isinstance(n_jobs, Integral) or int(n_jobs) == 0:
         raise ValueError(f"n_jobs must be a whole number other than 0, or None, not {n_jobs!r}.")
     wanted = int(n_jobs)
-    return limit_threads(wanted if wanted > 0 else max((cpu_count() or 1) + 1 + wanted, 1))
+    return limit_threads(wanted if wanted > 0 else max(cpu_count() + 1 + wanted, 1))
 
 
 def _without_repeats(data: Training) -> Features:

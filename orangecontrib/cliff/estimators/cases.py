@@ -1,7 +1,5 @@
 """The case model as a scikit-learn classifier and regressor."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +8,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from orangecontrib.cliff.columns.phrases import Field
 from orangecontrib.cliff.columns.training import Training
+from orangecontrib.cliff.columns.wording import quietly
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Floats
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.models.cases.describing import fit_cases
 from orangecontrib.cliff.core.models.cases.mixture import CaseMixture
 from orangecontrib.cliff.estimators.base import Classifier, Predictor, threads
-from orangecontrib.cliff.estimators.columns import as_table, index_of
-from orangecontrib.cliff.estimators.exporting import export_estimator
+from orangecontrib.cliff.estimators.columns import as_frame, as_table, index_of
 from orangecontrib.cliff.estimators.targets import as_column, classified, unclassified
 from orangecontrib.cliff.export.description import Description
+from orangecontrib.cliff.export.files import write_export
 
 
 class _CaseEstimator(Predictor):
@@ -97,7 +96,23 @@ class _CaseEstimator(Predictor):
         ValueError
             If the format cannot hold the model.
         """
-        export_estimator(self._description(), self._marginals, self._columns, path, table, rows)
+        model, labels = self._description(), self._columns.labels
+        names = labels + [self._target_name] * (self._target_name not in labels)
+        frame = None if rows is None else self._rows_to_score(as_table(rows))
+        write_export(path, model, self._marginals, names, table, frame)
+
+    def _rows_to_score(self, table: Any) -> Any:
+        """Return all columns, with the features under the names that they had in `fit`."""
+        # Reading the rows warns of what the model counts as missing.
+        self._new_features(table)
+        with quietly():
+            places = self._columns.locate(table, "").tolist()
+        names, rows = dict(zip(places, self._columns.labels, strict=True)), as_frame(table)
+        rows = rows.set_axis([names.get(at, name) for at, name in enumerate(rows.columns)], axis=1)
+        # A named index is usually the rows' key.
+        if any(rows.index.names):
+            return rows.reset_index(drop=bool(set(rows.index.names) & set(rows.columns)))
+        return rows
 
     def _description(self) -> Description:
         check_is_fitted(self)

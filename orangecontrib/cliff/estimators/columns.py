@@ -54,9 +54,7 @@ def as_table(X: Any) -> Any:
 
 def names_of(table: Any) -> list[str] | None:
     """Return a table's column names if they are all text, as scikit-learn asks."""
-    if not isinstance(table, pd.DataFrame):
-        return None
-    if not all(isinstance(name, str) for name in table.columns):
+    if not (isinstance(table, pd.DataFrame) and all(isinstance(name, str) for name in table)):
         return None
     if table.columns.has_duplicates:
         repeated = table.columns[table.columns.duplicated()].unique()
@@ -78,29 +76,17 @@ def holds_only_numbers(table: Any) -> bool:
 
 @dataclass(frozen=True)
 class Columns:
-    """What the training table's columns were, so that later tables are read alike.
-
-    Attributes
-    ----------
-    width : int
-        The number of columns.
-    names : list of str or None
-        Their names, if all are text.
-    categories : dict
-        The categories of each categorical column, by the column's position.
-    times : list of int
-        The positions of the columns of dates and times.
-    keys : list of str or None
-        A DataFrame's column names of any type, as text.
-    durations : list of int or None
-        The positions of the columns of durations. Release 0.2.0 saved neither this nor `keys`.
-    """
+    """What the training table's columns were, so that later tables are read alike."""
 
     width: int
+    #: The columns' names, if all are text.
     names: list[str] | None
+    #: The categorical columns and those of dates and times go by their positions.
     categories: dict[int, list[str]]
     times: list[int]
+    #: A DataFrame's column names of any type, as text.
     keys: list[str] | None = None
+    #: The positions of the columns of durations. Release 0.2.0 saved neither this nor `keys`.
     durations: list[int] | None = None
 
     @classmethod
@@ -240,10 +226,8 @@ class Columns:
             labels = self.labels
             problems = [f"{listed(values)} in {labels[at]!r}" for at, values in unread.items()]
             shown = "; ".join(problems[:10]) + "; and more" * (len(problems) > 10)
-            warn(
-                f"X has values unlike those in fit, which count as missing: {shown}.",
-                NewDataWarning,
-            )
+            text = f"X has values unlike those in fit, which count as missing: {shown}."
+            warn(text, NewDataWarning)
         return x, unread
 
 
@@ -272,6 +256,4 @@ def as_frame(table: Any) -> Any:
 def _as_matrix(table: Any) -> Matrix:
     if _is_sparse_frame(table):
         table = table.sparse.to_coo()
-    if not sp.issparse(table):
-        return np.ascontiguousarray(table, dtype=float)
-    return as_csr(table)
+    return as_csr(table) if sp.issparse(table) else np.ascontiguousarray(table, dtype=float)

@@ -11,7 +11,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from orangecontrib.cliff.core import arguments
-from orangecontrib.cliff.core.arrays import Bools, Ints
+from orangecontrib.cliff.core.arrays import Bools
 from orangecontrib.cliff.core.ranking.sbbr import best_features, rank_ranges
 from orangecontrib.cliff.estimators.base import Estimator, threads
 from orangecontrib.cliff.estimators.columns import as_table, holds_only_numbers
@@ -79,9 +79,8 @@ class SBBRSelector(SelectorMixin, Estimator):
         -------
         self
         """
-        k, bins, scoring = arguments.checked(
-            k=self.k, bins=self.bins, scoring=self.scoring
-        ).values()
+        options = arguments.checked(k=self.k, bins=self.bins, scoring=self.scoring)
+        k, bins, scoring = options.values()
         table = as_table(X)
         data = as_repeats(classified(self._start_fit(table), y, sample_weight, "SBBRSelector"))
         with threads(self.n_jobs):
@@ -112,13 +111,11 @@ class SBBRSelector(SelectorMixin, Estimator):
             return table[:, places]
         frame = table.set_axis(range(table.shape[1]), axis=1).reindex(columns=places)
         has_own_names = self._columns.names is None and (places >= 0).all()
-        frame.columns = table.columns[places] if has_own_names else self._names(kept)
+        names = pd.Index(self._columns.labels)[kept]
+        frame.columns = table.columns[places] if has_own_names else names
         chosen = getattr(self, "_sklearn_output_config", {})
         output = chosen.get("transform", get_config()["transform_output"])
         return frame if self._keeps_frames or output != "default" else frame.to_numpy()
-
-    def _names(self, kept: Ints) -> Any:
-        return pd.Index(self._columns.labels)[kept]
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)

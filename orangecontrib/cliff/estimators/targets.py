@@ -1,7 +1,5 @@
 """Turn y and sample_weight into the core's targets."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 
@@ -11,12 +9,7 @@ from sklearn.utils import column_or_1d
 
 from orangecontrib.cliff.columns.notices import Cures
 from orangecontrib.cliff.columns.training import MAX_CLASSES, Training, usable_rows
-from orangecontrib.cliff.columns.values import (
-    CATEGORICAL,
-    are_measurements,
-    as_floats,
-    kind_of,
-)
+from orangecontrib.cliff.columns.values import CATEGORICAL, are_measurements, as_floats, kind_of
 from orangecontrib.cliff.core.arrays import Floats
 from orangecontrib.cliff.core.dataset import Features
 
@@ -112,7 +105,10 @@ def unclassified(features: Features, column: Any, sample_weight: Any) -> Trainin
     """Return the rows that take part, for a numeric target or for None."""
     y, unreadable = (None, []) if column is None else as_floats(column, kind_of(column))
     if unreadable:
-        raise ValueError(f"y should be numeric, but holds {unreadable[0]!r}. Check target_type.")
+        raise ValueError(
+            f"y should be numeric, but holds {unreadable[0]!r}. Make that a number or NaN. "
+            "For classes, use a classifier or check target_type."
+        )
     return usable_rows(features, y, None, _weights(sample_weight, len(features)), CURES)
 
 
