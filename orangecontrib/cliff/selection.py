@@ -10,10 +10,7 @@ from orangecontrib.cliff.core.arrays import Floats, Ints, occurrence
 from orangecontrib.cliff.core.dataset import Goal, as_classes
 from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.core.selection.faithfulness import Faithfulness, measure_faithfulness
-from orangecontrib.cliff.core.selection.interface import (
-    AppliedCriteria,
-    Measure,
-)
+from orangecontrib.cliff.core.selection.interface import AppliedCriteria, Measure
 from orangecontrib.cliff.core.selection.representation import represent
 from orangecontrib.cliff.core.selection.training import TrainingSet
 from orangecontrib.cliff.core.work import Progress, stage

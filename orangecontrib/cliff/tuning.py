@@ -196,11 +196,8 @@ def _tabulate(
     names = list(dict.fromkeys(each.method.name for each in plan.pipelines))
     grid = [(names.index(each.method.name), count, each.quota.keep) for each, count in settings]
     order = np.lexsort(np.transpose(grid)[::-1])
-    (methods, counts, shares), confusion, kept = (
-        np.array(grid)[order].T,
-        confusion[order],
-        kept[order],
-    )
+    methods, counts, shares = np.array(grid)[order].T
+    confusion, kept = confusion[order], kept[order]
     # The axes are: centre or spread, pd or pf, contestant, setting.
     rates = np.transpose(
         [[average_rates(each, target, average) for each in row] for row in confusion], (2, 3, 1, 0)

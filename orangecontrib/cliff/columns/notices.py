@@ -75,21 +75,9 @@ def find_notices(
 ) -> Notices:
     """Look at the training data.
 
-    Parameters
-    ----------
-    features, targets, texts : sequence of Column
-        The features, the targets, and the text columns that no method uses.
-    cures : Cures
-        What to advise.
-    x : ndarray or CSR matrix, optional
-        The features' values, with categories as codes: all rows, or a sample in their order.
-        Without them, IDs and wild values go unnoticed.
-    plain_distance : bool
-        Whether the method uses the plain distance. Wild values harm no other.
-
-    Returns
-    -------
-    Notices
+    `texts` are the text columns, which no method uses. `x` has the features' values, with
+    categories as codes: all rows, or a sample in their order. Without it, IDs and wild values go
+    unnoticed. Wild values harm only a method with the `plain_distance`.
     """
     # Wide tables have the same few categories in thousands of columns.
     is_misread = cache(_are_misread_categories)

@@ -12,10 +12,7 @@ from orangecontrib.cliff.columns.notices import Cures
 from orangecontrib.cliff.columns.training import MAX_CLASSES, Training, usable_rows
 from orangecontrib.cliff.columns.wording import listed
 from orangecontrib.cliff.core.arrays import Matrix, dense
-from orangecontrib.cliff.core.dataset import (
-    Features,
-    as_csr,
-)
+from orangecontrib.cliff.core.dataset import Features, as_csr
 from orangecontrib.cliff.core.selection.interface import Method
 from orangecontrib.cliff.core.selection.methods import METHODS
 

@@ -14,15 +14,7 @@ from orangecontrib.cliff.core.work import silent
 
 
 class RangeNames:
-    """Names ranges on demand, since wide data has too many to name them all.
-
-    Parameters
-    ----------
-    ranges : Ranges
-        The ranges.
-    variables : sequence of Variable
-        Their features.
-    """
+    """Names ranges on demand, since wide data has too many to name them all."""
 
     def __init__(self, ranges: Ranges, variables: Sequence[Variable]) -> None:
         self._ranges, self._variables = ranges, variables

@@ -48,24 +48,11 @@ def class_rates(confusion: Floats) -> Floats:
 
 
 def average_rates(confusion: Floats, target: int | None, average: str) -> tuple[Floats, Floats]:
-    """Sum up the folds of one learner.
+    """Return one learner's pd and pf, and then their spreads, from each fold's `confusion_counts`.
 
-    Parameters
-    ----------
-    confusion : ndarray of shape (folds, 3, classes)
-        Each fold's `confusion_counts`.
-    target : int or None
-        The one class to look at, or None for all.
-    average : {"mean", "median"}
-        The mean over classes of the pooled folds, or the median over classes and folds.
-
-    Returns
-    -------
-    centre : ndarray of shape (2,)
-        pd and pf; NaN where undefined.
-    spread : ndarray of shape (2,)
-        The standard deviation of the folds' means, or the interquartile range of the values
-        behind the median.
+    They are for the class `target`, or for all. The "mean" is over the classes of the pooled folds,
+    and its spread is the standard deviation of the folds' means. The "median" is over classes and
+    folds, and its spread is their interquartile range. What is undefined is NaN.
     """
     classes = slice(None) if target is None else slice(target, target + 1)
     by_fold = class_rates(confusion)[..., classes]

@@ -23,20 +23,9 @@ REDUCERS = ("fss", "fastmap", "none")
 
 @dataclass(frozen=True)
 class Plan:
-    """What to try.
+    """What to try. Repeat r of the cross-validation is seeded with ``seed + r``.
 
-    Attributes
-    ----------
-    reducer : str
-        How to reduce the features; one of `REDUCERS`.
-    counts : tuple of int
-        Feature counts, in rising order.
-    pipelines : tuple of Pipeline
-        One for each method and share of rows. They differ in nothing else.
-    score : str
-        As for FSS.
-    folds, repeats, seed : int
-        The cross-validation. Repeat r is seeded with ``seed + r``.
+    The feature `counts` rise. The `pipelines` differ only in their method and share of rows.
     """
 
     reducer: str
@@ -49,26 +38,16 @@ class Plan:
 
 
 class Outcome(NamedTuple):
-    """What the folds gave.
+    """What the folds gave."""
 
-    Attributes
-    ----------
-    counts : ndarray
-        The feature counts, with those beyond the data's collapsed into one.
-    confusion : ndarray of shape (pipelines, counts, contestants, folds, 3, classes)
-        See `rates.confusion_counts`.
-    aucs : ndarray of shape (pipelines, counts, contestants, folds, classes)
-        See `rates.class_aucs`.
-    kept : ndarray of shape (pipelines, counts, folds)
-        The number of prototypes.
-    trained : ndarray of shape (folds,)
-        The number of training rows.
-    """
-
+    #: The feature counts, with those beyond the data's collapsed into one.
     counts: Ints
+    #: `confusion_counts` and `class_aucs`, by pipeline, count, contestant and fold.
     confusion: Floats
     aucs: Floats
+    #: The number of prototypes, by pipeline, count and fold.
     kept: Ints
+    #: The number of training rows in each fold.
     trained: Ints
 
 

@@ -22,15 +22,7 @@ _ROUNDS = 14
 
 
 class Changes(NamedTuple):
-    """The changes to some rows.
-
-    Attributes
-    ----------
-    columns : ndarray of shape (rows, MAX_CHANGES)
-        The features to change, and -1 in the places that are not needed.
-    values : ndarray of shape (rows, MAX_CHANGES)
-        Their new values.
-    """
+    """Each row's `MAX_CHANGES` features to change, or -1 if it needs fewer, and their values."""
 
     columns: Ints
     values: Floats
@@ -50,22 +42,7 @@ def find_counterfactuals(
 ) -> Changes:
     """Find changes that turn each row's prediction. A row for which none are found gets none.
 
-    Parameters
-    ----------
-    model : FittedModel
-        The model to ask, which must predict classes.
-    marginals : sequence of Marginal
-        The training values of each feature. Every new value is one of them.
-    features : Features
-        The rows to change.
-    fixed : collection of int
-        The features to leave alone.
-    progress : callable
-        Takes the share done.
-
-    Returns
-    -------
-    Changes
+    Every new value is one of the `marginals`, and the `fixed` features are left alone.
     """
     if not model.predict(model.prototypes.rows(slice(1))).probabilities.shape[1]:
         raise ValueError(

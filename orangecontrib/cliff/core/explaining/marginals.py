@@ -17,18 +17,11 @@ _MAX_QUANTILES = 40
 
 @dataclass(frozen=True)
 class Marginal:
-    """The known values of one feature.
+    """The known values of one feature, all of which training rows have."""
 
-    Attributes
-    ----------
-    values : ndarray
-        Values that training rows have: every category, the commonest first, or some quantiles of
-        a number, in rising order.
-    shares : ndarray
-        The share of the rows that each stands for. What they lack of 1 is the share of gaps.
-    """
-
+    #: Every category, the commonest first, or some quantiles of a number, in rising order.
     values: Floats
+    #: The share of the rows that each stands for. What they lack of 1 is the share of gaps.
     shares: Floats
 
     def condensed(self, most: int) -> Marginal:

@@ -26,22 +26,8 @@ def find_reasons(
 ) -> Floats:
     """Tell how far each prediction would fall if one value were replaced by the training values.
 
-    Parameters
-    ----------
-    model : FittedModel
-        The model to ask.
-    marginals : sequence of Marginal
-        The training values of each feature.
-    features : Features
-        The rows to explain.
-    progress : callable
-        Takes the share done.
-
-    Returns
-    -------
-    ndarray of shape (rows, features)
-        The mean fall in the log-odds of the predicted class, or in the predicted number. It is
-        0 for a feature that the model ignores.
+    It is the mean fall in the log-odds of the predicted class, or in the predicted number, for
+    each row and feature. A feature that the model ignores gets 0.
     """
     reasons = np.zeros((len(features), features.width))
     trials = {at: _trial(marginals[at], features.n_values[at] > 0) for at in model.used.tolist()}

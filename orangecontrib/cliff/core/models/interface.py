@@ -17,20 +17,13 @@ Trials: TypeAlias = Mapping[int, Floats]
 
 
 class Prediction(NamedTuple):
-    """What a model says about some rows.
+    """What a model says about some rows."""
 
-    Attributes
-    ----------
-    values : ndarray of shape (rows,)
-        The index of the likeliest class, or the predicted number.
-    probabilities : ndarray of shape (rows, classes)
-        For a numeric target it has no columns.
-    deciders : ndarray of shape (rows,)
-        The prototype that each row is most like.
-    """
-
+    #: The index of the likeliest class, or the predicted number.
     values: Ints | Floats
+    #: Of shape (rows, classes). For a numeric target it has no columns.
     probabilities: Floats
+    #: The prototype that each row is most like.
     deciders: Ints
 
     @property

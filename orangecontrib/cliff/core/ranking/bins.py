@@ -19,24 +19,16 @@ LOWEST = float(np.finfo(float).min)
 
 @dataclass(frozen=True)
 class Ranges:
-    """The ranges of all features, numbered one feature after another.
+    """The ranges of all features, numbered one feature after another."""
 
-    Attributes
-    ----------
-    offsets : ndarray of shape (features + 1,)
-        Feature f has the ranges from ``offsets[f]`` up to ``offsets[f + 1]``.
-    categorical : ndarray of shape (features,)
-        Whether a feature's ranges are its values.
-    low, high : ndarray of shape (ranges,)
-        A range holds the values with ``low <= value < high``.
-    below : ndarray of shape (ranges,)
-        The largest training value under a bin's `low`; NaN for first bins and categories.
-    """
-
+    #: Feature f has the ranges from ``offsets[f]`` up to ``offsets[f + 1]``.
     offsets: Ints
+    #: Whether each feature's ranges are its values.
     categorical: Bools
+    #: A range holds the values with ``low <= value < high``.
     low: Floats
     high: Floats
+    #: The largest training value under a bin's `low`; NaN for first bins and categories.
     below: Floats
 
     def __len__(self) -> int:
@@ -79,21 +71,9 @@ class Ranges:
         return cuts
 
     def locate(self, values: Floats, features: Ints) -> tuple[Ints, Bools]:
-        """Find the ranges of values.
+        """Return the range of each value, and whether it is known.
 
-        Parameters
-        ----------
-        values : ndarray
-            Values of any shape.
-        features : ndarray
-            The feature of each value; it must broadcast against `values`.
-
-        Returns
-        -------
-        ranges : ndarray
-            Range numbers. A missing value gets its feature's first range.
-        known : ndarray
-            False for missing values.
+        `features` must broadcast against `values`. A missing value gets its feature's first range.
         """
         # There are so few boundaries that comparing with each is faster than a binary search.
         codes = np.zeros(values.shape, dtype=np.uint8)

@@ -7,14 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from orangecontrib.cliff.core.arrays import (
-    CHUNK_CELLS,
-    Floats,
-    Ints,
-    Sparse,
-    dense,
-    entry_rows,
-)
+from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, Sparse, dense, entry_rows
 from orangecontrib.cliff.core.dataset import Features, Labels
 from orangecontrib.cliff.core.ranking.bins import Ranges
 from orangecontrib.cliff.core.work import Progress, map_threads, silent
@@ -29,22 +22,14 @@ class Counts:
 
     The zeros that sparse data omits are counted only when `table` is asked for them. Nearly every
     class has some in every feature, so all their counts together could dwarf the data.
-
-    Attributes
-    ----------
-    ranges : Ranges
-        The ranges.
-    stored : CSR matrix of shape (ranges, classes)
-        The counts of the stored values.
-    filled : CSR matrix of shape (features, classes), or None
-        The counts of the rows that store a value; None if all rows do.
-    totals : ndarray of shape (classes,)
-        The counts of all rows.
     """
 
     ranges: Ranges
+    #: The counts of the stored values, of shape (ranges, classes).
     stored: Sparse
+    #: The counts of the rows that store a value, of shape (features, classes); None if all do.
     filled: Sparse | None
+    #: The counts of all rows.
     totals: Floats
 
     def table(self, features: slice = ALL, classes: slice = ALL) -> Sparse:

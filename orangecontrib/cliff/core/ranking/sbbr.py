@@ -28,8 +28,6 @@ from orangecontrib.cliff.core.work import Progress, silent, stage
 SCORES = ("max", "gain")
 #: An automatic selection keeps the best features that together hold this share of all gain.
 GAIN_KEPT = 0.99
-
-
 # The most pairs of a feature and a class whose counts are held at once.
 _PAIRS = 1 << 18
 
@@ -48,25 +46,14 @@ class BestRanges(NamedTuple):
 
 @dataclass(frozen=True)
 class Ranking:
-    """The rank of each range for each class.
-
-    Attributes
-    ----------
-    ranges : Ranges
-        The ranges.
-    counts : Counts
-        The rows, or their weights in multiples of `unit`.
-    row_counts : Counts
-        The rows, whatever their weights.
-    total : float
-        N, the count of all rows.
-    unit : float
-        The weight that counts as 1.
-    """
+    """The rank of each range for each class."""
 
     ranges: Ranges
+    #: The rows, or their weights in multiples of `unit`.
     counts: Counts
+    #: The rows, whatever their weights.
     row_counts: Counts
+    #: N, the count of all rows.
     total: float
     unit: float = 1.0
 
@@ -84,10 +71,8 @@ class Ranking:
 
     def ranks(self, features: slice = ALL, classes: slice = ALL) -> Sparse:
         """Return b² / (N·(b + r)) as a CSR matrix, with a row for each range of the features."""
-        ranks, support = (
-            self.counts.table(features, classes),
-            self.support[self.ranges.of(features)],
-        )
+        ranks = self.counts.table(features, classes)
+        support = self.support[self.ranges.of(features)]
         # There is only one division, so that equal fractions give exactly equal ranks.
         ranks.data = ranks.data**2 / (self.total * support[entry_rows(ranks)])
         return ranks
