@@ -24,6 +24,8 @@ _SUREST_SHARE, _SUREST_ROWS = 0.2, 30
 _MISTAKEN_PART, _MAX_RATE = 0.8, 0.12
 # A class is recognised if the votes pick it for more than this share of its rows.
 _RECOGNISED = 0.05
+# Two classes lie apart if the product of those shares is above this.
+_APART = 0.95
 _MAX_MISSPELT_ROWS = 10
 
 
@@ -56,14 +58,18 @@ def judge_labels(opinions: Opinions, progress: Progress) -> tuple[Floats, Bools]
     by_sureness = np.argsort(-shares[each, best] @ _PRIOR_WEIGHTS, kind="stable")
     surest = by_sureness[: max(int(_SUREST_SHARE * len(y)), _SUREST_ROWS)]
     labelling = _labelling(classes, voted, by_sureness, recall, _rate((voted != y)[surest]))
-    chances = _pool(opinions, labelling, progress)
+    # Between classes that lie apart, one wrong label could draw the border around itself.
+    is_astray = (voted != y) & (recall[voted] * recall[y] > _APART)
+    chances = _pool(opinions, np.where(is_astray[:, None], 1, labelling), progress)
     stories = chances * labelling
     is_wrong = stories[:, 1:].sum(axis=1) > stories[:, 0]
 
     # Mistakes would explain a rare outcome that nothing predicts just as well as luck does.
-    # So its rows are spared, unless mistakes also show in the other classes.
-    is_recognised = recall > _RECOGNISED
-    is_wrong &= is_recognised[y] | (((voted != y) & is_recognised[y])[surest].sum() > 1)
+    # So its rows are spared, unless they are clearly less likely than is usual in their class, or
+    # mistakes also show in the other classes.
+    is_recognised, own = recall > _RECOGNISED, shares[:, 0] @ _PRIOR_WEIGHTS
+    if ((voted != y) & is_recognised[y])[surest].sum() < 2:
+        is_wrong &= is_recognised[y] | (own < 0.8 * np.bincount(y, own)[y] / sizes[y] - 0.05)
 
     # A misspelt class has a few rows, scattered inside classes that can be told apart. Fisher's
     # method tests whether they lie too far out for that.
