@@ -11,6 +11,7 @@ from Orange.base import Learner, Model
 from Orange.data import Domain, Instance, Table, Variable
 
 from orangecontrib.cliff import saved
+from orangecontrib.cliff.columns.blanks import blank_columns
 from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.explaining.marginals import Marginal
@@ -65,9 +66,12 @@ class PrototypeModel(Model):
         """
         if not (isinstance(data, np.ndarray) or sp.issparse(data)):
             return Model.__call__(_Converting(self), data, ret)
-        columns = (self.original_domain if self._is_raw(data) else self.domain).attributes
+        is_raw = self._is_raw(data)
+        columns = (self.original_domain if is_raw else self.domain).attributes
         x = as_features(data[None] if data.ndim == 1 else data, columns).x
-        found = self(table_of(x, columns), ret)
+        # Only a Table goes through the preprocessors, or gets the warning about blank columns.
+        rows = table_of(x, columns) if is_raw or len(blank_columns(x)) else x
+        found = Model.__call__(_Converting(self), rows, ret)
         if data.ndim > 1:
             return found
         return tuple(each[0] for each in found) if ret == Model.ValueProbs else found[0]
@@ -221,6 +225,9 @@ class _Converting:
 
     def data_to_model_domain(self, data: Table) -> Table:
         return data if data.domain is self.domain else table_to_predict(data, self._model)
+
+    def predict(self, x: Matrix) -> Any:
+        return self._model._predict(as_features(x, self.domain.attributes))
 
 
 class PrototypeLearner(Learner):

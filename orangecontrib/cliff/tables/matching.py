@@ -1,6 +1,6 @@
 """Match new data to what a model was fitted on. All models and fitted variables come here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from Orange.data import Domain, Table, Variable
@@ -39,6 +39,7 @@ class Match:
         check_table(data)
         self._data = data
         self._y: Floats | None = None
+        self._blank: Callable[[], list[str]]
         if has_features(data, variables):
             x, self.mismatches = data.X, Mismatches()
             self._blank = lambda: [variables[at].name for at in blank_columns(data.X)]
