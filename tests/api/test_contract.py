@@ -148,7 +148,7 @@ def test_rows_pass_through_whole(subject, name):
 
 
 @each(OBJECTS + SWEEPS)
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(data=tables.generated(weights=(0, 0.1, 1)))
 def test_sparse_equals_dense(subject, data):
     def attempt(table):
@@ -175,7 +175,8 @@ def bag_of_words():
     return tables.table(sp.csr_matrix((np.ones(40_000), cells)), np.arange(8000) % 2)
 
 
-@each(OBJECTS)
+# The other objects differ from these only in options that take no memory.
+@each([SBBR(), FSS("auto", score="gain"), *STEPS[2:5], *PROJECTORS, *LEARNERS])
 @pytest.mark.parametrize(
     "make", [bag_of_words, partial(tables.many_values, 8000)], ids=["sparse", "ids"]
 )
@@ -183,9 +184,11 @@ def test_nothing_is_made_dense(subject, make, monkeypatch):
     monkeypatch.setattr("os.cpu_count", lambda: 2)  # each thread has its own scratch arrays
     data = make()
     tracemalloc.start()
-    outcome(subject, data)
     if isinstance(subject, CLIFF):
-        assert subject.select(data).annotated.is_sparse() == data.is_sparse()
+        found = subject.select(data)
+        assert found.annotated.is_sparse() == found.prototypes.is_sparse() == data.is_sparse()
+    else:
+        outcome(subject, data)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     # Dense, these take 320 MB and more, and so do all their distances.

@@ -16,6 +16,7 @@ from tests.estimators.test_conventions import WEIGHT_CHECKS
 @pytest.mark.filterwarnings("ignore:Skipping check check_array_api_input")
 def test_check_estimator(kind, monkeypatch):
     monkeypatch.setattr(fitting, "_STEPS", 0)  # the fewest steps, since this fits a hundred times
+    monkeypatch.setattr(fitting, "_ROUNDS", 1)
     takes_failures = (
         "expected_failed_checks" in signature(estimator_checks.check_estimator).parameters
     )

@@ -56,6 +56,7 @@ def test_check_estimator(kind):
         "check_get_feature_names_out_error",
     ],
 )
+@pytest.mark.filterwarnings("ignore:X .* feature names")
 def test_the_further_checks_of_transformers(kind, check):
     getattr(estimator_checks, check)(kind.__name__, kind())
 
@@ -83,7 +84,7 @@ def test_n_jobs_limits_the_threads(monkeypatch):
     monkeypatch.setattr(
         counts, "_histogram", lambda *a: used.add(threading.get_ident()) or histogram(*a)
     )
-    x, y = np.arange(20_000.0)[:, None], np.arange(20_000) % 2
+    x, y = np.arange(20_000.0)[:, None] % 7, np.arange(20_000) % 2
     for n_jobs in 1, -4:
         SBBRSelector(n_jobs=n_jobs).fit(x, y)
     assert used == {threading.get_ident()}

@@ -100,7 +100,11 @@ def test_classifier_and_its_explanations(heart, options):
 
 
 def test_check_labels(heart):
-    data, x, y, weights = heart
+    data, x, _, weights = heart
+    # The classes follow from a feature, so that the few turned ones are plainly wrong.
+    y = (data.X[:, 1] + (np.arange(len(data)) % 50 == 1)) % 2
+    data = Table.from_numpy(data.domain, data.X, y, W=data.W)
+    y = frames_of(data)[1]
     expected, found = cliff.check_labels(data), check_labels(x, y, weights)
     np.testing.assert_allclose(found["doubt"], expected.scores)
     assert list(np.flatnonzero(found["suspect"])) == sorted(expected.indices) != []
