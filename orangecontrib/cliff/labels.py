@@ -52,7 +52,7 @@ class LabelCheck:
     @property
     def suspect_shares(self) -> Floats:
         """The share of each class's judged rows that are suspects. An empty class has 0."""
-        return self._counts(self.indices) / np.maximum(self._counts(self.judged), 1)
+        return np.asarray(self._counts(self.indices) / np.maximum(self._counts(self.judged), 1))
 
     @property
     def is_noisy(self) -> bool:
