@@ -142,6 +142,14 @@ def test_the_cells_of_parquet_files_keep_their_types(model, training, command):
     assert_predicted(scored, model, training)
 
 
+def test_pandas_opens_the_output_of_a_folder_with_numbered_columns(model, command):
+    frame = FRAME.set_axis(range(6), axis=1).astype({2: "Int64"})
+    table = pa.Table.from_pandas(frame).append_column("size", pa.array(FRAME["size"]))
+    pq.write_to_dataset(table[:9], "data", partition_cols=["2"])
+    assert command("m.pkcls data -o out.parquet", "predict").status == 0
+    assert sorted(pd.read_parquet("out.parquet")["2"].astype(int)) == sorted(frame[2][:9])
+
+
 def test_new_data_is_matched_and_warned_of_as_in_orange(model, command):
     frame = FRAME.drop(columns="label").rename(columns={"visits": "visit"}).astype({"size": object})
     frame["noise"], frame.loc[5, "size"], frame.loc[299] = np.nan, "unknown", None

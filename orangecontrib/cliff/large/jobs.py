@@ -82,7 +82,7 @@ class Job:
             with self._workers:
                 scored = scorer.run(source, declared, stage(progress, 0, 0.8))
             with whole_file(self.output) as file:
-                scorer.join(scored, source.names, file, stage(progress, 0.8, 1))
+                scorer.join(scored, source, file, stage(progress, 0.8, 1))
         warning = _model_files().mismatch_text(False, **lacking, **_unmatched(model, read, scored))
         return self._summary([*source.notes.values(), warning], "Predicted", scored.n_rows)
 

@@ -103,9 +103,9 @@ class Scorer:
         parts = [(number, offset, path)]
         return Scored(len(piece), parts, types, unread, n_known, n_known * is_retyped)
 
-    def join(self, scored: Scored, names: list[str], file: Any, progress: Progress) -> None:
-        """Write the parts to one file, in their order. `names` are the input's."""
-        names, parts = self.names(names), _each_once(scored.parts, progress)
+    def join(self, scored: Scored, source: Source, file: Any, progress: Progress) -> None:
+        """Write the parts to one file, in their order."""
+        names, parts = self.names(source.names), _each_once(scored.parts, progress)
         if self.as_csv:
             csv.write_csv(pa.table([pa.array([], pa.string())] * len(names), names), file)
             for part in parts:
@@ -116,9 +116,10 @@ class Scorer:
         schema = _common_schema(names, scored.types)
         if about := first.schema.pandas_metadata:
             # This lets pandas read whole numbers with gaps exactly. An index is now a column.
-            same = [a.name for a, b in zip(schema, first.schema, strict=True) if a.type == b.type]
+            same = {a.name for a, b in zip(schema, first.schema, strict=True) if a.type == b.type}
+            same -= {names[place] for place in source.raw}
             kept = [column for column in about["columns"] if column["field_name"] in same]
-            about |= {"columns": kept, "index_columns": []}
+            about |= {"columns": kept, "index_columns": [], "column_indexes": []}
             schema = schema.with_metadata({"pandas": json.dumps(about)})
         # Measurements seldom repeat, and finding that out takes most of the time.
         repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
