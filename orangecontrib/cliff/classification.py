@@ -12,7 +12,7 @@ from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.core.work import Progress, silent
 from orangecontrib.cliff.explanation import Explanation
 from orangecontrib.cliff.model import PrototypeLearner, PrototypeModel
-from orangecontrib.cliff.tables.inputs import target_problem, training_of
+from orangecontrib.cliff.tables.inputs import classifier_problem, training_of
 
 
 class CLIFFModel(PrototypeModel):
@@ -117,12 +117,12 @@ class CLIFFLearner(PrototypeLearner):
 
     def incompatibility_reason(self, domain: Domain) -> str | None:
         """Say why a domain's target is unsuitable; None if it is fine."""
-        return target_problem(domain)
+        return classifier_problem(domain)
 
     def _pipeline(self) -> Pipeline:
         return Pipeline.of(self)
 
     def _fit(self, data: Table, progress: Progress) -> CLIFFModel:
-        features, labels, rows, classes = training_of(data)
+        features, labels, rows, classes = training_of(data, classifier_problem)
         kept, classifier = self._pipeline().for_classes(classes).fit(features, labels, progress)
         return CLIFFModel(data[rows[kept]], classifier)

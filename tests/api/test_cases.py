@@ -265,3 +265,29 @@ def test_progress_rises_and_can_cancel():
     assert shares[-1] == pytest.approx(1)
     with pytest.raises(ZeroDivisionError):
         CaseLearner()(Table("iris"), lambda share: 1 / (share < 0.5))
+
+
+def test_a_tiny_table_is_learned():
+    data = tables.weather()
+    assert (CaseLearner()(data)(data) == data.Y).mean() > 9 / 14
+
+
+def test_a_rare_class_gets_a_case_for_each_of_its_kinds():
+    x = np.random.default_rng(0).normal(size=(4000, 3))
+    x[:15, 0], x[15:30, 0] = x[:15, 0] + 9, x[15:30, 0] - 9
+    data = tables.table(x, np.arange(4000) < 30)
+    assert CaseLearner()(data)(data[:30]).mean() > 0.9
+
+
+def test_a_balanced_experiment_is_not_taken_for_copies():
+    x = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (30, 1))
+    for y in x[:, 0], x[:, 0] & x[:, 1], x[:, 0] ^ x[:, 1]:
+        data = tables.table(x, y, [2, 2])
+        np.testing.assert_array_equal(CaseLearner()(data)(data), y)
+
+
+def test_numbers_that_differ_by_rounding_cost_the_same():
+    x = np.tile([0.3, 0.1 + 0.2, 0.7], 40)[:, None]
+    data = tables.table(x, np.tile([0, 1, 1], 40))
+    costs = CaseLearner()(data).costs(data)
+    np.testing.assert_allclose(costs[0], costs[1], atol=1e-9)

@@ -232,3 +232,8 @@ def test_random_labels_score_a_half(learner):
     results = CrossValidation(k=5)(tables.random_labels(600, 200), [learner])
     assert sorted(results.row_indices) == list(range(600))
     assert CA(results)[0] == pytest.approx(0.5, abs=0.06)
+
+
+def test_a_numeric_target_is_pointed_to_cliff_cases():
+    with pytest.raises(ValueError, match=r"Discretize\. To predict .* CLIFF Cases \(CaseLearner"):
+        CLIFFLearner()(Table("housing"))

@@ -12,12 +12,14 @@ import numpy as np
 import scipy.sparse as sp
 from Orange.base import Learner, Model
 from Orange.classification import KNNLearner, LogisticRegressionLearner, TreeLearner
-from Orange.data import Table, table_to_frame
+from Orange.data import Domain, Table, table_to_frame
 from Orange.preprocess import Continuize, PreprocessorList
 
 import orangecontrib.cliff as cliff
 from orangecontrib.cliff import CLIFF, FSS, SBBR, CLIFFLearner, FastMap, ProjectFastMap
 from orangecontrib.cliff.estimators import (
+    CaseClassifier,
+    CaseRegressor,
     CLIFFClassifier,
     CLIFFSampler,
     FastMapTransformer,
@@ -38,6 +40,11 @@ def heart(is_sparse=False):
 def frame(data):
     """Return a table's features as a DataFrame, with its categories as text."""
     return table_to_frame(data).iloc[:, :-1]
+
+
+def ages(data):
+    """Return the table with the age as its target."""
+    return data.transform(Domain(data.domain.attributes[1:], data.domain["age"]))
 
 
 def behind(kind, *steps):
@@ -82,6 +89,13 @@ def objects():
         "estimator-fastmap": FastMapTransformer(3).fit(frame(train)),
         "estimator-classifier": CLIFFClassifier().fit(frame(train), train.Y),
         "estimator-sampler": CLIFFSampler(method="power", count=9).fit(frame(train), train.Y),
+        "case-learner": cliff.CaseLearner(4, FSS(5)),
+        "cases": cliff.CaseLearner()(train),
+        "cases-sparse": cliff.CaseLearner(2)(sparse),
+        "cases-continuized": cliff.CaseLearner(preprocessors=Continuize())(train),
+        "cases-of-a-number": cliff.CaseLearner()(ages(train)),
+        "estimator-cases": CaseClassifier().fit(frame(train), train.Y),
+        "estimator-cases-of-a-number": CaseRegressor().fit(frame(train), train.X[:, 3]),
     }
     for metric in ("euclidean", "manhattan", "cosine"):
         found[f"fastmap-{metric}"] = FastMap(3, metric=metric)(train)
@@ -92,6 +106,15 @@ def objects():
 def results(saved):
     """Return the numbers that a saved object gives."""
     train, new = heart()
+    if isinstance(saved, cliff.CaseLearner):
+        # What it learns may improve, and hangs on the processor's rounding.
+        return [saved.count, len(saved(train).domain.attributes)]
+    if isinstance(saved, cliff.CaseModel):
+        new = new if saved.domain.has_discrete_class else ages(new)
+        cards = np.resize([[card.matches, card.rate] for card in saved.cards], len(new))
+        return np.column_stack([saved(new), saved.memberships(new), saved.reasons(new), cards])
+    if isinstance(saved, CaseClassifier | CaseRegressor):
+        return np.column_stack([saved.predict(frame(new)), saved.memberships(frame(new))])
     if isinstance(saved, Learner):
         return saved(train)(new)
     if isinstance(saved, Model):

@@ -20,6 +20,8 @@ Keys = NDArray[np.uint64]
 _DEPENDENCE = 10
 # With more features than this, identical rows are taken for copies.
 _MAX_WIDTH = 200
+# So few rows that repeat so often are a table of frequencies, perhaps loaded a few times.
+_FEW_ROWS, _OFTEN, _MOST_LOADED = 50, 10, 3
 
 
 class DistinctRows(NamedTuple):
@@ -66,9 +68,9 @@ def distinct_rows(features: Features, target: Target) -> DistinctRows:
     weights = np.bincount(owners, relative_weights(target)) * evidence / counts
     if not (target.weights % 1).any() and target.weights.max() < 2**31:
         # Whole weights may be the counts of a table of frequencies.
-        evidence = _independent(
-            features, rows, np.bincount(owners, target.weights).astype(np.int64)
-        )
+        whole = target.weights.astype(np.int64)
+        counts = np.bincount(owners, whole // np.gcd.reduce(whole)).astype(np.int64)
+        evidence = _independent(features, rows, counts)
     return DistinctRows(rows, weights * (evidence.sum() / weights.sum()), owners)
 
 
@@ -88,7 +90,11 @@ def row_keys(features: Features) -> Keys:
 
 def _independent(features: Features, rows: Ints, counts: Ints) -> Floats:
     """Return how many of each distinct row's repeats can be put down to chance."""
-    counts = counts // np.gcd.reduce(counts)
+    times = np.gcd.reduce(counts)
+    if len(rows) <= _FEW_ROWS and counts.sum() > _OFTEN * len(rows):
+        # Their counts may share a large factor by design, as in a balanced experiment.
+        return (counts // times if times <= _MOST_LOADED else counts).astype(float)
+    counts = counts // times
     expected = np.full(
         len(rows), _DEPENDENCE * float(counts.sum()) * (features.width <= _MAX_WIDTH)
     )

@@ -18,8 +18,6 @@ from orangecontrib.cliff.core.work import Progress, silent, stage
 
 # No row counts for more copies than this share of its class's rows have.
 _USUAL_SHARE = 0.9
-# So few distinct rows, repeated so often, are counts of cases even if the numbers are round.
-_FEW_ROWS, _OFTEN = 50, 10
 
 
 class TrainingSet:
@@ -59,8 +57,7 @@ class TrainingSet:
         labels = self.labels
         _, evidence, owners = distinct_rows(self.features, replace(labels, weights=None))
         n_kept = np.rint(evidence).astype(np.intp)
-        is_tally = len(n_kept) <= _FEW_ROWS and len(owners) > _OFTEN * len(n_kept)
-        if is_tally or n_kept.sum() == len(owners):
+        if n_kept.sum() == len(owners):
             return None
         turn = occurrence(owners)
         rows = np.flatnonzero(turn < n_kept[owners])

@@ -144,6 +144,11 @@ class Basis:
 def _knots(values: Floats, n_ramps: int) -> Scale:
     known = values[np.isfinite(values)][:_KNOT_ROWS]
     distinct = np.unique(known)
+    # Between 0.6 and 0.1 + 0.5 the cost must not jump: other programs keep only 15 digits.
+    is_apart = distinct[1:] / 2 - distinct[:-1] / 2 > 1e-14 * abs(distinct[1:])
+    if not is_apart.all() and (distinct % 1).any():
+        distinct = distinct[np.append(True, is_apart)]
+        known = distinct[np.searchsorted(distinct, known, side="right") - 1]
     if len(distinct) <= n_ramps + 1:
         return Scale(distinct, None)
     even = np.linspace(0, 1, n_ramps + 1)

@@ -14,10 +14,11 @@ from orangecontrib.cliff.core.work import Progress
 
 _BATCH, _RATE = 256, 0.1
 # The penalties, against the loss summed over the rows.
-_L1, _L2, _L2_SHARED, _L2_BIAS = 1.5, 0.1, 10.0, 0.1
+_L1, _L2, _L2_SHARED, _L2_BIAS = 1.7, 0.1, 10.0, 0.1
 # A table counts as small to the degree that it has fewer rows than this.
 _SMALL = 500
-_DROPOUT, _L2_SMALL, _ARD_SMALL = 0.15, 0.9, 1.0
+# It needs more of its columns, so L1 gives way to L2 and dropout.
+_DROPOUT, _L1_SMALL, _L2_SMALL = 0.25, -1.2, 0.8
 
 
 @dataclass(frozen=True)
@@ -116,9 +117,7 @@ def descend(
         if step % 10 == 0:
             progress(step / steps)
             # Features of little effect are penalised more: automatic relevance determination.
-            strictness = (0.6 / (0.3 + effects(basis, slopes, shares))) ** (
-                1 - _ARD_SMALL * smallness
-            )
+            strictness = (0.6 / (0.3 + effects(basis, slopes, shares))) ** (1 - smallness)
             penalty = strictness[basis.feature, None] * basis.unit
         rows = np.arange(first, first + size) % n_rows
         first += size
@@ -137,7 +136,7 @@ def descend(
         move = of_shared.step(by_shared + _L2_SHARED * strictness * now.shared, rate / 2)[0]
         shared = np.maximum(now.shared + move, 0)
         move, rates = of_own.step(by_own + (_L2 + _L2_SMALL * smallness) * penalty * now.own, rate)
-        own, shrink = now.own + move, rates * (_L1 * penalty)
+        own, shrink = now.own + move, rates * ((_L1 + _L1_SMALL * smallness) * penalty)
         own -= np.clip(own, -shrink, shrink)
         own = signs * np.maximum(signs * own, -_shared_part(basis, shared))
         biases = now.biases + of_biases.step(by_score.sum(axis=1) + _L2_BIAS * now.biases, rate)[0]

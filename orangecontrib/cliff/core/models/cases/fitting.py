@@ -20,10 +20,14 @@ _ROUNDS, _STEPS, _STEPS_ROWS = 4, 150, 2500
 _FITTED_ROWS, _CANDIDATES = 200_000, 4000
 # A sample keeps this many rows of each class, if it has them.
 _PER_CLASS = 50
+# Fewer rows than this count for more, or the penalties would leave nothing to learn.
+_TINY = 150
 # Wider tables keep the features that SBBR ranks best.
 _FEATURES = 400
 # A case goes if the loss grows by less than this without it, or few rows belong to it most.
 _WORTH, _WORTH_SHARE, _LEAST_SHARE = 3.0, 0.0005, 0.01
+# But a small group stays if it is worth so many times as much, and has so many rows.
+_SMALL_WORTH, _FEWEST_ROWS = 8, 10
 
 
 @one_blas_thread()
@@ -61,6 +65,7 @@ def fit_mixture(
         strata = numbers[target.y[rows]]
     kept, evidence = _sample(strata, evidence, _FITTED_ROWS)
     rows, strata = rows[kept], strata[kept]
+    evidence *= np.sqrt(max(_TINY / evidence.sum(), 1))
     loss = ClassLoss(strata, evidence) if isinstance(target, Labels) else NumberLoss(target.y[rows])
     progress(0.02)
     columns = _screened(
@@ -123,7 +128,7 @@ class _Search:
 
     def run(self, evidence: Floats, limit: int | None, progress: Progress) -> Weights:
         """Return the fitted weights."""
-        basis, loss, size = self.basis, self.loss, len(evidence) / _STEPS_ROWS
+        basis, loss, size = self.basis, self.loss, min(evidence.sum(), _FITTED_ROWS) / _STEPS_ROWS
         steps = max(int(_STEPS * size ** (0.2 if size > 1 else 0.35)), 40)
         weights = self._seeded(limit or 0)
         for done in range(_ROUNDS - 1):
@@ -171,8 +176,10 @@ class _Search:
             missed = self.loss.increases(memberships, values, self.rows) @ self.evidence
             held = np.bincount(memberships.argmax(axis=0), self.evidence, len(kept))
             if not is_over:
-                is_idle = worth & (missed < max(_WORTH, _WORTH_SHARE * total))
-                spare &= is_idle | (held < _LEAST_SHARE * total * min(1, 25 / len(kept)))
+                value = missed / max(_WORTH, _WORTH_SHARE * total)
+                is_small = held < _LEAST_SHARE * total * min(1, 25 / len(kept))
+                is_small &= (value < _SMALL_WORTH) | (held < _FEWEST_ROWS)
+                spare &= is_small | (worth & (value < 1))
                 if not spare.any():
                     break
             kept = np.delete(kept, np.where(spare, missed, np.inf).argmin())

@@ -14,9 +14,9 @@ from orangecontrib.cliff.core.models.cases.basis import Basis
 Rows = Ints | slice
 
 # The share of a case's outcome that goes to the classes' overall rates, for wrong labels.
-_SMOOTHING = 0.02
+_SMOOTHING = 0.04
 # For a number: the weights of the squared error and of the mixture's log loss.
-_SQUARED, _MIXTURE = 0.6, 0.05
+_SQUARED, _MIXTURE = 0.3, 0.02
 _SEEDS, _NUMBER_SEEDS, _MOST_SEEDS = 20, 28, 120
 
 
