@@ -189,7 +189,7 @@ class CaseLearner(PrototypeLearner):
             features, target, rows = features.rows(order), target.rows(order), rows[order]
         times = [at for at, var in enumerate(data.domain.attributes) if var.is_time]
         kept, mixture, cards = fit_cases(features, target, self.count, times, progress)
-        return CaseModel(data[rows[kept]], mixture, cards, rows[kept] + 1)
+        return CaseModel(data[rows[kept]], mixture, cards, (rows[kept] + 1).tolist())
 
 
 def field_of(var: Variable) -> Field:

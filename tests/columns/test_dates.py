@@ -1,5 +1,7 @@
 """All three front doors read the dates that Orange's Tables read, and no others."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -38,3 +40,10 @@ def test_every_door_reads_as_orange_does():
 def test_samples_and_whole_files_are_judged_alike(text, shape):
     assert shape_of(text) is shape
     assert list(cells.shapes_of(cells.cleaned(pd.Series([text])))) == [shape]
+
+
+def test_far_years_are_read_or_missing():
+    assert np.isnan(as_times(["0000-01-01"])).all()
+    days = pd.Series([date(1970, 1, 2), date(9999, 12, 31), None])
+    expected = [86_400, (date(9999, 12, 31) - date(1970, 1, 1)).days * 86_400, np.nan]
+    np.testing.assert_array_equal(as_floats(days, TIME)[0], expected)

@@ -80,7 +80,7 @@ def test_a_pickle_names_no_internal_class(kind):
 
 def test_n_jobs_limits_the_threads(monkeypatch):
     used, histogram = set(), counts._histogram
-    monkeypatch.setattr("os.cpu_count", lambda: 4)
+    monkeypatch.setattr("orangecontrib.cliff.core.work.cpu_count", lambda: 4)
     monkeypatch.setattr(
         counts, "_histogram", lambda *a: used.add(threading.get_ident()) or histogram(*a)
     )

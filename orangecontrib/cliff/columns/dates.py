@@ -56,6 +56,6 @@ def _one_time(text: str) -> float:
             text = f"1970-01-01 {text}"
         is_day_of_year = len(text) == 8
         time = datetime.strptime(text, "%Y-%j") if is_day_of_year else pd.Timestamp(text)
+        return float((time if time.tzinfo else time.replace(tzinfo=timezone.utc)).timestamp())
     except ValueError:
         return np.nan
-    return float((time if time.tzinfo else time.replace(tzinfo=timezone.utc)).timestamp())

@@ -130,4 +130,8 @@ def _seconds(column: Any) -> Floats:
         column = pd.Series(pd.PeriodIndex(column).to_timestamp())
     elif not isinstance(column.dtype, np.dtype | pd.DatetimeTZDtype):
         column = column.astype(object)
-    return seconds_of(pd.to_datetime(column, utc=True, errors="coerce"))
+    seconds = seconds_of(pd.to_datetime(column, utc=True, errors="coerce"))
+    # pandas leaves out far years, such as 9999 for "still running".
+    if (far := np.isnan(seconds) & column.notna().to_numpy()).any():
+        seconds[far] = as_times(column[far].map(str))
+    return seconds

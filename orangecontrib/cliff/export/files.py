@@ -1,7 +1,5 @@
 """Write a case model in the format that a file's name asks for."""
 
-import os
-import uuid
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +9,7 @@ from orangecontrib.cliff.core.explaining.marginals import Marginal
 from orangecontrib.cliff.export.description import Description
 from orangecontrib.cliff.export.page import as_page
 from orangecontrib.cliff.export.query import as_query
+from orangecontrib.cliff.export.saving import whole_file
 from orangecontrib.cliff.export.workbook import as_workbook
 
 
@@ -47,16 +46,9 @@ def write_export(
         contents = as_page(model, marginals).encode()
     else:
         raise ValueError(f"The file's name must end in .sql, .xlsx or .html: {quoted(path.name)}.")
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        with draft.open("xb") as file:
+        with whole_file(path) as file:
             file.write(contents)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
     except OSError as error:
         # The message would otherwise name the draft.
         raise OSError(error.errno, error.strerror, str(path)) from error
-    finally:
-        if draft.exists():
-            draft.unlink()

@@ -8,7 +8,7 @@ from string import Template
 
 from orangecontrib.cliff.columns.phrases import value_text
 from orangecontrib.cliff.core.explaining.marginals import Marginal
-from orangecontrib.cliff.core.explaining.reasons import _trial
+from orangecontrib.cliff.core.explaining.reasons import trial_values
 from orangecontrib.cliff.export.description import Description, card_html
 
 
@@ -18,7 +18,7 @@ def as_page(model: Description, marginals: Sequence[Marginal]) -> str:
     own = mixture.prototypes.storage.dense_columns(mixture.used).T
     for table, values in zip(mixture.tables, own, strict=True):
         field = model.fields[table.feature]
-        trial = _trial(marginals[table.feature], table.is_categorical)
+        trial = trial_values(marginals[table.feature], table.is_categorical)
         features.append(
             {
                 "name": field.name,

@@ -12,6 +12,7 @@ from typing import Any
 from orangecontrib.cliff.columns.blanks import gap_shares, is_beyond_chance
 from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.work import Progress, stage
+from orangecontrib.cliff.export.saving import whole_file
 from orangecontrib.cliff.large import cluster
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.fields import TEXT
@@ -21,7 +22,7 @@ from orangecontrib.cliff.large.predicting import Scored, Scorer, field_for
 from orangecontrib.cliff.large.reading import open_files
 from orangecontrib.cliff.large.reduction import Request
 from orangecontrib.cliff.large.table import find_column, open_table
-from orangecontrib.cliff.large.writing import TABLES, check_output, whole_file
+from orangecontrib.cliff.large.writing import TABLES, check_output
 
 _BLOCK_BYTES = 16_000_000
 

@@ -21,12 +21,12 @@ from orangecontrib.cliff.columns.wording import listed
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.models.cases.mixture import CaseMixture
 from orangecontrib.cliff.core.work import Progress, stage
+from orangecontrib.cliff.export.names import result_names
 from orangecontrib.cliff.large import cells
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.fields import Field, decimal_mark, read_numbers
 from orangecontrib.cliff.large.passes import Source, add_each, fold_partitions
 from orangecontrib.cliff.large.profile import no_rows, profile
-from orangecontrib.cliff.large.writing import free_name
 
 
 class Scored(NamedTuple):
@@ -71,8 +71,7 @@ class Scorer:
 
     def names(self, taken: Sequence[str]) -> list[str]:
         """Return the names of the output's columns."""
-        added = ["prediction", "case", *(f"P({name})" for name in self.target.values)]
-        return [*taken, *(free_name(name, taken) for name in added)]
+        return [*taken, *result_names(self.target, taken)]
 
     def _score(self, piece: Any, number: int, offset: int) -> Scored:
         fields, prototypes = list(self.fields.values()), self.mixture.prototypes

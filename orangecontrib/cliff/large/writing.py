@@ -4,9 +4,7 @@ import csv
 import io
 import os
 import re
-import uuid
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +14,7 @@ import numpy as np
 
 from orangecontrib.cliff.columns.shapes import NUMBER
 from orangecontrib.cliff.columns.values import CATEGORICAL, NUMERIC, TIME, coded
+from orangecontrib.cliff.export.saving import whole_file
 from orangecontrib.cliff.large.cells import MISSING
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.fields import TEXT, Field
@@ -47,20 +46,6 @@ def check_output(path: Path, endings: Sequence[str], inputs: Sequence[Path] = ()
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         cause = f"The folder '{path.parent}' does not exist, or cannot be written to."
         raise InputError(cause, "Create it, or choose another.")
-
-
-@contextmanager
-def whole_file(path: Path) -> Iterator[Any]:
-    """Open a file for writing bytes. A failure leaves an older file as it was."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        with draft.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def free_name(name: str, taken: Collection[str]) -> str:

@@ -30,7 +30,9 @@ def find_reasons(
     each row and feature. A feature that the model ignores gets 0.
     """
     reasons = np.zeros((len(features), features.width))
-    trials = {at: _trial(marginals[at], features.n_values[at] > 0) for at in model.used.tolist()}
+    trials = {
+        at: trial_values(marginals[at], features.n_values[at] > 0) for at in model.used.tolist()
+    }
     values = {at: each.values for at, each in trials.items()}
     for rows in row_chunks(model, features, max(map(len, values.values()), default=1)):
         part = features.rows(rows)
@@ -55,7 +57,7 @@ def row_chunks(model: FittedModel, features: Features, n_values: int) -> list[sl
     return slices(len(features), min(4 * CHUNK_CELLS // per_row, _MAX_ROWS))
 
 
-def _trial(marginal: Marginal, is_categorical: bool) -> Marginal:
+def trial_values(marginal: Marginal, is_categorical: bool) -> Marginal:
     """Return the values to try. A gap is one of them if training rows had gaps."""
     few = marginal.condensed(_MAX_CATEGORIES if is_categorical else QUANTILES)
     gaps = 1 - few.shares.sum()

@@ -44,7 +44,7 @@ class Trait:
         """Tell which of the feature's values have the trait."""
         if self.categories:
             return np.isin(values, self.categories)
-        return np.isfinite(values) & (values >= self.low) & (values <= self.high)
+        return np.asarray(np.isfinite(values) & (values >= self.low) & (values <= self.high))
 
 
 def find_traits(

@@ -126,7 +126,7 @@ class Basis:
         at = self._columns(rows)
         signs = (at == 0).astype(np.float32) - (at == 1)
         signs[self.levels] = at[self.levels] == 0
-        return signs
+        return np.asarray(signs)
 
     def by_feature(self, values: Floats) -> Floats:
         """Sum an array over the columns of each feature."""
@@ -138,7 +138,7 @@ class Basis:
         np.clip(values[self.ramps], 0, 1, out=values[self.ramps])
         values[self.levels] = 1 - np.minimum(abs(values[self.levels]), 1)
         values[self.gaps] = np.isnan(values[self.gaps])
-        return values
+        return np.asarray(values)
 
 
 def _knots(values: Floats, n_ramps: int) -> Scale:
