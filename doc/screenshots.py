@@ -43,6 +43,7 @@ def main() -> None:
                 workflow.widget_for_node(workflow.nodes[0]).Outputs.data.send(Table("zoo"))
                 settle(workflow)
                 widget.cards.setCurrentRow(1)
+                widget.resize(widget.width(), 790)
             widget.show()
             # The Inspector asks the model about the selected row after its outputs are sent.
             while name == "cliff-inspector" and widget.view.task is not None:

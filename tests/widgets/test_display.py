@@ -1,4 +1,5 @@
 import numpy as np
+from AnyQt.QtCore import Qt
 from AnyQt.QtGui import QColor, QPalette
 from AnyQt.QtWidgets import QWidget
 from orangewidget.tests.base import GuiTest
@@ -40,3 +41,13 @@ class TestColumnTable(GuiTest):
         table.select_rows([700])
         table.show()
         assert table.viewport().rect().contains(table.visualRect(table.model().index(700, 0)))
+
+    def test_new_columns_keep_the_selection_and_the_way_of_sorting(self):
+        table = ColumnTable()
+        table.show_columns([Column("Row", str, lambda: [2, 0, 1])], range(3))
+        table.select_rows([0, 1])
+        table.sortByColumn(0, Qt.DescendingOrder)
+        assert list(table.shown_rows()) == [0, 2, 1]
+        table.replace_columns([Column("Row", str, lambda: [0, 2, 1])])
+        assert list(table.shown_rows()) == [1, 2, 0]
+        assert list(table.selected_rows()) == [0, 1]

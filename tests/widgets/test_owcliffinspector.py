@@ -13,6 +13,8 @@ from Orange.widgets.tests import base
 from Orange.widgets.tests.utils import simulate
 
 from orangecontrib.cliff import CaseLearner, CLIFFLearner, LabelCheck, ProjectFastMap
+from orangecontrib.cliff.core.models.cases import fitting
+from orangecontrib.cliff.core.models.cases.descent import descend
 from orangecontrib.cliff.tutorials import example_paths
 from orangecontrib.cliff.tutorials.headless import running, settle
 from orangecontrib.cliff.widgets.owcliffinspector import OWCLIFFInspector
@@ -33,6 +35,10 @@ def cells(view):
     }
 
 
+def one_step(start, basis, loss, evidence, _steps, *others):
+    return descend(start, basis, loss, evidence, 1, *others)
+
+
 def mislabelled_zoo(*names):
     zoo = Table("zoo").copy()
     rows = [list(zoo.get_column("name")).index(name) for name in names or ["lion"]]
@@ -43,6 +49,14 @@ def mislabelled_zoo(*names):
 
 class TestInspector(WidgetContract, base.WidgetTest):
     kind, main = OWCLIFFInspector, "Data"
+
+    def setUp(self):
+        super().setUp()
+        # A check of labels trains several case models. For the contract, one step each will do.
+        if self._testMethodName in vars(WidgetContract):
+            patcher = patch.object(fitting, "descend", one_step)
+            patcher.start()
+            self.addCleanup(patcher.stop)
 
     def explain(self, model, data):
         inputs = self.widget.Inputs
@@ -72,11 +86,6 @@ class TestInspector(WidgetContract, base.WidgetTest):
         data = self.output("Corrected Data")
         changed = data[data.get_column("old label") != data.Y]
         return {str(row["name"]): str(row.get_class()) for row in changed}
-
-    def test_awkward_tables_work(self):
-        # A check of labels trains several case models, and here it does not matter how well.
-        with patch("orangecontrib.cliff.core.models.cases.fitting._STEPS", 10):
-            super().test_awkward_tables_work()
 
     def test_settings_are_literals_and_come_back(self):
         iris = Table("iris")

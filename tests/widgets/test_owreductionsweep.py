@@ -221,7 +221,7 @@ class TestSweep(WidgetContract, base.WidgetTest):
             assert self.widget.Warning.loses.is_shown() == loses
 
     def test_says_when_a_class_is_smaller_than_the_folds(self):
-        self.widget.folds = 5
+        self.widget.folds, self.widget.feature_counts = 5, "2"
         self.feed(Table("zoo"))
         assert "amphibian" in str(self.widget.Warning.small_classes)
         self.feed(Table("iris"))

@@ -91,7 +91,7 @@ class OWCLIFFInspector(BackgroundWidget):
 
     fitted_outputs = ("clean_data", "corrected_data", "suspects", "selected_data", "annotated_data")
     want_main_area = False
-    window_size = 1240, 640
+    window_size = 1270, 700
     hint = (
         "Connect Data to check its labels. "
         "Add a Model from CLIFF Cases or CLIFF kNN to explain its predictions."
@@ -117,7 +117,7 @@ class OWCLIFFInspector(BackgroundWidget):
         self.splitter = QSplitter(Qt.Horizontal, childrenCollapsible=False, handleWidth=12)
         self.splitter.addWidget(left)
         self.splitter.addWidget(self.view)
-        self.splitter.setSizes([4700, 5300])
+        self.splitter.setSizes([4400, 5600])
         # The stretch has to outweigh that of the spacer below the controls.
         self.controlArea.layout().addWidget(self.splitter, 100_000)
         gui.rubber(self.buttonsArea)

@@ -35,7 +35,8 @@ def _run(job: Job, state: TaskState) -> Any:
     def progress(share: float) -> None:
         if state.is_interruption_requested():
             raise CancelledError
-        state.set_progress_value(100 * share)
+        # Each new value redraws the widget and its node.
+        state.set_progress_value(int(100 * share))
 
     progress(0)
     # Widgets show as messages what a script gets as warnings.

@@ -83,6 +83,6 @@ class ComparisonView(QWidget, ConcurrentMixin):
         if columns and isinstance(found, Predicted) and found.target.is_discrete:
             roles = {Qt.CheckStateRole: lambda at: tick(self._name(at) in self._fixed)}
             tip = "Tick what “To turn it” must leave as it is."
-            columns.append(Column("Cannot change", lambda _: "", tip=tip, roles=roles))
+            columns.append(Column("Cannot\nchange", lambda _: "", tip=tip, roles=roles))
         if not keeps_table:
             self.table.show_columns(columns, story.order)

@@ -4,7 +4,7 @@ import numpy as np
 import pyqtgraph as pg
 from AnyQt.QtCore import Qt
 from AnyQt.QtGui import QColor
-from AnyQt.QtWidgets import QScrollArea, QWidget
+from AnyQt.QtWidgets import QLabel, QScrollArea, QWidget
 
 from orangecontrib.cliff.columns.phrases import Field, value_text
 from orangecontrib.cliff.core.arrays import Floats, dense
@@ -14,7 +14,7 @@ from orangecontrib.cliff.widgets.shared.controls import note, stack
 from orangecontrib.cliff.widgets.shared.display import Plot, shorten
 
 _MOST_PLOTS, _MOST_BARS = 20, 7
-_WIDTH, _HEIGHT = 205, 160
+_WIDTH, _HEIGHT = 215, 165
 
 
 class CostView(QWidget):
@@ -34,7 +34,7 @@ class CostView(QWidget):
     def clear(self, caption: str = "") -> None:
         """Show a line of text alone."""
         self.caption.setText(caption)
-        for each in self._area, *self.plots:
+        for each in self._area, *(plot.parent() for plot in self.plots):
             each.hide()
 
     def show_case(self, model: Description, case: int, color: QColor) -> None:
@@ -54,19 +54,26 @@ class CostView(QWidget):
         highest = max(table.costs[:, case].max() for table in tables)
         for at, table in enumerate(tables[:_MOST_PLOTS]):
             field, value = model.fields[table.feature], float(own[table.feature])
-            if at == len(self.plots):
-                self.plots.append(Plot())
-                self._strip.layout().addWidget(self.plots[at])
-            plot = self.plots[at]
             title = f"{shorten(field.name, 30)}: {shorten(value_text(field, value, 6), 19)}"
-            plot.reset(title)
-            plot.setFixedWidth(max(_WIDTH, self.fontMetrics().horizontalAdvance(title) + 100))
+            plot = self._plot(at, title)
             draw = _draw_bars if table.is_categorical else _draw_curve
             place = draw(plot, table, field, case, value, highest, color)
             # White with a black edge shows in any theme.
             plot.addItem(pg.ScatterPlotItem(place, 0 * place, brush="w", pen="k", size=9))
-            plot.show()
         self._area.show()
+
+    def _plot(self, at: int, title: str) -> Plot:
+        if at == len(self.plots):
+            self.plots.append(Plot())
+            self._strip.layout().addWidget(
+                stack(None, QLabel(textFormat=Qt.PlainText), self.plots[at])
+            )
+        plot, panel = self.plots[at], self.plots[at].parent()
+        plot.reset()
+        panel.findChild(QLabel).setText(title)
+        panel.setFixedWidth(max(_WIDTH, self.fontMetrics().horizontalAdvance(title) + 16))
+        panel.show()
+        return plot
 
 
 def _draw_curve(

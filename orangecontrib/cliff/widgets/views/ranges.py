@@ -145,7 +145,8 @@ class RangeChart(Plot):
         classes = np.lexsort((-totals, is_other))[: np.count_nonzero(totals)]
         thickness = np.clip(0.8 * rows[lines] / max(rows[1:].max(), 1), 0.12, 0.8)
         self._draw_bars(listing, shares, classes, thickness)
-        self.setLabel("right", escape(shorten(domain.class_var.values[classes[0]], 24)))
+        telling = shorten(domain.class_var.values[classes[0]], 24)
+        self.setLabel("right", escape(f"Share of “{telling}”"))
         left = [f"{shorten(names[at], 36)}  ({counted(int(rows[at]), 'row')})" for at in lines]
         right = list(map(percent_text, shares[:, classes[0]]))
         for side, texts in ("left", left), ("right", right):

@@ -125,7 +125,7 @@ def prediction_story(
             "To turn it": _turning(asked, found, fixed, progress),
         }
         color = class_colors(target)[found.predictions[row]]
-        title = f"Odds of {class_name(target, found.predictions[row])}"
+        title = f"Odds of\n{class_name(target, found.predictions[row])}"
     else:
         parts = {"Raised by": named(reasons), "Lowered by": named(-reasons)}
         color, title = BLUE, "Effect"
@@ -148,7 +148,7 @@ def prediction_story(
     columns = [
         Column("Feature", lambda at: variables[at].name),
         Column(
-            shorten(title, 30),
+            shorten(title, 40),
             lambda at: effect_text(reasons[at], target),
             bar=lambda at: Bar(reasons[at] / largest, color if reasons[at] > 0 else GREY, True),
             tip="What the row's value does to the prediction, against the training rows' values.",

@@ -98,6 +98,9 @@ class ColumnModel(AbstractSortTableModel):
 
     def sort(self, column: int, order: Any = Qt.AscendingOrder) -> None:
         """Sort, and select the same rows again. Qt would take seconds to move each cell."""
+        # Qt asks twice.
+        if (column, order) == (self.sortColumn(), self.sortOrder()):
+            return
         view = self.parent()
         rows = view.selected_rows()
         with QSignalBlocker(view.selectionModel()):
@@ -155,8 +158,9 @@ class ColumnTable(QTableView):
     def replace_columns(self, columns: list[Column]) -> None:
         """Swap in as many other columns, and keep the selection and the way of sorting."""
         model = self.model()
-        model.columns = columns
-        model.sort(model.sortColumn(), model.sortOrder())
+        model.columns, sorting = columns, (model.sortColumn(), model.sortOrder())
+        model.resetSorting()
+        model.sort(*sorting)
         model.headerDataChanged.emit(Qt.Horizontal, 0, len(columns) - 1)
         self._measure()
 
