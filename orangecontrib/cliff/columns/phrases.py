@@ -51,6 +51,8 @@ def value_text(field: Field, value: float, digits: int = 12) -> str:
 
 def trait_text(field: Field, trait: Trait) -> str:
     """Write a trait, such as "tenure up to 6" or "contract is Month-to-month"."""
+    if trait.is_gap:
+        return f"{field.name} is missing"
     if len(trait.categories) == len(field.values) - 1 > 2:
         (other,) = set(range(len(field.values))) - set(trait.categories)
         return f"{field.name} is not {field.values[other]}"

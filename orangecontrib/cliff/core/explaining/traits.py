@@ -23,7 +23,7 @@ _DAY = 86_400
 
 @dataclass(frozen=True)
 class Trait:
-    """A range of a number, with both limits included, or some categories. A gap never has it.
+    """A range of a number, with both limits included, some categories, or a gap.
 
     Attributes
     ----------
@@ -33,15 +33,20 @@ class Trait:
         The limits of a number, either of which may be infinite.
     categories : tuple of int
         The categories; none for a number.
+    is_gap : bool
+        Whether the trait is that the value is missing. A missing value has no other trait.
     """
 
     feature: int
     low: float = -np.inf
     high: float = np.inf
     categories: tuple[int, ...] = ()
+    is_gap: bool = False
 
     def holds(self, values: Floats) -> Bools:
         """Tell which of the feature's values have the trait."""
+        if self.is_gap:
+            return ~np.isfinite(values)
         if self.categories:
             return np.isin(values, self.categories)
         return np.asarray(np.isfinite(values) & (values >= self.low) & (values <= self.high))
@@ -74,12 +79,14 @@ def find_traits(
     list of Trait
         The most telling first.
     """
-    strength = strengths.sum(axis=1) * np.isfinite(own)
+    strength = strengths.sum(axis=1)
     chosen = np.sort(np.argsort(-strength, kind="stable")[:_CANDIDATE_FEATURES])
     columns = dict(zip(chosen.tolist(), features.storage.dense_columns(chosen).T, strict=True))
     options: list[Trait] = []
     for at in chosen[strength[chosen] > 0].tolist():
-        if features.n_values[at]:
+        if not np.isfinite(own[at]):
+            options.append(Trait(at, is_gap=True))
+        elif features.n_values[at]:
             options += _category_options(at, columns[at], int(own[at]), group)
         else:
             sides = strengths[at] > 0.1 * strength[at]

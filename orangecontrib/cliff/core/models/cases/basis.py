@@ -12,8 +12,8 @@ from orangecontrib.cliff.core.models.cases.costs import places_among
 _RAMPS, _FEWEST_RAMPS = 16, 4
 # Wide tables get fewer ramps, so that they have about this many columns.
 _COLUMNS = 1600
-# Rarer categories than the commonest so many share one column.
-_CATEGORIES = 250
+# All categorical features together get about this many columns. Rare categories share one.
+_CATEGORIES = 2000
 # The outer knots leave out this share of the rows, so that wild values do no harm.
 _TAIL = 0.002
 _KNOT_ROWS = 20_000
@@ -81,12 +81,15 @@ class Basis:
 
     def __init__(self, features: Features, rows: Ints, columns: Ints) -> None:
         n_ramps = int(np.clip(_COLUMNS // max(len(columns), 1), _FEWEST_RAMPS, _RAMPS))
+        most, declared = _CATEGORIES // 2, features.n_values[columns]
+        while np.minimum(declared, most).sum() > _CATEGORIES:
+            most = most * 4 // 5
         self.scales, self.places = [], np.empty((len(columns), len(rows)), dtype=np.float32)
         x = features.x[:, columns].tocsc() if sp.issparse(features.x) else None
         for at, column in enumerate(columns):
             values = (features.x[:, column] if x is None else dense(x[:, [at]]).ravel())[rows]
             is_number = not features.n_values[column]
-            self.scales.append(_knots(values, n_ramps) if is_number else _categories(values))
+            self.scales.append(_knots(values, n_ramps) if is_number else _categories(values, most))
             self.places[at] = self.scales[at].places(values)
         widths = np.array([scale.width for scale in self.scales], dtype=np.intp)
         is_ramp = np.array([scale.levels is None for scale in self.scales], dtype=bool)
@@ -145,8 +148,9 @@ def _knots(values: Floats, n_ramps: int) -> Scale:
     known = values[np.isfinite(values)][:_KNOT_ROWS]
     distinct = np.unique(known)
     # Between 0.6 and 0.1 + 0.5 the cost must not jump: other programs keep only 15 digits.
-    is_apart = distinct[1:] / 2 - distinct[:-1] / 2 > 1e-14 * abs(distinct[1:])
-    if not is_apart.all() and (distinct % 1).any():
+    steps = np.diff(distinct / 4)
+    is_apart = steps > np.minimum(1e-14 * abs(distinct[1:]), 1e-9 * steps.sum())
+    if not is_apart.all():
         distinct = distinct[np.append(True, is_apart)]
         known = distinct[np.searchsorted(distinct, known, side="right") - 1]
     if len(distinct) <= n_ramps + 1:
@@ -161,9 +165,9 @@ def _knots(values: Floats, n_ramps: int) -> Scale:
     return Scale(knots, None)
 
 
-def _categories(values: Floats) -> Scale:
+def _categories(values: Floats, most: int) -> Scale:
     points, counts = np.unique(values[np.isfinite(values)], return_counts=True)
-    common = np.argsort(-counts, kind="stable")[: min(_CATEGORIES, int((counts > 1).sum()))]
+    common = np.argsort(-counts, kind="stable")[: min(most, int((counts > 1).sum()))]
     levels = np.full(len(points), len(common))
     levels[common] = np.arange(len(common))
     return Scale(points, levels)

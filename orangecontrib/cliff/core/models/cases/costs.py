@@ -26,7 +26,7 @@ class CostTable:
     missing : ndarray of shape (cases,)
         The costs of a missing value.
     importance : float
-        The feature's share in all that the features tell.
+        The share of its known values in all that the features and their gaps tell.
     """
 
     feature: int

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import Floats, Ints, occurrence
+from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, occurrence
 from orangecontrib.cliff.core.copies import distinct_rows
 from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget
 from orangecontrib.cliff.core.models.cases.basis import Basis
@@ -22,6 +22,8 @@ _FITTED_ROWS, _CANDIDATES = 200_000, 4000
 _PER_CLASS = 50
 # Fewer rows than this count for more, or the penalties would leave nothing to learn.
 _TINY = 150
+# A target is wild if it lies this many times their range beyond the middle 90 % of the values.
+_WILD = 30
 # Wider tables keep the features that SBBR ranks best.
 _FEATURES = 400
 # A case goes if the loss grows by less than this without it, or few rows belong to it most.
@@ -57,6 +59,9 @@ def fit_mixture(
     """
     limit = _limit(count, target)
     rows, evidence, _ = distinct_rows(features, target)
+    if isinstance(target, NumericTarget):
+        is_tame = _is_tame(target.y[rows])
+        rows, evidence = rows[is_tame], evidence[is_tame]
     strata = np.zeros(len(rows), dtype=np.intp)
     if isinstance(target, Labels):
         classes = target.y[rows][np.sort(np.unique(target.y[rows], return_index=True)[1])]
@@ -93,6 +98,16 @@ def _limit(count: int | str, target: Labels | NumericTarget) -> int | None:
             f"Allow at least {needed} cases, or choose auto."
         )
     return count
+
+
+def _is_tame(y: Floats) -> Bools:
+    """Tell the targets from codes such as 999999, one of which would rule the squared error."""
+    distinct = np.unique(y) / (2 * _WILD)
+    edge = -(-len(distinct) // 20)
+    if len(distinct) < 6:
+        return np.ones(len(y), dtype=bool)
+    low, high, scaled = distinct[edge], distinct[-1 - edge], y / (2 * _WILD)
+    return np.asarray(abs(scaled - scaled.clip(low, high)) <= _WILD * (high - low))
 
 
 def _sample(strata: Ints, evidence: Floats, size: int) -> tuple[Ints, Floats]:

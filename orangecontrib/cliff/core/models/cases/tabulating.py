@@ -41,7 +41,7 @@ def tabulate(
     scores = (weights.biases[:, None] - slopes.T.astype(np.float32) @ centred).astype(float)
     shares = softmax(scores, axis=0) @ evidence / evidence.sum()
     is_gap = np.arange(len(slopes)) >= basis.gaps.start
-    tables = []
+    tables, total = [], 0.0
     for at in np.flatnonzero(basis.by_feature(abs(slopes)).any(axis=1)):
         scale, own = basis.scales[at], basis.feature == at
         steps, gap = slopes[own & ~is_gap], slopes[own & is_gap].sum(axis=0)
@@ -52,19 +52,27 @@ def tabulate(
         else:
             costs = steps[scale.levels]
         missing = charged[own & ~is_gap].sum(axis=0) + gap.clip(0)
-        part = slopes[own].T @ centred[own, :_ROWS]
+        part = slopes[own & ~is_gap].T @ centred[own & ~is_gap, :_ROWS]
         if not (own & is_gap).any():
             missing = missing + _offsets(scores[:, :_ROWS], part, evidence[:_ROWS])
             missing -= min(missing.min(), 0)
-        change = softmax(scores[:, :_ROWS] + part, axis=0) - softmax(scores[:, :_ROWS], axis=0)
-        importance = float(abs(change).sum(axis=0) @ evidence[:_ROWS]) + 1e-9
+        # A gap hides what the values tell, but not what being a gap tells.
+        importance = _effect(scores, part, evidence)
+        total += importance + _effect(
+            scores, np.outer(gap, centred[own & is_gap, :_ROWS].sum(axis=0)), evidence
+        )
         is_categorical, costs = scale.levels is not None, costs + (-gap).clip(0)
         tables.append(
             CostTable(int(columns[at]), is_categorical, scale.points, costs, missing, importance)
         )
-    total = sum(table.importance for table in tables)
     tables = [replace(table, importance=table.importance / total) for table in tables]
     return tables, biases - biases.mean(), shares
+
+
+def _effect(scores: Floats, part: Floats, evidence: Floats) -> float:
+    """Return how much the memberships change when a part of the scores is hidden."""
+    change = softmax(scores[:, :_ROWS] + part, axis=0) - softmax(scores[:, :_ROWS], axis=0)
+    return float(abs(change).sum(axis=0) @ evidence[:_ROWS]) + 1e-9
 
 
 def _offsets(scores: Floats, part: Floats, evidence: Floats) -> Floats:
