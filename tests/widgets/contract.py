@@ -32,6 +32,10 @@ class WidgetContract:
         super().setUp()
         self.widget = self.create_widget(self.kind, stored_settings=dict(self.quick or {}))
 
+    @property
+    def is_contract_test(self):
+        return self._testMethodName in vars(WidgetContract)
+
     def feed(self, data, widget=None):
         widget = widget or self.widget
         self.send_signal(widget.Inputs.data, data, widget=widget)

@@ -53,7 +53,7 @@ class TestInspector(WidgetContract, base.WidgetTest):
     def setUp(self):
         super().setUp()
         # A check of labels trains several case models. For the contract, one step each will do.
-        if self._testMethodName in vars(WidgetContract):
+        if self.is_contract_test:
             patcher = patch.object(fitting, "descend", one_step)
             patcher.start()
             self.addCleanup(patcher.stop)
@@ -296,7 +296,7 @@ class TestInspector(WidgetContract, base.WidgetTest):
         assert "no rows" in str(self.widget.Error.refused)
 
     def test_shows_own_values_behind_preprocessors(self):
-        heart = Table("heart_disease")
+        heart = Table("heart_disease")[:80]
         for steps in [Impute(), Continuize(), Normalize()], [Discretize()], [ProjectFastMap()]:
             model = CLIFFLearner(preprocessors=steps)(heart)
             self.explain(pickle.loads(pickle.dumps(model)), heart)

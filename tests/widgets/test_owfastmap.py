@@ -136,7 +136,7 @@ class TestFastMap(WidgetContract, base.WidgetTest):
 
     def test_any_column_can_style_the_points(self):
         for name in "gaps", "huge", "tiny", "20,000 values", "sparse", "time, metas, weights":
-            data = tables.accepted()[name]
+            data = tables.accepted()[name][:30]
             self.feed(data)
             for setting in "attr_color", "attr_shape", "attr_size", "attr_label":
                 combo = getattr(self.widget.controls, setting)

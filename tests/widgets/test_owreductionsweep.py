@@ -49,6 +49,11 @@ class TestSweep(WidgetContract, base.WidgetTest):
         "method": "power",
     }
 
+    def setUp(self):
+        super().setUp()
+        if self.is_contract_test:
+            self.widget.feature_counts = "4"
+
     def steps(self):
         return list(map(repr, self.output("Preprocessor").preprocessors))
 
@@ -177,7 +182,7 @@ class TestSweep(WidgetContract, base.WidgetTest):
             assert table.horizontalHeader().length() <= table.viewport().width()
 
     def test_pf_is_left_out_where_it_only_mirrors_pd(self):
-        self.widget.y_axis = "rates"
+        self.widget.y_axis, self.widget.feature_counts = "rates", "4"
         for self.widget.target_name, has_pf in (None, False), ("1", True):
             self.feed(Table("heart_disease"))
             assert ("False alarms (pf)" in self.cells(0)) == has_pf

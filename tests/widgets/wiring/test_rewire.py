@@ -270,6 +270,10 @@ def test_a_learner_that_fails_behind_our_preprocessor_is_mended(name):
     with canvas() as workflow:
         wire(workflow, f"file > score, fss.Preprocessor > {name}.Preprocessor, {name} > score")
         widget(workflow, "score").n_folds = 0
+        if name == "sheet":
+            # Its search for the best few rules would take most of the test's time.
+            widget(workflow, name).num_decision_params = 1
+            widget(workflow, name).apply()
         send_gaps_and_categories(workflow)
         assert warnings(workflow) == ["fss learner_fails"]
         press_rewire(workflow, "fss")
