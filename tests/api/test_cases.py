@@ -76,6 +76,13 @@ def check_cards(model, data):
         rate = np.average(outcome[rows], weights=None if weights is None else weights[rows])
         overall = np.average(outcome, weights=weights)
         assert having(model.cases, card)[case]
+        for trait in (trait for trait in card.traits if trait.categories):
+            values, costs = (
+                dense(data.X)[:, trait.feature],
+                model.costs(data)[:, case, trait.feature],
+            )
+            is_named = np.isin(values, trait.categories)
+            assert costs[is_named].max() < costs[~is_named & np.isfinite(values)].min()
         assert 3 * rows[owners == case].sum() >= sizes[case]
         assert card.matches == rows.sum()
         assert (card.rate, card.overall) == pytest.approx((rate, overall))

@@ -1,21 +1,23 @@
-"""Cards: a few traits for each prototype, with figures that anyone can check by counting rows."""
+"""Cards: a few traits for each case, with figures that anyone can check by counting rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, dense
+from orangecontrib.cliff.core.arrays import Floats, Ints
+from orangecontrib.cliff.core.copies import distinct_rows
 from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget, relative_weights
 from orangecontrib.cliff.core.explaining.traits import MOST_TRAITS, Trait, find_traits
-from orangecontrib.cliff.core.work import Progress, silent
+from orangecontrib.cliff.core.models.cases.mixture import CaseMixture
+from orangecontrib.cliff.core.work import Progress, silent, stage
 
 _SAMPLE, _GROUP_SAMPLE = 3000, 100
 
 
 @dataclass(frozen=True)
 class Card:
-    """What is said about a prototype. Rows count as 1 each, and rates heed the rows' weights.
+    """What is said about a case. Rows count as 1 each, and rates heed the rows' weights.
 
     Attributes
     ----------
@@ -31,7 +33,7 @@ class Card:
         How many training rows have all the traits.
     rate, overall : float
         The share of its class, or the mean number, in those rows and in all. The first never
-        departs from the second in the direction opposite to the prototype's own.
+        departs from the second in the direction opposite to the case's own.
     """
 
     value: float
@@ -45,49 +47,34 @@ class Card:
 
 
 def make_cards(
+    mixture: CaseMixture,
+    rows: Ints,
     features: Features,
     target: Labels | NumericTarget,
-    prototypes: Ints,
-    owners: Ints,
-    strengths: Floats,
-    times: Bools,
-    order: Ints,
+    times: Sequence[int],
     progress: Progress = silent,
 ) -> list[Card]:
-    """Describe some prototypes.
-
-    Parameters
-    ----------
-    features, target
-        The training rows.
-    prototypes : ndarray
-        The prototypes' rows.
-    owners : ndarray of shape (rows,)
-        The position of the prototype that each row is most like. Other numbers are ignored.
-    strengths : ndarray of shape (prototypes, features, 2)
-        See `find_traits`, also for `times`.
-    order : ndarray of shape (rows,)
-        The rows in a random order, of which the first serve to choose the traits.
-    progress : callable
-        Takes the share done.
-    """
+    """Describe the cases, which are the given training rows. `times` are features of times."""
+    owners = mixture.predict(features, stage(progress, 0, 0.3)).deciders
+    order, is_time = (
+        np.argsort(distinct_rows(features, target).owners),
+        np.isin(np.arange(features.width), times),
+    )
     weights, cards = relative_weights(target), []
-    for at, row in enumerate(prototypes):
+    for at, row in enumerate(rows):
         outcome = _outcome(target, target.y[row])
         leaning = outcome - np.average(outcome, weights=weights)
         group = owners == at
         if not group.any():
             # A rare class may be no row's nearest, and is then described by its own rows.
             group = target.y == target.y[row]
-        sample = np.union1d(order[:_SAMPLE], order[group[order]][:_GROUP_SAMPLE])
+        is_needed = group[order] & (np.cumsum(group[order]) <= _GROUP_SAMPLE)
+        sample = order[is_needed | (np.arange(len(order)) < _SAMPLE)]
         leaning = (leaning * weights * np.sign(leaning[row]))[sample]
-        own = dense(features.x[[row]]).ravel()
-        traits = find_traits(
-            features.rows(sample), own, group[sample], leaning, strengths[at], times
-        )
-        n_features = int(strengths[at].any(axis=1).sum())
+        traits = find_traits(mixture, at, features.rows(sample), group[sample], leaning, is_time)
+        n_features = sum(bool(table.costs[:, at].any()) for table in mixture.tables)
         cards.append(Card(float(target.y[row]), traits, n_features, 0, 0, 0, 0, 0))
-        progress((at + 1) / len(prototypes))
+        progress(0.3 + 0.7 * (at + 1) / len(rows))
     counts = count_rows(cards, features, replace(target, weights=weights), owners)
     return with_counts(cards, counts, isinstance(target, NumericTarget))
 

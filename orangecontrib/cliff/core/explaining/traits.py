@@ -1,4 +1,4 @@
-"""Describe a group of rows by a few traits that one of them has."""
+"""Describe a case's rows by a few traits that matter to the case."""
 
 from __future__ import annotations
 
@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import Bools, Floats, Ints
+from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, dense
 from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.models.cases.costs import CostTable, places_among
+from orangecontrib.cliff.core.models.cases.mixture import CaseMixture
 
 FEWEST_TRAITS, MOST_TRAITS = 3, 5
 # A third of the group must have all traits. The rest is a margin, since this works on a sample.
@@ -18,6 +20,8 @@ _CANDIDATE_FEATURES = 12
 _LEFT_OUT = np.array([0, 0.01, 0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5])
 # A trait beyond the fewest must improve the description by this much.
 _WORTH = 0.02
+# Numbers that correlate more than this count as one.
+_ALIKE = 0.97
 _DAY = 86_400
 
 
@@ -53,24 +57,21 @@ class Trait:
 
 
 def find_traits(
-    features: Features, own: Floats, group: Bools, leaning: Floats, strengths: Floats, times: Bools
+    mixture: CaseMixture, case: int, features: Features, group: Bools, leaning: Floats, times: Bools
 ) -> list[Trait]:
-    """Find traits that a row shares with much of its group, and with few other rows.
+    """Find traits that matter to a case, and that it shares with its rows and few others.
 
     Parameters
     ----------
+    mixture, case
+        The model and one of its cases, which has all the traits.
     features : Features
         Some thousands of rows at most.
-    own : ndarray of shape (features,)
-        The values of the row, which has all the traits.
     group : ndarray of shape (rows,)
-        The rows that it stands for.
+        The rows that the case stands for.
     leaning : ndarray of shape (rows,)
-        How far each row's target departs from the mean, in the direction of the row's own. Over
+        How far each row's target departs from the mean, in the direction of the case's own. Over
         the rows that have the traits, the sum of this is never negative.
-    strengths : ndarray of shape (features, 2)
-        How much it matters that a value is lower, and that it is higher. Where it does not matter,
-        there is no limit.
     times : ndarray of shape (features,)
         Which features are times, whose limits are whole days or seconds.
 
@@ -79,23 +80,32 @@ def find_traits(
     list of Trait
         The most telling first.
     """
-    strength = strengths.sum(axis=1)
-    chosen = np.sort(np.argsort(-strength, kind="stable")[:_CANDIDATE_FEATURES])
-    columns = dict(zip(chosen.tolist(), features.storage.dense_columns(chosen).T, strict=True))
+    own = dense(mixture.prototypes.x[[case]]).ravel()
+    columns = dict(zip(mixture.used, features.storage.dense_columns(mixture.used).T, strict=True))
+    sides = {t.feature: _mean_costs(t, case, columns[t.feature], own) for t in mixture.tables}
+    tables = [table for table in mixture.tables if sides[table.feature].any()]
     options: list[Trait] = []
-    for at in chosen[strength[chosen] > 0].tolist():
+    numbers: list[Floats] = []
+    for table in sorted(tables, key=lambda t: -sides[t.feature].sum())[:_CANDIDATE_FEATURES]:
+        at, values = table.feature, columns[table.feature]
         if not np.isfinite(own[at]):
             options.append(Trait(at, is_gap=True))
-        elif features.n_values[at]:
-            options += _category_options(at, columns[at], int(own[at]), group)
+        elif table.is_categorical:
+            options += _category_options(table, case, int(own[at]))
         else:
-            sides = strengths[at] > 0.1 * strength[at]
-            options += _limit_options(at, columns[at], float(own[at]), group, sides, times[at])
+            # Minutes and the charge for them would say the same thing twice.
+            places = np.nan_to_num(places_among(table.points, values, False) + 1)
+            places = (places - places.mean()) / (places.std() or 1)
+            if all((places * other).mean() < _ALIKE for other in numbers):
+                matters = sides[at] > 0.1 * sides[at].sum()
+                options += _limit_options(at, values, float(own[at]), group, matters, times[at])
+                numbers.append(places)
     if not options or not group.any():
         return []
     has = np.array([option.holds(columns[option.feature]) for option in options])
     of_feature = np.array([option.feature for option in options], dtype=np.intp)
-    found = _choose(has, of_feature, group, leaning, strength[of_feature] / strength.max())
+    strength = np.array([sides[option.feature].sum() for option in options])
+    found = _choose(has, of_feature, group, leaning, strength / strength.max())
     traits: dict[int, Trait] = {}
     for option in (options[at] for at in found):
         old = traits.get(option.feature, option)
@@ -135,14 +145,22 @@ def _choose(
         matrix, figures = matrix[:, kept], figures[kept]
 
 
-def _category_options(feature: int, values: Floats, own: int, group: Bools) -> Iterator[Trait]:
-    """Offer the row's category, alone and with those in which the group is commonest."""
-    known = np.isfinite(values)
-    found, places, sizes = np.unique(values[known], return_inverse=True, return_counts=True)
-    shares = np.bincount(places, group[known], len(found)) / (sizes + 5)
-    others = [int(each) for each in found[np.argsort(-shares, kind="stable")] if each != own]
-    for count in range(min(len(others), 3)):
-        yield Trait(feature, categories=tuple(sorted([own, *others[:count]])))
+def _mean_costs(table: CostTable, case: int, values: Floats, own: Floats) -> Floats:
+    """Return what the values below the case's own, and those above it, cost on average."""
+    values = np.append(values[:500], table.points)
+    values = values[np.isfinite(values)]
+    places = places_among(table.points, values, False)
+    costs = np.interp(places, np.arange(len(table.points)), table.costs[:, case])
+    return np.bincount(values > own[table.feature], costs, 2) / len(values)
+
+
+def _category_options(table: CostTable, case: int, own: int) -> Iterator[Trait]:
+    """Offer the cheapest few categories, if all the others cost clearly more."""
+    order = np.lexsort([table.points != own, table.costs[:, case]])
+    rises = np.diff(table.costs[order[:4], case]) > 0.1 * table.costs[:, case].mean()
+    for count in np.flatnonzero(rises) + 1:
+        cheapest = np.sort(table.points[order[:count]]).astype(int)
+        yield Trait(table.feature, categories=tuple(cheapest.tolist()))
 
 
 def _limit_options(
