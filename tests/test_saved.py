@@ -122,3 +122,10 @@ def test_a_newer_format_asks_for_an_update(fit, monkeypatch):
         newer = pickle.dumps(model)
     with pytest.raises(ValueError, match="Update the add-on"):
         pickle.loads(newer)
+
+
+def test_saved_decisions_still_find_their_rows():
+    with running(Path(__file__).parent / "saved/0.3.0/seven-widgets.ows") as workflow:
+        [link] = (link for link in workflow.links if link.source_channel.name == "Corrected Data")
+        [corrected] = workflow.signal_manager.link_contents(link).values()
+    assert np.flatnonzero(corrected.Y != Table("heart_disease").Y).tolist() == [0, 1]
