@@ -63,8 +63,8 @@ def test_installed_add_on_is_whole(route, tmp_path):
     scored = [re.fullmatch(r"  (.+): accuracy 0\.\d+, AUC 0\.\d+", line) for line in printed[1:]]
     assert [each and each[1] for each in scored] == LEARNERS
     assert list(found["help"]) == WIDGETS
-    assert found["icons"] == [True] * 7
-    assert len(found["examples"]) == 7
+    assert found["icons"] == [True] * 8
+    assert len(found["examples"]) == 8
     if site:
         paths = found["package"], *found["help"].values(), *found["examples"]
         assert all(Path(path).is_relative_to(site) for path in paths)

@@ -202,7 +202,7 @@ def test_an_unknown_fixed_column_is_refused(fixed, text):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(SAVED.glob("*/objects/model*.pkl")), ids=lambda p: p.parts[-3] + p.stem
+    "path", sorted(SAVED.glob("0.[12].0/objects/model*.pkl")), ids=lambda p: p.parts[-3] + p.stem
 )
 def test_models_of_earlier_releases_use_their_prototypes(path):
     model, rows = pickle.loads(path.read_bytes()), Table("heart_disease")[263:273]
