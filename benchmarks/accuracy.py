@@ -13,9 +13,8 @@ from sklearn.metrics import roc_auc_score
 
 from orangecontrib.cliff import CLIFF, FSS, CLIFFLearner
 
-from .common import folds, load_folder, new_plot, print_figures, score_all
+from .common import folds, load_folder, print_figures, score_all
 
-SHARES = (0.02, 0.05, 0.1, 0.15, 0.3)
 
 
 def knn_behind(*steps: Preprocess, n_neighbors: int = 5) -> Learner:
@@ -73,36 +72,14 @@ def report(learners: dict[str, Learner], tables: dict[str, Table], noisy: bool) 
         print_figures(title, tables, learners, figures)
 
 
-def plot(tables: dict[str, Table], path: Path) -> None:
-    """Plot the mean accuracy against the share of rows kept, with the peers as lines."""
-    curves = {
-        "CLIFF kNN": [CLIFFLearner(keep=keep, n_neighbors="auto") for keep in SHARES],
-        "Default chain, one neighbour": [default_chain(keep, 1) for keep in SHARES],
-    }
-    axes = new_plot("Rows kept (%)", f"Accuracy (%), mean of {len(tables)} data sets")
-    for name, learners in curves.items():
-        accuracy = score_all(score, learners, tables)[..., 0].mean(axis=1)
-        axes.plot(100 * np.array(SHARES), accuracy, "o-", label=name)
-    levels = score_all(score, PEERS.values(), tables)[..., 0].mean(axis=1)
-    for name, level, style in zip(PEERS, levels, (":", "-.", "--"), strict=True):
-        axes.axhline(level, color="black", linestyle=style, linewidth=1, label=f"{name}, all rows")
-    axes.figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize="small")
-    axes.figure.savefig(path)
-
-
 def main() -> None:
     """Run the command."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="a folder of .tab files")
     parser.add_argument("--only", nargs="+", default=LEARNERS, choices=LEARNERS, metavar="LEARNER")
     parser.add_argument("--noisy", action="store_true", help="mislabel 20 %% of the training rows")
-    parser.add_argument("--plot", type=Path, help="instead, save accuracy against rows kept here")
     args = parser.parse_args()
-    tables = load_folder(args.folder)
-    if args.plot:
-        plot(tables, args.plot)
-    else:
-        report({name: LEARNERS[name] for name in args.only}, tables, args.noisy)
+    report({name: LEARNERS[name] for name in args.only}, load_folder(args.folder), args.noisy)
 
 
 if __name__ == "__main__":
