@@ -16,7 +16,6 @@ from orangecontrib.cliff import CLIFF, FSS, CLIFFLearner
 from .common import folds, load_folder, print_figures, score_all
 
 
-
 def knn_behind(*steps: Preprocess, n_neighbors: int = 5) -> Learner:
     """Return Orange's kNN as its widget makes it when a preprocessor is linked."""
     learner = KNNLearner(n_neighbors, preprocessors=steps)
