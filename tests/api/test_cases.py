@@ -288,13 +288,15 @@ def test_a_gap_that_tells_the_class_is_used_and_named():
     check_cards(model, data)
 
 
-def test_a_wild_target_does_no_harm():
+def test_a_wild_target_is_named_and_does_no_harm():
     x, y = tables.arrays(200)
     data = numeric(tables.table(x, y, [3]))
     wild = data.copy()
     with wild.unlocked():
         wild.Y[:3] = 999999
-    assert abs(CaseLearner()(wild)(data) - data.Y).mean() < 0.25
+    with pytest.warns(UserWarning, match="In 3 rows, the target .* such as 999999"):
+        model = CaseLearner()(wild)
+    assert abs(model(data) - data.Y).mean() < 0.25
 
 
 def test_a_tiny_table_is_learned():

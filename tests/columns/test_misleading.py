@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from Orange.data import table_from_frame
+from Orange.data import Table, table_from_frame
 
 from orangecontrib.cliff import (
     CLIFF,
@@ -19,6 +19,7 @@ from orangecontrib.cliff import (
 from orangecontrib.cliff.columns.misleading import identifiers, wild_values
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.estimators import (
+    CaseRegressor,
     CLIFFClassifier,
     CLIFFSampler,
     FastMapTransformer,
@@ -136,6 +137,16 @@ def test_oranges_classes_warn_of_wild_values_alike():
     plain.append(CLIFFLearner(preprocessors=ProjectFastMap()))
     others = [FSS(), CLIFF(), CLIFF("coverage", rescale=True), CLIFFLearner()]
     assert [fit for fit in plain + others if "'age'" in said(fit, data)] == plain
+
+
+def test_a_wild_target_is_named_only_in_rows_that_count():
+    x, y = NORMAL[:, None], np.array([-999999, 999, np.nan, *NORMAL[3:]])
+    text = said(CaseRegressor().fit, x, y)
+    assert "In 2 rows, the target 'y' lies far beyond its other values, such as -999999." in text
+    assert "In 1 row," in said(CaseRegressor().fit, x, y, ROWS > 0)
+    assert not said(CaseRegressor().fit, x, np.exp(NORMAL))
+    assert "In 2 rows," in notices_of(Table.from_numpy(None, x, y)).wild_target
+    assert not notices_of(Table.from_numpy(None, x, y, W=1.0 * (ROWS > 1))).wild_target
 
 
 def test_a_table_has_wild_values_only_in_rows_that_count():

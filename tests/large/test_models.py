@@ -61,6 +61,12 @@ def assert_predicted(scored, model, data):
     np.testing.assert_allclose(scored[ADDED[2:]].astype(float), probabilities, atol=1e-9)
 
 
+def test_a_wild_target_is_named(command):
+    FRAME.assign(price=[999_999, *range(299)]).to_csv("in.csv", index=False)
+    _, printed, errors = command("in.csv --target price -o m.pkcls", "learn")
+    assert "In 1 row, the target 'price' lies far beyond" in printed + "".join(errors)
+
+
 @pytest.mark.parametrize("target", ["label", "size"])
 def test_a_table_within_the_sample_gets_the_model_of_the_canvas(target, command):
     FRAME.assign(name=[f"person {n + 1}" for n in FRAME.index]).to_csv("in.csv", index=False)

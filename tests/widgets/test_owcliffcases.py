@@ -33,6 +33,15 @@ class TestCLIFFCases(WidgetContract, base.WidgetTest):
         with patch("AnyQt.QtWidgets.QFileDialog.getSaveFileName", return_value=(str(name), chosen)):
             self.widget.export_button.click()
 
+    def test_a_wild_target_is_named_while_it_is_there(self):
+        data = Table("housing")[:100].copy()
+        with data.unlocked():
+            data.Y[0] = 999_999
+        self.feed(data)
+        assert "In 1 row, the target 'MEDV'" in str(self.widget.Warning.wild_target)
+        self.feed(data[1:])
+        assert not self.widget.Warning.wild_target.is_shown()
+
     def check_accepted(self, data):
         for case in range(self.widget.cards.count()):
             self.select(case)

@@ -12,8 +12,9 @@ from orangecontrib.cliff.columns.misleading import identifiers, wild_values
 from orangecontrib.cliff.columns.shapes import DOTS, Shape, shape_of
 from orangecontrib.cliff.columns.spelling import lookalikes
 from orangecontrib.cliff.columns.wording import TrainingDataWarning, counted, listed, quoted, warn
-from orangecontrib.cliff.core.arrays import Matrix, random_sample
+from orangecontrib.cliff.core.arrays import Floats, Matrix, random_sample
 from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.models.cases.fitting import is_tame
 
 #: This many of a column's texts are judged.
 SAMPLE = 50
@@ -21,6 +22,9 @@ SAMPLE = 50
 _MOSTLY = 0.7
 # Fewer numbers than this beside a word are a scale, such as "1", "2", "more".
 _MANY_NUMBERS = 10
+_WILD_CURE = (
+    "If they are mistakes or mean 'unknown', make them blank. If they are real, use the logarithm."
+)
 
 
 class Cures(NamedTuple):
@@ -44,6 +48,8 @@ class Column(NamedTuple):
     is_derived: bool = False
     #: Dates may all differ and rise without being IDs.
     is_time: bool = False
+    #: The known values of a numeric target.
+    numbers: Floats | None = None
 
 
 class Notices(NamedTuple):
@@ -59,6 +65,8 @@ class Notices(NamedTuple):
     identifiers: str = ""
     #: Values far beyond a feature's others.
     wild: str = ""
+    #: The same in a numeric target.
+    wild_target: str = ""
 
     def warn(self) -> None:
         """Give them to a script as one warning."""
@@ -100,6 +108,18 @@ def find_notices(
         "It says nothing about new rows, and in a sorted table it gives the target away.\n"
         f"If it only names the rows, {cures.remove}." * bool(ids),
         wild,
+        "\n".join(filter(None, map(_wild_target_notice, targets))),
+    )
+
+
+def _wild_target_notice(target: Column) -> str:
+    if target.numbers is None or not len(wild := target.numbers[~is_tame(target.numbers)]):
+        return ""
+    example = "" if target.is_time else f", such as {wild[abs(wild).argmax()]:.10g}"
+    return (
+        f"In {counted(len(wild), 'row')}, the target {quoted(target.name)} lies far beyond its "
+        f"other values{example}.\n"
+        f"A case model does not learn from such rows, but they count in every mean.\n{_WILD_CURE}"
     )
 
 
@@ -112,9 +132,7 @@ def _wild_notice(rows: Features, features: Sequence[Column]) -> str:
     example += f" in {quoted(names[0])}" if example and len(names) > 1 else ""
     return (
         f"Some values of {listed(names)} lie far beyond the others{example}.\n"
-        "Beside them, the distance hardly tells the other values apart.\n"
-        "If they are mistakes or mean 'unknown', make them blank. If they are real, "
-        "use the logarithm."
+        f"Beside them, the distance hardly tells the other values apart.\n{_WILD_CURE}"
     )
 
 

@@ -13,7 +13,7 @@ from orangecontrib.cliff import saved
 from orangecontrib.cliff.columns.blanks import UNKNOWN_GAPS, gap_shares
 from orangecontrib.cliff.columns.training import Training
 from orangecontrib.cliff.core.arrays import Floats, run_starts
-from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.dataset import Features, NumericTarget
 from orangecontrib.cliff.core.explaining.marginals import fit_marginals
 from orangecontrib.cliff.core.explaining.reasons import find_reasons
 from orangecontrib.cliff.core.models.interface import FittedModel, Prediction
@@ -32,9 +32,11 @@ def threads(n_jobs: Any) -> AbstractContextManager[None]:
     return limit_threads(wanted if wanted > 0 else max(cpu_count() + 1 + wanted, 1))
 
 
-def _without_repeats(data: Training) -> Features:
+def _without_repeats(data: Training) -> tuple[Features, Floats | None]:
+    """Return each row once, and its target if that is a number."""
     first = run_starts(data.rows)
-    return data.features.rows(first) if len(first) < len(data.rows) else data.features
+    features = data.features.rows(first) if len(first) < len(data.rows) else data.features
+    return features, data.target.y[first] if isinstance(data.target, NumericTarget) else None
 
 
 class Estimator(BaseEstimator):
@@ -63,8 +65,8 @@ class Estimator(BaseEstimator):
         rows, weights = (self._rows, None) if data is None else (data.features, data.target.weights)
         del self._rows
         # Rows that were repeated for their weights would hide an ID.
-        once = rows if data is None else _without_repeats(data)
-        self._columns.notices(once, classes, plain_distance).warn()
+        once, numbers = (rows, None) if data is None else _without_repeats(data)
+        self._columns.notices(once, classes, numbers, plain_distance).warn()
         self._summarize(rows, weights)
         self.n_features_in_ = self._columns.width
         if self._columns.names is not None:

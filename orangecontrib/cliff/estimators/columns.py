@@ -185,13 +185,19 @@ class Columns:
             return np.full(len(cells), np.nan), list(map(text_of, cells.dropna().iloc[:1]))
         return as_floats(cells, kind)
 
-    def notices(self, features: Features, classes: Any, plain_distance: bool = False) -> Notices:
-        """Return what the user should know about the training rows and their classes, if any."""
+    def notices(
+        self,
+        features: Features,
+        classes: Any,
+        numbers: Floats | None = None,
+        plain_distance: bool = False,
+    ) -> Notices:
+        """Return what the user should know about training rows and their classes or numbers."""
         columns = [
             Column(name, tuple(self.categories.get(at, ())), is_time=at in self.times)
             for at, name in enumerate(self.labels)
         ]
-        target = Column("y", () if classes is None else tuple(map(str, classes)))
+        target = Column("y", () if classes is None else tuple(map(str, classes)), numbers=numbers)
         return find_notices(columns, [target], [], CURES, features.x, plain_distance)
 
     def _by_name(self, table: Any) -> Ints | None:

@@ -33,8 +33,10 @@ def training_notes(
         notes.append(f"The target {layout.target.name!r} was taken as numeric.")
     # A column that has a note of its own needs no second one.
     features = [Column(f.name, f.values, bool(f.note), f.kind == TIME) for f in layout.features]
-    target = [Column(layout.target.name, layout.target.values)] if layout.target else []
-    notices = find_notices(features, target, [], _CURES, sample.features.x, plain_distance)
+    y, targets = sample.y if layout.classes is None else None, []
+    if target := layout.target:
+        targets = [Column(target.name, target.values, is_time=target.kind == TIME, numbers=y)]
+    notices = find_notices(features, targets, [], _CURES, sample.features.x, plain_distance)
     notes += [notice.replace("\n", " ") for notice in notices if notice]
     if n_unused := int(layout.starts[-1]) - n_used:
         notes.append(f"Rows with no target took no part: {n_unused:,}.")

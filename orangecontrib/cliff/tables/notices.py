@@ -27,9 +27,12 @@ def notices_of(data: Table, plain_distance: bool = False) -> Notices:
     features, targets = (
         list(map(_column, part)) for part in (domain.attributes, domain.class_vars)
     )
-    x = as_features(data.X, domain.attributes).x
+    x, y = as_features(data.X, domain.attributes).x, data.Y
     if data.has_weights() and not data.W.all():
-        x = x[np.flatnonzero(data.W)]
+        x, y = x[np.flatnonzero(data.W)], y[np.flatnonzero(data.W)]
+    if domain.has_continuous_class:
+        y = np.ravel(dense(y))
+        targets = [targets[0]._replace(numbers=y[np.isfinite(y)])]
     return find_notices(features, targets, texts, CURES, x, plain_distance)
 
 

@@ -83,6 +83,7 @@ class BackgroundMixin(ConcurrentWidgetMixin):
         alike_classes = Msg("{}")
         identifiers = Msg("{}")
         wild_values = Msg("{}")
+        wild_target = Msg("{}")
 
     class Information(OWWidget.Information):
         unknown_classes = Msg("{} with an unknown class took no part.")
@@ -214,6 +215,7 @@ class BackgroundMixin(ConcurrentWidgetMixin):
         self.Warning.alike_classes(found.classes, shown=bool(found.classes))
         self.Warning.identifiers(found.identifiers, shown=bool(found.identifiers))
         self.Warning.wild_values(found.wild, shown=bool(found.wild))
+        self.Warning.wild_target(found.wild_target, shown=bool(found.wild_target))
         self.Information.alike_categories(found.categories, shown=bool(found.categories))
         self.Information.misread(found.misread, shown=bool(found.misread))
 

@@ -60,8 +60,8 @@ def fit_mixture(
     limit = _limit(count, target)
     rows, evidence, _ = distinct_rows(features, target)
     if isinstance(target, NumericTarget):
-        is_tame = _is_tame(target.y[rows])
-        rows, evidence = rows[is_tame], evidence[is_tame]
+        is_kept = is_tame(target.y[rows])
+        rows, evidence = rows[is_kept], evidence[is_kept]
     strata = np.zeros(len(rows), dtype=np.intp)
     if isinstance(target, Labels):
         classes = target.y[rows][np.sort(np.unique(target.y[rows], return_index=True)[1])]
@@ -100,7 +100,7 @@ def _limit(count: int | str, target: Labels | NumericTarget) -> int | None:
     return count
 
 
-def _is_tame(y: Floats) -> Bools:
+def is_tame(y: Floats) -> Bools:
     """Tell the targets from codes such as 999999, one of which would rule the squared error."""
     distinct = np.unique(y) / (2 * _WILD)
     edge = -(-len(distinct) // 20)
