@@ -1,8 +1,8 @@
 """Find the rows whose labels are probably wrong.
 
-Three opinions on each row's class are formed without that row. Its neighbours vote in a distance
-that knows no labels, which wrong ones cannot mislead. They vote again in a learned distance, and
-a case model gives the third. `label_noise` weighs the label against them.
+Four opinions on each row's class are formed without that row. Its neighbours vote in a distance
+that knows no labels, which wrong ones cannot mislead. They vote again in a learned distance. A case
+model and a kernel ridge regression give the other two. `label_noise` weighs the label against them.
 """
 
 from collections.abc import Iterator
@@ -25,6 +25,7 @@ from orangecontrib.cliff.core.explaining.comparisons import (
     nearest_where,
 )
 from orangecontrib.cliff.core.explaining.label_noise import Opinions, judge_labels
+from orangecontrib.cliff.core.explaining.ridge import ridge_shares
 from orangecontrib.cliff.core.models.cases.fitting import fit_mixture
 from orangecontrib.cliff.core.models.knn.novelty import novelty_threshold
 from orangecontrib.cliff.core.neighbors.blocks import split_blocks
@@ -36,8 +37,8 @@ _BINS = 10
 _PLAIN_VOTERS, _LEARNED_VOTERS = 12, 64
 # Voters come from a block of nearby rows, which keeps the time linear.
 _BLOCK_ROWS = 4096
-# Each row keeps this many classes. Beyond the second number, a case model would take too long.
-_CANDIDATES, _MAX_CASE_CLASSES = 8, 50
+# Each row keeps this many classes. Beyond the second number, the two models would take too long.
+_CANDIDATES, _MAX_MODEL_CLASSES = 8, 50
 
 
 class LabelIssues(NamedTuple):
@@ -127,33 +128,55 @@ def _opinions(features: Features, labels: Labels, progress: Progress) -> tuple[O
         votes, isolation = _votes(points, labels, group, _PLAIN_VOTERS)
         return sp.csr_matrix(votes), isolation
 
-    votes, isolation = zip(*map_threads(vote, groups, stage(progress, 0.04, 0.2)), strict=True)
+    votes, isolation = zip(*map_threads(vote, groups, stage(progress, 0.04, 0.15)), strict=True)
     back = np.argsort(np.concatenate([each.rows for each in groups]))
     plain, judged = sp.vstack(votes, format="csr")[back], []
+    ridge = _ridge(points, labels, stage(progress, 0.15, 0.2))
     for fold in range(min(_FOLDS, len(features))):
         report = stage(progress, 0.2 + 0.8 * fold / _FOLDS, 0.2 + 0.8 * (fold + 1) / _FOLDS)
-        found, distance = _judge_fold(features, labels, everyone[fold::_FOLDS], plain, report)
+        held_out = everyone[fold::_FOLDS]
+        found, distance = _judge_fold(features, labels, held_out, plain, ridge, report)
         judged += found
     rows, classes, shares = map(np.concatenate, zip(*judged, strict=True))
     order = np.argsort(rows)
     return Opinions(classes[order], shares[order], np.concatenate(isolation)[back]), distance
 
 
+def _ridge(points: Points, labels: Labels, progress: Progress) -> Floats | None:
+    """Return the class probabilities by a regression within each block of nearby rows."""
+    if labels.n_classes > _MAX_MODEL_CLASSES:
+        return None
+    shares = np.empty((len(points), labels.n_classes), dtype=np.float32)
+
+    def regress(block: Ints) -> None:
+        shares[block] = ridge_shares(points[block], labels.rows(block))
+
+    blocks = split_blocks(points, np.arange(len(points)), _BLOCK_ROWS, stage(progress, 0, 0.1))
+    map_threads(regress, blocks, stage(progress, 0.1, 1))
+    return shares
+
+
 def _judge_fold(
-    features: Features, labels: Labels, held_out: Ints, plain: sp.csr_matrix, progress: Progress
+    features: Features,
+    labels: Labels,
+    held_out: Ints,
+    plain: sp.csr_matrix,
+    ridge: Floats | None,
+    progress: Progress,
 ) -> tuple[list[tuple[Ints, Ints, Floats]], Distance]:
     """Return groups of held-out rows with their candidate classes and shares, and the distance."""
     train = np.delete(np.arange(len(features)), held_out) if len(features) > 1 else held_out
     known, cases = (features.rows(train), labels.rows(train)), None
     distance = TrainingSet(*known, _BINS, learns_distance=True).distance(stage(progress, 0, 0.3))
-    if labels.n_classes <= _MAX_CASE_CLASSES:
+    if labels.n_classes <= _MAX_MODEL_CLASSES:
         cases = fit_mixture(*known, progress=stage(progress, 0.3, 0.7))[1]
     points = distance.embed(features)
 
     def judge(group: _Group) -> tuple[Ints, Ints, Floats]:
         rows, learned = group.rows, _votes(points, labels, group, _LEARNED_VOTERS)[0]
         third = learned if cases is None else cases.predict(features.rows(rows)).probabilities
-        shares = np.stack([plain[rows].toarray(), learned, third], axis=2)
+        fourth = learned if ridge is None else ridge[rows]
+        shares = np.stack([plain[rows].toarray(), learned, third, fourth], axis=2)
         merits = shares.sum(axis=2)
         merits[np.arange(len(rows)), labels.y[rows]] = np.inf
         classes = np.argsort(-merits, axis=1, kind="stable")[:, :_CANDIDATES].copy()

@@ -16,8 +16,6 @@ from scipy.stats import rankdata
 from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, dense, occurrence
 from orangecontrib.cliff.core.work import Progress, one_blas_thread
 
-# The opinions' weights in the pool, before the labels adjust them.
-_PRIOR_WEIGHTS = np.array([0.25, 0.25, 0.5])
 # The surest rows are this share of all, or half of a class, but at least this many.
 _SUREST_SHARE, _SUREST_ROWS = 0.2, 30
 # Some of their disagreement is still luck, and so is any beyond this rate.
@@ -36,8 +34,8 @@ class Opinions(NamedTuple):
     ----------
     classes : ndarray of shape (rows, candidates)
         The row's label, followed by the likeliest other classes.
-    shares : ndarray of shape (rows, candidates, 3)
-        Their probabilities by the two votes of neighbours, and by a case model.
+    shares : ndarray of shape (rows, candidates, 4)
+        Their probabilities by the two votes of neighbours, a case model and a ridge regression.
     isolation : ndarray
         The mean squared distance to the nearest rows.
     """
@@ -55,7 +53,7 @@ def judge_labels(opinions: Opinions, progress: Progress) -> tuple[Floats, Bools]
     best = votes.argmax(axis=1)
     voted, sizes = classes[each, best], np.bincount(y, minlength=classes.max() + 1)
     recall = np.bincount(y, voted == y, len(sizes)) / np.maximum(sizes, 1)
-    by_sureness = np.argsort(-shares[each, best] @ _PRIOR_WEIGHTS, kind="stable")
+    by_sureness = np.argsort(-shares[each, best].mean(axis=1), kind="stable")
     surest = by_sureness[: max(int(_SUREST_SHARE * len(y)), _SUREST_ROWS)]
     labelling = _labelling(classes, voted, by_sureness, recall, _rate((voted != y)[surest]))
     # Between classes that lie apart, one wrong label could draw the border around itself.
@@ -67,7 +65,7 @@ def judge_labels(opinions: Opinions, progress: Progress) -> tuple[Floats, Bools]
     # Mistakes would explain a rare outcome that nothing predicts just as well as luck does.
     # So its rows are spared, unless they are clearly less likely than is usual in their class, or
     # mistakes also show in the other classes.
-    is_recognised, own = recall > _RECOGNISED, shares[:, 0] @ _PRIOR_WEIGHTS
+    is_recognised, own = recall > _RECOGNISED, shares[:, 0].mean(axis=1)
     if ((voted != y) & is_recognised[y])[surest].sum() < 2:
         is_wrong &= is_recognised[y] | (own < 0.8 * np.bincount(y, own)[y] / sizes[y] - 0.05)
 
@@ -113,22 +111,22 @@ def _labelling(
 def _pool(opinions: Opinions, labelling: Floats, progress: Progress) -> Floats:
     """Multiply the opinions, with the powers and class biases that make the labels likeliest."""
     classes, n_classes = opinions.classes, int(opinions.classes.max()) + 1
-    logs = np.log(opinions.shares + 0.1 / n_classes)
+    logs, n = np.log(opinions.shares + 0.1 / n_classes), opinions.shares.shape[2]
 
     def chances(values: Floats) -> Floats:
-        return np.asarray(softmax(logs @ values[:3] + values[3:][classes], axis=1))
+        return np.asarray(softmax(logs @ values[:n] + values[n:][classes], axis=1))
 
     def loss(values: Floats) -> tuple[float, Floats]:
         progress(0)
-        prior, biases, total = chances(values), values[3:], values[:3].sum()
+        prior, biases, total = chances(values), values[n:], values[:n].sum()
         likelihoods = (prior * labelling).sum(axis=1, keepdims=True)
-        errors, gaps = prior * (1 - labelling / likelihoods), values[:3] - total * _PRIOR_WEIGHTS
-        # Weak penalties keep a small table near the prior weights, and everything finite.
+        errors, gaps = prior * (1 - labelling / likelihoods), values[:n] - total / n
+        # Weak penalties keep a small table near equal powers, and everything finite.
         penalty = 3 * gaps @ gaps + 0.01 * total**2 + 0.05 * biases @ biases
-        by_power = np.tensordot(errors, logs) + 6 * (gaps - gaps @ _PRIOR_WEIGHTS) + 0.02 * total
+        by_power = np.tensordot(errors, logs) + 6 * gaps + 0.02 * total
         by_bias = np.bincount(classes.ravel(), errors.ravel(), n_classes) + 0.1 * biases
         return penalty - np.log(likelihoods).sum(), np.append(by_power, by_bias)
 
-    start = np.append(2 * _PRIOR_WEIGHTS, np.zeros(n_classes))
-    bounds = [(0, 10)] * 3 + [(None, None)] * n_classes
+    start = np.append(np.full(n, 2 / n), np.zeros(n_classes))
+    bounds = [(0, 10)] * n + [(None, None)] * n_classes
     return chances(minimize(loss, start, jac=True, bounds=bounds, options={"maxiter": 100}).x)
