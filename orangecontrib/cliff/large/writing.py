@@ -68,8 +68,7 @@ def write_table(path: Path, rows: Any, fields: Sequence[Field], roles: Mapping[s
     if (guess.delimiter, guess.quotechar) != (separator, '"'):
         # Orange guesses these from ten lines, and passes over empty ones.
         lines[3:3] = [()] * 7
-    # Python 3.10 cannot read a null character from such a file.
-    text = _joined(lines, separator).replace("\0", "\N{REPLACEMENT CHARACTER}")
+    text = _joined(lines, separator)
     # On Windows, Orange needs a byte order mark to be sure of UTF-8. Elsewhere it does not, and
     # Orange 3.38 would take the mark for a part of the first name.
     is_marked = os.name == "nt" and not text.isascii()
@@ -79,8 +78,10 @@ def write_table(path: Path, rows: Any, fields: Sequence[Field], roles: Mapping[s
 
 def _joined(lines: Sequence[Sequence[str]], separator: str) -> str:
     text = io.StringIO()
-    csv.writer(text, delimiter=separator, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(
-        lines
+    writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_ALL, lineterminator="\n")
+    # Python 3.10 can neither write a null character to such a file nor read one.
+    writer.writerows(
+        [cell.replace("\0", "\N{REPLACEMENT CHARACTER}") for cell in line] for line in lines
     )
     return text.getvalue()
 
