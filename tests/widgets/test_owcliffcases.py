@@ -4,7 +4,8 @@ from unittest.mock import patch
 
 import numpy as np
 import pyqtgraph as pg
-from AnyQt.QtGui import QPainter, QPicture
+from AnyQt.QtGui import QFont, QPainter, QPicture
+from AnyQt.QtWidgets import QApplication
 from Orange.data import Table
 from Orange.preprocess import Normalize
 from Orange.widgets.tests import base
@@ -83,7 +84,10 @@ class TestCLIFFCases(WidgetContract, base.WidgetTest):
         assert 0.95 * expected.max() <= curve.yData.max() <= expected.max()
         assert np.interp(dot.getData()[0], curve.xData, curve.yData) == [0]
 
-    def test_dates_are_named_below_their_curve(self):
+    def test_dates_are_named_below_their_curve_in_a_large_font(self):
+        self.addCleanup(QApplication.setFont, QApplication.font())
+        QApplication.setFont(QFont(QApplication.font().family(), 12))
+        self.widget = self.create_widget(OWCLIFFCases)
         self.feed(tables.accepted()["time, metas, weights"])
         self.select(0)
         self.widget.show()

@@ -90,6 +90,8 @@ class OWReductionSweep(SweepControls):
             ("x_axis", "against:", _X_AXES),
         ):
             Form(self, None, self.show_found, axes).choice(setting, label, options)
+            # In a large font, the longest choice would keep the window from fitting a small screen.
+            getattr(self.controls, setting).setMinimumWidth(100)
         gui.rubber(axes)
         stack(self.mainArea, self.view)
         self.mainArea.layout().addWidget(note(_CAUTION))

@@ -14,7 +14,8 @@ from orangecontrib.cliff.widgets.shared.controls import note, stack
 from orangecontrib.cliff.widgets.shared.display import Plot, shorten
 
 _MOST_PLOTS, _MOST_BARS = 20, 7
-_WIDTH, _HEIGHT = 215, 165
+# A plot's size in lines of text, so that its labels fit in any font.
+_WIDTH, _HEIGHT = 15.4, 11.8
 
 
 class CostView(QWidget):
@@ -28,7 +29,8 @@ class CostView(QWidget):
         self._area = QScrollArea(widgetResizable=True, frameShape=QScrollArea.NoFrame)
         self._area.setVerticalScrollBarPolicy(Qt.ScrollBarAlwaysOff)
         self._area.setWidget(self._strip)
-        self._area.setFixedHeight(_HEIGHT + self._area.horizontalScrollBar().sizeHint().height())
+        height = round(_HEIGHT * self.fontMetrics().height())
+        self._area.setFixedHeight(height + self._area.horizontalScrollBar().sizeHint().height())
         stack(self, self.caption, self._area)
 
     def clear(self, caption: str = "") -> None:
@@ -71,7 +73,8 @@ class CostView(QWidget):
         plot, panel = self.plots[at], self.plots[at].parent()
         plot.reset()
         panel.findChild(QLabel).setText(title)
-        panel.setFixedWidth(max(_WIDTH, self.fontMetrics().horizontalAdvance(title) + 16))
+        font = self.fontMetrics()
+        panel.setFixedWidth(max(round(_WIDTH * font.height()), font.horizontalAdvance(title) + 16))
         panel.show()
         return plot
 
