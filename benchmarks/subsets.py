@@ -14,7 +14,7 @@ from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.metrics import pairwise_distances_argmin, pairwise_distances_argmin_min, r2_score
 from sklearn.model_selection import KFold
 
-from orangecontrib.cliff import CLIFF
+from orangecontrib.cliff import CLIFF, TrainingDataWarning
 
 from .common import SEEDS, folds, load_folder, one_hot, print_table
 from .speed import numeric
@@ -147,6 +147,8 @@ def main() -> None:
     }
     # The peers warn of repeated rows and of slow convergence on unscaled features.
     warnings.filterwarnings("ignore", module="sklearn")
+    # The defect tables have heavy tails, of which every fold would be told.
+    warnings.simplefilter("ignore", TrainingDataWarning)
     for name, part in parts.items():
         if args.only in (None, name):
             part()
