@@ -44,5 +44,5 @@ def learn(
 
 def _count(fitted: FittedCases, is_numeric: bool, batch: Batch) -> Floats:
     target = NumericTarget(batch.y) if is_numeric else batch.labels
-    owners = fitted.mixture.predict(batch.features).deciders
+    owners = fitted.mixture.deciders(batch.features)
     return count_rows(fitted.cards, batch.features, target, owners)

@@ -55,7 +55,7 @@ def make_cards(
     progress: Progress = silent,
 ) -> list[Card]:
     """Describe the cases, which are the given training rows. `times` are features of times."""
-    owners = mixture.predict(features, stage(progress, 0, 0.3)).deciders
+    owners = mixture.deciders(features, stage(progress, 0, 0.3))
     order, is_time = (
         np.argsort(distinct_rows(features, target).owners),
         np.isin(np.arange(features.width), times),
@@ -94,11 +94,12 @@ def count_rows(
     counts = np.zeros((len(cards), MOST_TRAITS + 1, 4))
     for at, card in enumerate(cards):
         rows, outcome = np.arange(len(features)), _outcome(target, card.value) * weights
-        for depth, trait in enumerate([None, *card.traits]):
-            if trait is not None:
-                values = features.storage.gather(np.array([trait.feature]), rows)[0]
-                rows = rows[trait.holds(values)]
-            own = (owners[rows] == at).sum()
+        is_own = owners == at
+        counts[at, 0] = len(rows), np.count_nonzero(is_own), weights.sum(), outcome.sum()
+        for depth, trait in enumerate(card.traits, 1):
+            values = features.storage.gather(np.array([trait.feature]), rows)[0]
+            rows = rows.compress(trait.holds(values))
+            own = np.count_nonzero(is_own[rows])
             counts[at, depth] = len(rows), own, weights[rows].sum(), outcome[rows].sum()
     return counts
 

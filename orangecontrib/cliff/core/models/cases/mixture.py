@@ -58,6 +58,16 @@ class CaseMixture(FittedModel):
         parts = self._chunks(features)
         return np.concatenate(map_threads(lambda rows: self._mix(features.rows(rows)), parts))
 
+    def deciders(self, features: Features, progress: Progress = silent) -> Ints:
+        """Return the deciders of `predict` alone, for which complete rows need no softmax."""
+
+        def decide(rows: slice) -> Ints:
+            scores, lacking = self._scores(self._columns(features.rows(rows)))
+            ranks = self._blend(softmax(scores), lacking) if lacking.any() else scores
+            return np.asarray(ranks.argmax(axis=1))
+
+        return np.concatenate(map_threads(decide, self._chunks(features), progress))
+
     def predict(self, features: Features, progress: Progress = silent) -> Prediction:
         """Predict rows. A row's decider is the case that it belongs to most."""
         outputs = np.empty((len(features), *self.outcomes.shape[1:]))
