@@ -158,7 +158,7 @@ class PrototypeModel(Model):
         ndarray of shape (rows,)
             Indices into `prototypes`.
         """
-        return self._fitted.predict(self._features(data), progress_callback or silent).deciders
+        return self._fitted.deciders(self._features(data), progress_callback or silent)
 
     def reasons(self, data: Table, progress_callback: Progress | None = None) -> Floats:
         """Tell how much each of a row's values matters to its prediction.

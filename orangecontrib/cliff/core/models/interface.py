@@ -43,6 +43,10 @@ class FittedModel(ABC):
     def predict(self, features: Features, progress: Progress = silent) -> Prediction:
         """Predict rows that have the training data's features."""
 
+    def deciders(self, features: Features, progress: Progress = silent) -> Ints:
+        """Return the prototype that each row is most like. A model may have a faster way."""
+        return self.predict(features, progress).deciders
+
     @property
     def used(self) -> Ints:
         """The features that may change a prediction. The model ignores all others."""
