@@ -65,6 +65,13 @@ def test_a_wild_target_is_named(command):
     FRAME.assign(price=[999_999, *range(299)]).to_csv("in.csv", index=False)
     _, printed, errors = command("in.csv --target price -o m.pkcls", "learn")
     assert "In 1 row, the target 'price' lies far beyond" in printed + "".join(errors)
+    assert "sample only" not in printed + "".join(errors)
+
+
+def test_wild_targets_that_were_counted_in_a_sample_say_so(command):
+    FRAME.assign(price=[*[999_999] * 30, *range(270)]).to_csv("in.csv", index=False)
+    _, printed, errors = command("in.csv --target price -o m.pkcls --sample-size 150", "learn")
+    assert "Counted in the sample only: In " in printed + "".join(errors)
 
 
 @pytest.mark.parametrize("target", ["label", "size"])

@@ -33,10 +33,13 @@ def training_notes(
         notes.append(f"The target {layout.target.name!r} was taken as numeric.")
     # A column that has a note of its own needs no second one.
     features = [Column(f.name, f.values, bool(f.note), f.kind == TIME) for f in layout.features]
-    y, targets = sample.y if layout.classes is None else None, []
+    targets = []
     if target := layout.target:
+        y = sample.y if layout.classes is None else None
         targets = [Column(target.name, target.values, is_time=target.kind == TIME, numbers=y)]
     notices = find_notices(features, targets, [], _CURES, sample.features.x, plain_distance)
+    if notices.wild_target and len(sample) < n_used:
+        notices = notices._replace(wild_target=f"Counted in the sample only: {notices.wild_target}")
     notes += [notice.replace("\n", " ") for notice in notices if notice]
     if n_unused := int(layout.starts[-1]) - n_used:
         notes.append(f"Rows with no target took no part: {n_unused:,}.")
