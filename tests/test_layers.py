@@ -16,11 +16,11 @@ QT = ("AnyQt", "PyQt", "pyqtgraph", "orangewidget", "orangecanvas", "Orange.widg
 #: The folders and modules that each layer may import from, besides itself.
 BELOW = {
     "core": (),
-    "columns": ("core",),
-    "export": ("columns", "core"),
-    "tables": ("export", "columns", "core", "compat", "saved"),
-    "estimators": ("export", "columns", "core", "saved"),
-    "large": ("estimators", "export", "columns", "core"),
+    "schema": ("core",),
+    "export": ("schema", "core"),
+    "orange": ("export", "schema", "core", "compat", "saved"),
+    "estimators": ("export", "schema", "core", "saved"),
+    "large": ("estimators", "export", "schema", "core"),
 }
 
 
@@ -47,7 +47,7 @@ def test_a_layer_imports_only_from_those_below(layer):
 
 def test_the_orange_layer_has_no_gui():
     banned = ("orangecontrib.cliff.widgets", "orangecontrib.cliff.tutorials", *QT)
-    paths = [*PACKAGE.glob("*.py"), *PACKAGE.glob("tables/*.py")]
+    paths = [*PACKAGE.glob("*.py"), *PACKAGE.glob("orange/*.py")]
     assert not [name for name in imports(paths) if name.startswith(banned)]
 
 
@@ -67,7 +67,7 @@ def test_widgets_import_nothing_private():
 def test_the_core_and_its_other_front_doors_load_neither_orange_nor_qt():
     modules = [
         ".".join(path.relative_to(ROOT).with_suffix("").parts)
-        for layer in ("core", "columns", "export", "estimators", "large")
+        for layer in ("core", "schema", "export", "estimators", "large")
         for path in (PACKAGE / layer).rglob("[!_]*.py")
     ]
     script = f"import sys, {', '.join(modules)}; print(*sys.modules)"

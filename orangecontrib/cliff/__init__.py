@@ -9,15 +9,15 @@ from orangecontrib.cliff import saved  # noqa: F401
 if TYPE_CHECKING:
     from orangecontrib.cliff.cases import CaseLearner, CaseModel
     from orangecontrib.cliff.classification import CLIFFLearner, CLIFFModel
-    from orangecontrib.cliff.columns.wording import NewDataWarning, TrainingDataWarning
-    from orangecontrib.cliff.evaluation import DetectionRate, FalseAlarmRate, pd_pf
+    from orangecontrib.cliff.detection_rates import DetectionRate, FalseAlarmRate, pd_pf
     from orangecontrib.cliff.explanation import Explanation
     from orangecontrib.cliff.labels import LabelCheck, check_labels
+    from orangecontrib.cliff.orange.matching import match_data, mismatch
     from orangecontrib.cliff.preprocess import CLIFF, FSS, KeepFeatures, ProjectFastMap
     from orangecontrib.cliff.projection import Embedding, FastMap, FastMapModel
+    from orangecontrib.cliff.schema.wording import NewDataWarning, TrainingDataWarning
     from orangecontrib.cliff.score import SBBR
     from orangecontrib.cliff.selection import Selection
-    from orangecontrib.cliff.tables.matching import match_data, mismatch
     from orangecontrib.cliff.tuning import sweep
 
 __all__ = [
@@ -51,15 +51,15 @@ __all__ = [
 _MODULES = (
     "cases",
     "classification",
-    "columns.wording",
-    "evaluation",
+    "detection_rates",
     "explanation",
     "labels",
+    "orange.matching",
     "preprocess",
     "projection",
+    "schema.wording",
     "score",
     "selection",
-    "tables.matching",
     "tuning",
 )
 

@@ -7,17 +7,17 @@ import numpy as np
 from Orange.data import Domain, Table, Variable
 from Orange.preprocess import Preprocess
 
-from orangecontrib.cliff.columns.phrases import Field
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Floats
+from orangecontrib.cliff.core.cases.describing import fit_cases
+from orangecontrib.cliff.core.cases.mixture import CaseMixture
 from orangecontrib.cliff.core.explaining.cards import Card
-from orangecontrib.cliff.core.models.cases.describing import fit_cases
-from orangecontrib.cliff.core.models.cases.mixture import CaseMixture
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.export.description import Description
 from orangecontrib.cliff.model import PrototypeLearner, PrototypeModel
-from orangecontrib.cliff.tables.exporting import export_model
-from orangecontrib.cliff.tables.inputs import target_problem, training_of
+from orangecontrib.cliff.orange.exporting import export_model
+from orangecontrib.cliff.orange.inputs import target_problem, training_of
+from orangecontrib.cliff.schema.fields import Field
 
 
 class CaseModel(PrototypeModel):

@@ -7,12 +7,12 @@ from Orange.preprocess import Preprocess
 
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.explaining.comparisons import explain
-from orangecontrib.cliff.core.models.knn.classifier import Classifier
+from orangecontrib.cliff.core.knn.classifier import Classifier
 from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.core.work import Progress, silent
 from orangecontrib.cliff.explanation import Explanation
 from orangecontrib.cliff.model import PrototypeLearner, PrototypeModel
-from orangecontrib.cliff.tables.inputs import classifier_problem, training_of
+from orangecontrib.cliff.orange.inputs import classifier_problem, training_of
 
 
 class CLIFFModel(PrototypeModel):

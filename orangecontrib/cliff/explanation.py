@@ -8,7 +8,7 @@ from Orange.data import ContinuousVariable, DiscreteVariable, Table, Variable
 
 from orangecontrib.cliff.core.arrays import dense, row_sums
 from orangecontrib.cliff.core.explaining.comparisons import Explanations
-from orangecontrib.cliff.tables.outputs import count_variable, with_metas
+from orangecontrib.cliff.orange.outputs import count_variable, with_metas
 
 # More metas than this would drown the table. `contributions` always has every feature.
 _MAX_PULLS = 30

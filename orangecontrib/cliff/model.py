@@ -11,20 +11,20 @@ from Orange.base import Learner, Model
 from Orange.data import Domain, Instance, Table, Variable
 
 from orangecontrib.cliff import saved
-from orangecontrib.cliff.columns.blanks import blank_columns
 from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.explaining.marginals import Marginal
-from orangecontrib.cliff.core.models.interface import FittedModel
+from orangecontrib.cliff.core.model import FittedModel
 from orangecontrib.cliff.core.work import Progress, silent, stage
-from orangecontrib.cliff.steps import any_plain_distance, run_steps
-from orangecontrib.cliff.tables.changes import with_changes
-from orangecontrib.cliff.tables.explainer import explainer_of, own_columns, summarize
-from orangecontrib.cliff.tables.inputs import as_features, check_table
-from orangecontrib.cliff.tables.matching import Match, backmappers_of, table_to_predict
-from orangecontrib.cliff.tables.notices import notices_of
-from orangecontrib.cliff.tables.own_columns import Preprocessed, table_of
-from orangecontrib.cliff.tables.targets import Backmappers
+from orangecontrib.cliff.orange.changes import with_changes
+from orangecontrib.cliff.orange.explainer import explainer_of, own_columns, summarize
+from orangecontrib.cliff.orange.inputs import as_features, check_table
+from orangecontrib.cliff.orange.matching import Match, backmappers_of, table_to_predict
+from orangecontrib.cliff.orange.notices import notices_of
+from orangecontrib.cliff.orange.own_columns import Preprocessed, table_of
+from orangecontrib.cliff.orange.steps import any_plain_distance, run_steps
+from orangecontrib.cliff.orange.targets import Backmappers
+from orangecontrib.cliff.schema.blanks import blank_columns
 
 __all__ = ["PrototypeLearner", "PrototypeModel", "explainer_of"]
 

@@ -17,13 +17,13 @@ from Orange.data import (
 )
 
 from orangecontrib.cliff.cases import CaseLearner, CaseModel
-from orangecontrib.cliff.columns.phrases import Field
-from orangecontrib.cliff.columns.spelling import match_names
+from orangecontrib.cliff.core.cases.describing import FittedCases
 from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget
-from orangecontrib.cliff.core.models.cases.describing import FittedCases
-from orangecontrib.cliff.tables.exporting import export_problem
-from orangecontrib.cliff.tables.lineage import ancestry
-from orangecontrib.cliff.tables.mismatches import Mismatches
+from orangecontrib.cliff.orange.exporting import export_problem
+from orangecontrib.cliff.orange.lineage import ancestry
+from orangecontrib.cliff.orange.mismatches import Mismatches
+from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.schema.spelling import match_names
 
 
 def as_model(

@@ -24,18 +24,18 @@ from orangecontrib.cliff.core.projection.fastmap import (
     map_matrix,
 )
 from orangecontrib.cliff.core.work import Progress, silent, stage
-from orangecontrib.cliff.steps import run_steps
-from orangecontrib.cliff.tables.computed import AllColumns, complete_features
-from orangecontrib.cliff.tables.inputs import as_features, check_spread, features_of
-from orangecontrib.cliff.tables.matching import Match
-from orangecontrib.cliff.tables.matrices import distances_of, items_of
-from orangecontrib.cliff.tables.notices import notices_of
-from orangecontrib.cliff.tables.outputs import (
+from orangecontrib.cliff.orange.computed import AllColumns, complete_features
+from orangecontrib.cliff.orange.inputs import as_features, check_spread, features_of
+from orangecontrib.cliff.orange.matching import Match
+from orangecontrib.cliff.orange.matrices import distances_of, items_of
+from orangecontrib.cliff.orange.notices import notices_of
+from orangecontrib.cliff.orange.outputs import (
     count_variable,
     unique_names,
     with_features,
     with_metas,
 )
+from orangecontrib.cliff.orange.steps import run_steps
 
 
 class FastMapModel(Projection):

@@ -14,7 +14,7 @@ from orangecontrib.cliff.core.selection.interface import AppliedCriteria, Measur
 from orangecontrib.cliff.core.selection.representation import represent
 from orangecontrib.cliff.core.selection.training import TrainingSet
 from orangecontrib.cliff.core.work import Progress, stage
-from orangecontrib.cliff.tables.outputs import (
+from orangecontrib.cliff.orange.outputs import (
     Columns,
     class_variable,
     count_variable,
@@ -22,7 +22,7 @@ from orangecontrib.cliff.tables.outputs import (
     with_metas,
     with_weights,
 )
-from orangecontrib.cliff.tables.range_names import RangeNames, RangeWords
+from orangecontrib.cliff.orange.range_names import RangeNames, RangeWords
 
 _GOALS = {
     Goal.CLASSES: "Keeps the rows that stand for the classes of {}.",

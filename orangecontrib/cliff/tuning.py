@@ -8,7 +8,6 @@ import numpy as np
 from Orange.data import ContinuousVariable, DiscreteVariable, Table
 
 from orangecontrib.cliff.classification import CLIFFLearner
-from orangecontrib.cliff.columns.wording import TrainingDataWarning, listed, warn
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Floats
 from orangecontrib.cliff.core.evaluation.rates import AVERAGES, average_rates
@@ -24,10 +23,11 @@ from orangecontrib.cliff.core.projection.fastmap import fit_fastmap
 from orangecontrib.cliff.core.ranking.sbbr import SCORES
 from orangecontrib.cliff.core.selection.methods import METHODS
 from orangecontrib.cliff.core.work import Progress, silent
+from orangecontrib.cliff.orange.inputs import check_folds, check_spread, class_index, training_of
+from orangecontrib.cliff.orange.notices import notices_of
+from orangecontrib.cliff.orange.outputs import count_variable, report_table
 from orangecontrib.cliff.preprocess import CLIFF
-from orangecontrib.cliff.tables.inputs import check_folds, check_spread, class_index, training_of
-from orangecontrib.cliff.tables.notices import notices_of
-from orangecontrib.cliff.tables.outputs import count_variable, report_table
+from orangecontrib.cliff.schema.wording import TrainingDataWarning, listed, warn
 
 
 def sweep(

@@ -10,14 +10,12 @@ from Orange.data import Domain, Table
 from sklearn.metrics import log_loss
 
 from orangecontrib.cliff import CLIFF, CLIFFLearner, FastMap, ProjectFastMap
-from orangecontrib.cliff.columns.wording import NewDataWarning, TrainingDataWarning
 from orangecontrib.cliff.core.neighbors import nearest
 from orangecontrib.cliff.estimators import CLIFFClassifier
+from orangecontrib.cliff.schema.wording import NewDataWarning, TrainingDataWarning
 from tests import naive, tables
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::orangecontrib.cliff.columns.wording.NewDataWarning"
-)
+pytestmark = pytest.mark.filterwarnings("ignore::orangecontrib.cliff.schema.wording.NewDataWarning")
 NOISY = [1.5] + [0] * 11
 VOTES = pytest.mark.parametrize("k", [1, 5, "auto"])
 DISTANCES = pytest.mark.parametrize("weigh", [True, False], ids=["learned", "plain"])

@@ -15,7 +15,7 @@ from orangecontrib.cliff.core.arrays import dense
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.explaining.counterfactuals import find_counterfactuals
 from orangecontrib.cliff.core.explaining.marginals import fit_marginals
-from orangecontrib.cliff.core.models.interface import FittedModel, Prediction
+from orangecontrib.cliff.core.model import FittedModel, Prediction
 from tests import tables
 
 LEARNERS = {"knn": partial(CLIFFLearner, n_neighbors="auto"), "cases": partial(CaseLearner, 4)}

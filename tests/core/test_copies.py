@@ -4,7 +4,7 @@ from Orange.data import Table
 
 from orangecontrib.cliff.core.copies import distinct_rows
 from orangecontrib.cliff.core.dataset import Features, Labels
-from orangecontrib.cliff.tables.inputs import training_of
+from orangecontrib.cliff.orange.inputs import training_of
 from tests import tables
 
 

@@ -7,7 +7,7 @@ from Orange.data import Table
 from sklearn.utils import estimator_checks
 
 from orangecontrib.cliff import CaseLearner
-from orangecontrib.cliff.core.models.cases import fitting
+from orangecontrib.cliff.core.cases import fitting
 from orangecontrib.cliff.estimators import CaseClassifier, CaseRegressor
 from tests.estimators.test_conventions import WEIGHT_CHECKS
 

@@ -9,7 +9,6 @@ import pytest
 import scipy.sparse as sp
 from sklearn.pipeline import make_pipeline
 
-from orangecontrib.cliff.columns.wording import NewDataWarning
 from orangecontrib.cliff.estimators import (
     CLIFFClassifier,
     CLIFFSampler,
@@ -18,6 +17,7 @@ from orangecontrib.cliff.estimators import (
     check_labels,
 )
 from orangecontrib.cliff.estimators.columns import Columns, as_table
+from orangecontrib.cliff.schema.wording import NewDataWarning
 
 pytestmark = pytest.mark.filterwarnings(
     "error::orangecontrib.cliff.estimators.NewDataWarning", "error::FutureWarning"

@@ -11,8 +11,8 @@ from Orange.data import Table
 from Orange.data.pandas_compat import table_to_frame
 
 from orangecontrib.cliff import CaseLearner
-from orangecontrib.cliff.core.models.cases.costs import CostTable
-from orangecontrib.cliff.core.models.cases.mixture import CaseMixture
+from orangecontrib.cliff.core.cases.costs import CostTable
+from orangecontrib.cliff.core.cases.mixture import CaseMixture
 from orangecontrib.cliff.estimators import CaseClassifier, CaseRegressor
 
 TEXTS = [

@@ -15,7 +15,7 @@ from sklearn.exceptions import NotFittedError
 
 from orangecontrib.cliff import FSS, CaseLearner
 from orangecontrib.cliff.estimators import CaseClassifier
-from orangecontrib.cliff.tables.exporting import export_problem
+from orangecontrib.cliff.orange.exporting import export_problem
 from tests.export.models import example, fit, wide, with_costs
 
 ENDINGS = [".sql", ".xlsx", ".html"]

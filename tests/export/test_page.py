@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
-from orangecontrib.cliff.columns.spelling import match_values
+from orangecontrib.cliff.schema.spelling import match_values
 from tests.export.models import CLASSES, NAMES, TEXTS, asked, example
 from tests.export.programs import chromium
 

@@ -16,7 +16,7 @@ from Orange.preprocess import Normalize, SelectBestFeatures
 from Orange.preprocess.transformation import Identity
 
 from orangecontrib.cliff import CaseLearner, CLIFFLearner
-from orangecontrib.cliff.columns.wording import NewDataWarning
+from orangecontrib.cliff.schema.wording import NewDataWarning
 
 from .frames import mixed
 

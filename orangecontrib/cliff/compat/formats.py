@@ -79,8 +79,8 @@ def _old_fastmap(class_of: _Classes, old: Any) -> Any:
 def model_of_format_1(state: dict[str, Any], class_of: _Classes) -> dict[str, Any]:
     """Return the attributes of a model that release 0.1.0 saved."""
     # Only Orange's models were saved in this format, so Orange is already loaded.
-    from orangecontrib.cliff.core.models.knn.novelty import novelty_threshold
-    from orangecontrib.cliff.tables.inputs import features_of
+    from orangecontrib.cliff.core.knn.novelty import novelty_threshold
+    from orangecontrib.cliff.orange.inputs import features_of
 
     state = dict(state)
     distance = _old_distance(class_of, state.pop("_space"), state["feature_weights"])

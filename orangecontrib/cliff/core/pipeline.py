@@ -12,13 +12,13 @@ from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Floats, Ints
 from orangecontrib.cliff.core.dataset import Features, Labels, Target, relative_weights
 from orangecontrib.cliff.core.distances.blanks import telling_blanks
-from orangecontrib.cliff.core.models.knn.classifier import (
+from orangecontrib.cliff.core.knn.classifier import (
     Classifier,
     KernelClassifier,
     MajorityClassifier,
 )
-from orangecontrib.cliff.core.models.knn.novelty import novelty_threshold
-from orangecontrib.cliff.core.models.knn.soft_labels import fit_soft_labels
+from orangecontrib.cliff.core.knn.novelty import novelty_threshold
+from orangecontrib.cliff.core.knn.soft_labels import fit_soft_labels
 from orangecontrib.cliff.core.neighbors.nearest import candidates_needed
 from orangecontrib.cliff.core.selection.interface import Kept, Method
 from orangecontrib.cliff.core.selection.methods import METHODS

@@ -10,16 +10,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from orangecontrib.cliff import saved
-from orangecontrib.cliff.columns.blanks import UNKNOWN_GAPS, gap_shares
-from orangecontrib.cliff.columns.training import Training
 from orangecontrib.cliff.core.arrays import Floats, run_starts
 from orangecontrib.cliff.core.dataset import Features, NumericTarget
 from orangecontrib.cliff.core.explaining.marginals import fit_marginals
 from orangecontrib.cliff.core.explaining.reasons import find_reasons
-from orangecontrib.cliff.core.models.interface import FittedModel, Prediction
+from orangecontrib.cliff.core.model import FittedModel, Prediction
 from orangecontrib.cliff.core.work import limit_threads
 from orangecontrib.cliff.estimators.changes import turned
 from orangecontrib.cliff.estimators.columns import Columns, as_table
+from orangecontrib.cliff.schema.blanks import UNKNOWN_GAPS, gap_shares
+from orangecontrib.cliff.schema.training import Training
 
 
 def threads(n_jobs: Any) -> AbstractContextManager[None]:

@@ -6,19 +6,19 @@ from typing import Any
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from orangecontrib.cliff.columns.phrases import Field
-from orangecontrib.cliff.columns.training import Training
-from orangecontrib.cliff.columns.wording import quietly
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Floats
+from orangecontrib.cliff.core.cases.describing import fit_cases
+from orangecontrib.cliff.core.cases.mixture import CaseMixture
 from orangecontrib.cliff.core.dataset import Features
-from orangecontrib.cliff.core.models.cases.describing import fit_cases
-from orangecontrib.cliff.core.models.cases.mixture import CaseMixture
 from orangecontrib.cliff.estimators.base import Classifier, Predictor, threads
 from orangecontrib.cliff.estimators.columns import as_frame, as_table, index_of
 from orangecontrib.cliff.estimators.targets import as_column, classified, unclassified
 from orangecontrib.cliff.export.description import Description
 from orangecontrib.cliff.export.files import write_export
+from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.schema.training import Training
+from orangecontrib.cliff.schema.wording import quietly
 
 
 class _CaseEstimator(Predictor):

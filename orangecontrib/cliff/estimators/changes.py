@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from orangecontrib.cliff.columns.spelling import as_numbers
-from orangecontrib.cliff.columns.values import contents_of, text_of
-from orangecontrib.cliff.columns.wording import quietly
 from orangecontrib.cliff.core.arrays import Floats
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.explaining.counterfactuals import find_counterfactuals
 from orangecontrib.cliff.core.explaining.marginals import Marginal
-from orangecontrib.cliff.core.models.interface import FittedModel
+from orangecontrib.cliff.core.model import FittedModel
 from orangecontrib.cliff.estimators.columns import Columns, as_frame, as_table
+from orangecontrib.cliff.schema.spelling import as_numbers
+from orangecontrib.cliff.schema.values import contents_of, text_of
+from orangecontrib.cliff.schema.wording import quietly
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from orangecontrib.cliff.core.explaining.comparisons import explain
-from orangecontrib.cliff.core.models.knn import classifier as knn
+from orangecontrib.cliff.core.knn import classifier as knn
 from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.estimators.base import Classifier, threads
 from orangecontrib.cliff.estimators.columns import as_table, index_of

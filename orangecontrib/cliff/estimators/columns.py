@@ -10,10 +10,13 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils import check_array
 
-from orangecontrib.cliff.columns.blanks import blank_columns, is_beyond_chance
-from orangecontrib.cliff.columns.notices import Column, Notices, find_notices
-from orangecontrib.cliff.columns.spelling import match_names
-from orangecontrib.cliff.columns.values import (
+from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix
+from orangecontrib.cliff.core.dataset import Features, as_csr
+from orangecontrib.cliff.estimators.targets import CURES
+from orangecontrib.cliff.schema.blanks import blank_columns, is_beyond_chance
+from orangecontrib.cliff.schema.notices import Column, Notices, find_notices
+from orangecontrib.cliff.schema.spelling import match_names
+from orangecontrib.cliff.schema.values import (
     CATEGORICAL,
     NUMERIC,
     TIME,
@@ -24,10 +27,7 @@ from orangecontrib.cliff.columns.values import (
     kind_of,
     text_of,
 )
-from orangecontrib.cliff.columns.wording import NewDataWarning, listed, warn
-from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix
-from orangecontrib.cliff.core.dataset import Features, as_csr
-from orangecontrib.cliff.estimators.targets import CURES
+from orangecontrib.cliff.schema.wording import NewDataWarning, listed, warn
 
 
 def as_table(X: Any) -> Any:

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
-from orangecontrib.cliff.columns.notices import Cures
-from orangecontrib.cliff.columns.training import MAX_CLASSES, Training, usable_rows
-from orangecontrib.cliff.columns.values import CATEGORICAL, are_measurements, as_floats, kind_of
 from orangecontrib.cliff.core.arrays import Floats
 from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.schema.notices import Cures
+from orangecontrib.cliff.schema.training import MAX_CLASSES, Training, usable_rows
+from orangecontrib.cliff.schema.values import CATEGORICAL, are_measurements, as_floats, kind_of
 
 # Whole weights up to this mean are counts of rows. Larger ones, such as a survey's, are not.
 _MAX_REPEATS = 10

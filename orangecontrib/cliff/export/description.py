@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from html import escape
 from typing import NamedTuple
 
-from orangecontrib.cliff.columns.phrases import Field, percent_text, trait_text, value_text
-from orangecontrib.cliff.columns.wording import counted
+from orangecontrib.cliff.core.cases.mixture import CaseMixture
 from orangecontrib.cliff.core.explaining.cards import Card
-from orangecontrib.cliff.core.models.cases.mixture import CaseMixture
+from orangecontrib.cliff.schema.fields import Field, percent_text, trait_text, value_text
+from orangecontrib.cliff.schema.wording import counted
 
 
 class CardText(NamedTuple):

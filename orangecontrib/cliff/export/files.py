@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from orangecontrib.cliff.columns.wording import quoted
 from orangecontrib.cliff.core.explaining.marginals import Marginal
 from orangecontrib.cliff.export.description import Description
 from orangecontrib.cliff.export.page import as_page
 from orangecontrib.cliff.export.query import as_query
 from orangecontrib.cliff.export.saving import whole_file
 from orangecontrib.cliff.export.workbook import as_workbook
+from orangecontrib.cliff.schema.wording import quoted
 
 
 def write_export(

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from orangecontrib.cliff.columns.phrases import Field
-from orangecontrib.cliff.columns.spelling import as_numbers, fold, match_values
-from orangecontrib.cliff.columns.values import text_of
+from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.schema.spelling import as_numbers, fold, match_values
+from orangecontrib.cliff.schema.values import text_of
 
 #: The text that stands for NULL or a blank cell, since an empty text may be a category.
 NO_VALUE = "(no value)"

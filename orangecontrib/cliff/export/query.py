@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from string import Template
 
-from orangecontrib.cliff.columns.phrases import Field
-from orangecontrib.cliff.columns.wording import listed
-from orangecontrib.cliff.core.models.cases.costs import CostTable
+from orangecontrib.cliff.core.cases.costs import CostTable
 from orangecontrib.cliff.export.description import Description
 from orangecontrib.cliff.export.names import NO_VALUE, padded, result_names, spellings
+from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.schema.wording import listed
 
 # PostgreSQL allows 1,664 columns, of which a feature takes two. The others allow 1,000 terms.
 _MOST = 800

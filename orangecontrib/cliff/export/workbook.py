@@ -14,7 +14,6 @@ import pandas as pd
 import xlsxwriter
 from xlsxwriter.utility import xl_col_to_name
 
-from orangecontrib.cliff.columns.spelling import match_names
 from orangecontrib.cliff.export.description import Description
 from orangecontrib.cliff.export.formulas import (
     DAY,
@@ -26,6 +25,7 @@ from orangecontrib.cliff.export.formulas import (
     list_costs,
 )
 from orangecontrib.cliff.export.names import free_names, result_names
+from orangecontrib.cliff.schema.spelling import match_names
 
 _TOO_LARGE = (
     "A sheet holds at most 1,048,576 rows and 16,384 columns, and a cell 32,767 characters. "

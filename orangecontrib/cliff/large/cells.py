@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from orangecontrib.cliff.columns.dates import as_times
-from orangecontrib.cliff.columns.shapes import NUMBER, Shape
+from orangecontrib.cliff.schema.dates import as_times
+from orangecontrib.cliff.schema.shapes import NUMBER, Shape
 
 #: What Orange reads as a missing value, in any column.
 MISSING = ("", "?", ".", "~", "NA", "nan")

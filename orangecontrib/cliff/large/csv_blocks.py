@@ -15,10 +15,10 @@ import pyarrow.compute as pc
 from fsspec.utils import read_block
 from pyarrow import csv as arrow_csv
 
-from orangecontrib.cliff.columns.wording import listed, quoted
 from orangecontrib.cliff.large.dialects import Dialect, unpacked
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.passes import piece_rows
+from orangecontrib.cliff.schema.wording import listed, quoted
 
 _PIECE_CHARACTERS = 1 << 24
 # Unicode promises that this is no character.

@@ -14,9 +14,9 @@ import numpy as np
 from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
-from orangecontrib.cliff.columns.spelling import as_numbers
-from orangecontrib.cliff.columns.wording import listed
 from orangecontrib.cliff.large.errors import InputError
+from orangecontrib.cliff.schema.spelling import as_numbers
+from orangecontrib.cliff.schema.wording import listed
 
 _HEAD_BYTES = 1 << 20
 _SEPARATORS = "\t;,|"

@@ -11,10 +11,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from orangecontrib.cliff.columns.shapes import COMMAS, DATES, DOTS, NUMBERS, Shape
-from orangecontrib.cliff.columns.spelling import as_numbers
-from orangecontrib.cliff.columns.training import MAX_CLASSES
-from orangecontrib.cliff.columns.values import (
+from orangecontrib.cliff.core.arrays import Floats
+from orangecontrib.cliff.large import cells
+from orangecontrib.cliff.large.errors import InputError
+from orangecontrib.cliff.large.profile import ColumnProfile
+from orangecontrib.cliff.schema.shapes import COMMAS, DATES, DOTS, NUMBERS, Shape
+from orangecontrib.cliff.schema.spelling import as_numbers
+from orangecontrib.cliff.schema.training import MAX_CLASSES
+from orangecontrib.cliff.schema.values import (
     CATEGORICAL,
     NUMERIC,
     TIME,
@@ -25,10 +29,6 @@ from orangecontrib.cliff.columns.values import (
     in_order,
     text_of,
 )
-from orangecontrib.cliff.core.arrays import Floats
-from orangecontrib.cliff.large import cells
-from orangecontrib.cliff.large.errors import InputError
-from orangecontrib.cliff.large.profile import ColumnProfile
 
 TEXT = "text"
 

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from orangecontrib.cliff.columns.values import in_order
-from orangecontrib.cliff.columns.wording import listed
 from orangecontrib.cliff.large.errors import InputError
+from orangecontrib.cliff.schema.values import in_order
+from orangecontrib.cliff.schema.wording import listed
 
 PARQUET = (".parquet", ".parq", ".pq")
 

@@ -9,8 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from orangecontrib.cliff.columns.blanks import gap_shares, is_beyond_chance
-from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.export.saving import whole_file
 from orangecontrib.cliff.large import cluster
@@ -23,6 +21,8 @@ from orangecontrib.cliff.large.reading import open_files
 from orangecontrib.cliff.large.reduction import Request
 from orangecontrib.cliff.large.table import find_column, open_table
 from orangecontrib.cliff.large.writing import TABLES, check_output
+from orangecontrib.cliff.schema.blanks import gap_shares, is_beyond_chance
+from orangecontrib.cliff.schema.wording import counted
 
 _BLOCK_BYTES = 16_000_000
 

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from orangecontrib.cliff.columns import phrases
-from orangecontrib.cliff.columns.values import TIME
 from orangecontrib.cliff.core.arrays import Floats
+from orangecontrib.cliff.core.cases.describing import FittedCases, fit_cases
 from orangecontrib.cliff.core.dataset import NumericTarget
 from orangecontrib.cliff.core.explaining.cards import count_rows, with_counts
-from orangecontrib.cliff.core.models.cases.describing import FittedCases, fit_cases
 from orangecontrib.cliff.core.streaming.stream import Batch, draw_sample
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.notes import training_notes
 from orangecontrib.cliff.large.table import LargeTable
+from orangecontrib.cliff.schema import fields as phrases
+from orangecontrib.cliff.schema.values import TIME
 
 
 def learn(

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from orangecontrib.cliff.columns.notices import Column, Cures, find_notices
-from orangecontrib.cliff.columns.values import TIME
-from orangecontrib.cliff.columns.wording import counted, listed
 from orangecontrib.cliff.core.streaming.stream import Batch
 from orangecontrib.cliff.large.table import LargeTable
+from orangecontrib.cliff.schema.notices import Column, Cures, find_notices
+from orangecontrib.cliff.schema.values import TIME
+from orangecontrib.cliff.schema.wording import counted, listed
 
 _CURES = Cures(
     merge="correct them in the file",

@@ -14,12 +14,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import csv
 
-from orangecontrib.cliff.columns import phrases
-from orangecontrib.cliff.columns.shapes import NUMBERS
-from orangecontrib.cliff.columns.values import CATEGORICAL, NUMERIC, TIME, kind_of
-from orangecontrib.cliff.columns.wording import listed
+from orangecontrib.cliff.core.cases.mixture import CaseMixture
 from orangecontrib.cliff.core.dataset import Features
-from orangecontrib.cliff.core.models.cases.mixture import CaseMixture
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.export.names import result_names
 from orangecontrib.cliff.large import cells
@@ -27,6 +23,10 @@ from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.fields import Field, decimal_mark, read_numbers
 from orangecontrib.cliff.large.passes import Source, add_each, fold_partitions
 from orangecontrib.cliff.large.profile import no_rows, profile
+from orangecontrib.cliff.schema import fields as phrases
+from orangecontrib.cliff.schema.shapes import NUMBERS
+from orangecontrib.cliff.schema.values import CATEGORICAL, NUMERIC, TIME, kind_of
+from orangecontrib.cliff.schema.wording import listed
 
 
 class Scored(NamedTuple):

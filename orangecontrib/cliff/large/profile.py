@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from orangecontrib.cliff.columns.shapes import Shape
-from orangecontrib.cliff.columns.training import MAX_CLASSES
-from orangecontrib.cliff.columns.values import CATEGORICAL, coded, kind_of
 from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.large.cells import as_words, cleaned, column_of, shapes_of
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.passes import Source, fold_partitions
+from orangecontrib.cliff.schema.shapes import Shape
+from orangecontrib.cliff.schema.training import MAX_CLASSES
+from orangecontrib.cliff.schema.values import CATEGORICAL, coded, kind_of
 
 #: A column that is declared categorical may have this many values, and any other `MAX_CLASSES`.
 MAX_CATEGORIES = 100_000

@@ -14,13 +14,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from orangecontrib.cliff.columns.spelling import match_names
-from orangecontrib.cliff.columns.wording import listed
 from orangecontrib.cliff.large.csv_blocks import csv_blocks
 from orangecontrib.cliff.large.dialects import dialect_of
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.files import PARQUET, find_files
 from orangecontrib.cliff.large.passes import Source, piece_rows
+from orangecontrib.cliff.schema.spelling import match_names
+from orangecontrib.cliff.schema.wording import listed
 
 _PIECE_BYTES = 1 << 24
 # pandas and Dask store an index without a name in such a column.

@@ -7,8 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from orangecontrib.cliff.columns.values import text_of
-from orangecontrib.cliff.columns.wording import listed
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.core.selection.methods import METHODS
@@ -19,6 +17,8 @@ from orangecontrib.cliff.large.errors import TYPES, InputError
 from orangecontrib.cliff.large.passes import Source
 from orangecontrib.cliff.large.result import Reduction
 from orangecontrib.cliff.large.table import LargeTable, open_table
+from orangecontrib.cliff.schema.values import text_of
+from orangecontrib.cliff.schema.wording import listed
 
 __all__ = ["Reduction", "Request", "reduce"]
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from orangecontrib.cliff.columns.values import NUMERIC
 from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.core.streaming.reduction import Chosen
 from orangecontrib.cliff.large.fields import Field
 from orangecontrib.cliff.large.notes import training_notes
 from orangecontrib.cliff.large.table import LargeTable
 from orangecontrib.cliff.large.writing import free_name, write_table
+from orangecontrib.cliff.schema.values import NUMERIC
 
 _LISTED_CLASSES = 20
 

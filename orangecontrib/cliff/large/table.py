@@ -10,9 +10,6 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from orangecontrib.cliff.columns.spelling import match_names, nearest
-from orangecontrib.cliff.columns.values import CATEGORICAL
-from orangecontrib.cliff.columns.wording import listed
 from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.core.dataset import Features, Goal, Labels
 from orangecontrib.cliff.core.streaming.stream import Batch
@@ -22,6 +19,9 @@ from orangecontrib.cliff.large.fields import TEXT, Field, as_target, field_of, r
 from orangecontrib.cliff.large.passes import Source, add_each, fold_partitions
 from orangecontrib.cliff.large.profile import profile
 from orangecontrib.cliff.large.writing import texts_of
+from orangecontrib.cliff.schema.spelling import match_names, nearest
+from orangecontrib.cliff.schema.values import CATEGORICAL
+from orangecontrib.cliff.schema.wording import listed
 
 _Result = TypeVar("_Result")
 

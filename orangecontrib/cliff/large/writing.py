@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from orangecontrib.cliff.columns.shapes import NUMBER
-from orangecontrib.cliff.columns.values import CATEGORICAL, NUMERIC, TIME, coded
 from orangecontrib.cliff.export.saving import whole_file
 from orangecontrib.cliff.large.cells import MISSING
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.fields import TEXT, Field
+from orangecontrib.cliff.schema.shapes import NUMBER
+from orangecontrib.cliff.schema.values import CATEGORICAL, NUMERIC, TIME, coded
 
 #: How the name of a table for Orange can end.
 TABLES = (".tab", ".csv", ".tsv")

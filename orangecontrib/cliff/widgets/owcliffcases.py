@@ -18,8 +18,8 @@ from orangecontrib.cliff import CaseLearner, CaseModel
 from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.export import PRIVACY_NOTE
-from orangecontrib.cliff.tables.exporting import export_problem
-from orangecontrib.cliff.tables.outputs import count_variable, with_metas
+from orangecontrib.cliff.orange.exporting import export_problem
+from orangecontrib.cliff.orange.outputs import count_variable, with_metas
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import Job
 from orangecontrib.cliff.widgets.shared.controls import Form, note, stack

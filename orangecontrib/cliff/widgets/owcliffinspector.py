@@ -14,9 +14,9 @@ from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Input, Msg, Output
 
-from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.model import PrototypeModel
+from orangecontrib.cliff.schema.wording import counted
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import BackgroundWidget, Job
 from orangecontrib.cliff.widgets.shared.controls import note, stack

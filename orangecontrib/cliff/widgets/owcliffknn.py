@@ -10,7 +10,7 @@ from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Msg, Output
 
 from orangecontrib.cliff import CLIFFLearner, CLIFFModel
-from orangecontrib.cliff.columns.wording import counted
+from orangecontrib.cliff.schema.wording import counted
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import Job
 from orangecontrib.cliff.widgets.shared.controls import Form, describe_kept, note, stack

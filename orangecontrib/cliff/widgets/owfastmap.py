@@ -16,13 +16,13 @@ from Orange.widgets.visualize.utils.widget import OWDataProjectionWidget
 from Orange.widgets.widget import Input, Msg, Output
 
 from orangecontrib.cliff import Embedding, FastMap, ProjectFastMap
-from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.arrays import Floats
 from orangecontrib.cliff.core.projection.differences import pivot_differences
 from orangecontrib.cliff.core.work import Progress, stage
-from orangecontrib.cliff.steps import chain
-from orangecontrib.cliff.tables.inputs import features_of
-from orangecontrib.cliff.tables.matrices import items_of
+from orangecontrib.cliff.orange.inputs import features_of
+from orangecontrib.cliff.orange.matrices import items_of
+from orangecontrib.cliff.orange.steps import chain
+from orangecontrib.cliff.schema.wording import counted
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import Job
 from orangecontrib.cliff.widgets.shared.controls import Form, Option, note, stack

@@ -10,7 +10,7 @@ from Orange.widgets import gui
 from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Msg, Output
 
-from orangecontrib.cliff.tables.outputs import keep_columns
+from orangecontrib.cliff.orange.outputs import keep_columns
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import Job
 from orangecontrib.cliff.widgets.shared.controls import Form, Option, note, stack

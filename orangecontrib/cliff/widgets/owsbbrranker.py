@@ -11,12 +11,12 @@ from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import AttributeList, Msg, Output
 
 from orangecontrib.cliff import FSS, SBBR, KeepFeatures
-from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.ranking.sbbr import GAIN_KEPT, best_features
 from orangecontrib.cliff.core.work import Progress
-from orangecontrib.cliff.ranking import RankedFeatures, rank_features
-from orangecontrib.cliff.steps import chain
-from orangecontrib.cliff.tables.outputs import keep_columns
+from orangecontrib.cliff.orange.outputs import keep_columns
+from orangecontrib.cliff.orange.steps import chain
+from orangecontrib.cliff.schema.wording import counted
+from orangecontrib.cliff.score import RankedFeatures, rank_features
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import ChainedWidget, Job
 from orangecontrib.cliff.widgets.shared.controls import (

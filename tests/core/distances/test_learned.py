@@ -10,7 +10,7 @@ from orangecontrib.cliff.core.distances.components import Loss, Sample
 from orangecontrib.cliff.core.distances.pairwise import DistancesTo
 from orangecontrib.cliff.core.distances.scaling import fit_robust_distance
 from orangecontrib.cliff.core.selection.training import TrainingSet
-from orangecontrib.cliff.tables.inputs import features_of, training_of
+from orangecontrib.cliff.orange.inputs import features_of, training_of
 from tests import tables
 
 

@@ -9,7 +9,7 @@ from orangecontrib.cliff.core.distances.pairwise import DistancesTo
 from orangecontrib.cliff.core.distances.plain import fit_plain_distance
 from orangecontrib.cliff.core.neighbors.blocks import split_blocks
 from orangecontrib.cliff.core.projection.metrics import METRICS
-from orangecontrib.cliff.tables.inputs import features_of
+from orangecontrib.cliff.orange.inputs import features_of
 from tests import naive, tables
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from orangecontrib.cliff.core.arrays import Floats, Ints
+from orangecontrib.cliff.core.cases.mixture import CaseMixture
 from orangecontrib.cliff.core.copies import distinct_rows
 from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget, relative_weights
 from orangecontrib.cliff.core.explaining.traits import MOST_TRAITS, Trait, find_traits
-from orangecontrib.cliff.core.models.cases.mixture import CaseMixture
 from orangecontrib.cliff.core.work import Progress, silent, stage
 
 _SAMPLE, _GROUP_SAMPLE = 3000, 100

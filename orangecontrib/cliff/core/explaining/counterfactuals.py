@@ -11,7 +11,7 @@ from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, dense
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.explaining.marginals import Marginal
 from orangecontrib.cliff.core.explaining.reasons import QUANTILES, row_chunks
-from orangecontrib.cliff.core.models.interface import FittedModel, with_cells
+from orangecontrib.cliff.core.model import FittedModel, with_cells
 from orangecontrib.cliff.core.work import Progress, silent, stage
 
 MAX_CHANGES = 3

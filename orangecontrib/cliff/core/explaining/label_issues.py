@@ -12,6 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, occurrence, slices
+from orangecontrib.cliff.core.cases.fitting import fit_mixture
 from orangecontrib.cliff.core.copies import distinct_rows, row_keys
 from orangecontrib.cliff.core.dataset import Features, Labels, relative_weights
 from orangecontrib.cliff.core.distances.interface import Distance
@@ -26,8 +27,7 @@ from orangecontrib.cliff.core.explaining.comparisons import (
 )
 from orangecontrib.cliff.core.explaining.label_noise import Opinions, judge_labels
 from orangecontrib.cliff.core.explaining.ridge import ridge_shares
-from orangecontrib.cliff.core.models.cases.fitting import fit_mixture
-from orangecontrib.cliff.core.models.knn.novelty import novelty_threshold
+from orangecontrib.cliff.core.knn.novelty import novelty_threshold
 from orangecontrib.cliff.core.neighbors.blocks import split_blocks
 from orangecontrib.cliff.core.selection.training import TrainingSet
 from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage

@@ -7,7 +7,7 @@ import numpy as np
 from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, slices
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.explaining.marginals import Marginal
-from orangecontrib.cliff.core.models.interface import FittedModel
+from orangecontrib.cliff.core.model import FittedModel
 from orangecontrib.cliff.core.work import Progress, silent
 
 #: How many of a number's quantiles are tried.

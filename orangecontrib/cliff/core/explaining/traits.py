@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, dense
+from orangecontrib.cliff.core.cases.costs import CostTable, places_among
+from orangecontrib.cliff.core.cases.mixture import CaseMixture
 from orangecontrib.cliff.core.dataset import Features
-from orangecontrib.cliff.core.models.cases.costs import CostTable, places_among
-from orangecontrib.cliff.core.models.cases.mixture import CaseMixture
 
 FEWEST_TRAITS, MOST_TRAITS = 3, 5
 # A third of the group must have all traits. The rest is a margin, since this works on a sample.

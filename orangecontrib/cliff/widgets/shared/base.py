@@ -16,11 +16,11 @@ from Orange.widgets.utils.concurrent import ConcurrentMixin, ConcurrentWidgetMix
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
-from orangecontrib.cliff.columns.notices import Notices
-from orangecontrib.cliff.columns.wording import counted, quietly
 from orangecontrib.cliff.compat.messages import keep_messages_plain
 from orangecontrib.cliff.core.work import Progress
-from orangecontrib.cliff.tables.notices import count_unknown, notices_of
+from orangecontrib.cliff.orange.notices import count_unknown, notices_of
+from orangecontrib.cliff.schema.notices import Notices
+from orangecontrib.cliff.schema.wording import counted, quietly
 from orangecontrib.cliff.widgets.shared.defaults import CurrentDefaults
 from orangecontrib.cliff.widgets.views.table import Column
 from orangecontrib.cliff.widgets.wiring import WiringWarnings, WiringWatcher

@@ -17,9 +17,9 @@ from AnyQt.QtWidgets import (
 )
 from Orange.widgets import gui
 
-from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.arguments import MAX_BINS, MIN_BINS
 from orangecontrib.cliff.core.selection.methods import METHODS
+from orangecontrib.cliff.schema.wording import counted
 
 from .base import BackgroundWidget
 

@@ -9,7 +9,7 @@ from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 
 from orangecontrib.cliff.core.selection.methods import METHODS
-from orangecontrib.cliff.tables.inputs import target_problem
+from orangecontrib.cliff.orange.inputs import target_problem
 
 from .base import BackgroundWidget
 from .controls import SCORES, Form, MoreOptions, Option, as_share, offer

@@ -8,7 +8,7 @@ from Orange.preprocess import Preprocess
 
 from orangecontrib.cliff import CLIFF, FSS, CLIFFLearner, ProjectFastMap, sweep
 from orangecontrib.cliff.core.work import Progress, stage
-from orangecontrib.cliff.steps import chain
+from orangecontrib.cliff.orange.steps import chain
 from orangecontrib.cliff.tuning import NearestPrototypeLearner, small_classes_notice
 from orangecontrib.cliff.widgets.views.sweep import reductions_of
 

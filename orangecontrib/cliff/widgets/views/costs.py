@@ -6,10 +6,10 @@ from AnyQt.QtCore import Qt
 from AnyQt.QtGui import QColor
 from AnyQt.QtWidgets import QLabel, QScrollArea, QWidget
 
-from orangecontrib.cliff.columns.phrases import Field, value_text
 from orangecontrib.cliff.core.arrays import Floats, dense
-from orangecontrib.cliff.core.models.cases.costs import CostTable
+from orangecontrib.cliff.core.cases.costs import CostTable
 from orangecontrib.cliff.export.description import Description
+from orangecontrib.cliff.schema.fields import Field, value_text
 from orangecontrib.cliff.widgets.shared.controls import note, stack
 from orangecontrib.cliff.widgets.shared.display import Plot, shorten
 

@@ -8,15 +8,15 @@ from Orange.data import ContinuousVariable, DiscreteVariable, Table, Variable
 from orangecontrib.cliff import CLIFFModel, LabelCheck, check_labels
 from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, dense
 from orangecontrib.cliff.core.dataset import relative_weights
-from orangecontrib.cliff.core.models.interface import Prediction
+from orangecontrib.cliff.core.model import Prediction
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.model import PrototypeModel, explainer_of
-from orangecontrib.cliff.tables.corrections import Keys, row_keys
-from orangecontrib.cliff.tables.explainer import Explainer
-from orangecontrib.cliff.tables.inputs import training_of
-from orangecontrib.cliff.tables.matching import mismatch
-from orangecontrib.cliff.tables.outputs import count_variable, with_metas
-from orangecontrib.cliff.tables.targets import classes_like, target_like
+from orangecontrib.cliff.orange.corrections import Keys, row_keys
+from orangecontrib.cliff.orange.explainer import Explainer
+from orangecontrib.cliff.orange.inputs import training_of
+from orangecontrib.cliff.orange.matching import mismatch
+from orangecontrib.cliff.orange.outputs import count_variable, with_metas
+from orangecontrib.cliff.orange.targets import classes_like, target_like
 from orangecontrib.cliff.widgets.shared.display import row_name
 
 

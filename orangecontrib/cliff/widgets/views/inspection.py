@@ -8,8 +8,8 @@ from Orange.data import ContinuousVariable, Domain, StringVariable, Table
 from orangecontrib.cliff import CLIFFModel
 from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Ints, dense, slices
 from orangecontrib.cliff.core.work import Progress, stage
-from orangecontrib.cliff.tables.corrections import corrected, decided_classes
-from orangecontrib.cliff.tables.outputs import in_domain, unique_names, with_metas
+from orangecontrib.cliff.orange.corrections import corrected, decided_classes
+from orangecontrib.cliff.orange.outputs import in_domain, unique_names, with_metas
 from orangecontrib.cliff.widgets.shared.base import Job
 from orangecontrib.cliff.widgets.views.findings import Checked, Findings, Predicted
 from orangecontrib.cliff.widgets.views.selection import Marked, mark, unpack

@@ -8,12 +8,12 @@ import pyqtgraph as pg
 from AnyQt.QtCore import Qt
 from Orange.widgets.visualize.utils.plotutils import AxisItem
 
-from orangecontrib.cliff.columns.phrases import percent_text
-from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.arrays import Floats, Ints, dense, row_sums
-from orangecontrib.cliff.ranking import RankedFeatures
-from orangecontrib.cliff.tables.inputs import features_of
-from orangecontrib.cliff.tables.range_names import RangeWords
+from orangecontrib.cliff.orange.inputs import features_of
+from orangecontrib.cliff.orange.range_names import RangeWords
+from orangecontrib.cliff.schema.fields import percent_text
+from orangecontrib.cliff.schema.wording import counted
+from orangecontrib.cliff.score import RankedFeatures
 from orangecontrib.cliff.widgets.shared.display import (
     GREY,
     Bar,

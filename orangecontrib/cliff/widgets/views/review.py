@@ -9,9 +9,9 @@ from AnyQt.QtCore import pyqtSignal as Signal
 from AnyQt.QtGui import QKeySequence
 from AnyQt.QtWidgets import QAction, QComboBox, QToolButton, QWidget
 
-from orangecontrib.cliff.columns.wording import counted
 from orangecontrib.cliff.core.arrays import Ints
-from orangecontrib.cliff.tables.corrections import decided_classes
+from orangecontrib.cliff.orange.corrections import decided_classes
+from orangecontrib.cliff.schema.wording import counted
 from orangecontrib.cliff.widgets.shared.controls import note, stack
 from orangecontrib.cliff.widgets.views.findings import Checked
 from orangecontrib.cliff.widgets.views.table import ColumnTable

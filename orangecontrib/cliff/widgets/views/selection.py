@@ -8,7 +8,7 @@ from Orange.data import DiscreteVariable, Table
 from Orange.widgets.utils.annotated_data import ANNOTATED_DATA_FEATURE_NAME
 
 from orangecontrib.cliff.core.arrays import Ints
-from orangecontrib.cliff.tables.outputs import with_metas
+from orangecontrib.cliff.orange.outputs import with_metas
 
 
 class Marked(NamedTuple):

@@ -9,9 +9,9 @@ from AnyQt.QtGui import QColor
 from AnyQt.QtWidgets import QSplitter
 from Orange.data import Table
 
-from orangecontrib.cliff.columns.wording import counted, quoted
 from orangecontrib.cliff.core.arrays import Floats, Ints
 from orangecontrib.cliff.core.selection.methods import METHODS
+from orangecontrib.cliff.schema.wording import counted, quoted
 from orangecontrib.cliff.tuning import margins
 from orangecontrib.cliff.widgets.shared.controls import Option
 from orangecontrib.cliff.widgets.shared.display import GREY, Plot, swatch

@@ -6,7 +6,7 @@ from typing import Any
 from Orange.data import Domain, Table
 from Orange.data.table import DomainTransformationError
 
-from orangecontrib.cliff.tables.matching import mismatch
+from orangecontrib.cliff.orange.matching import mismatch
 
 from .graph import Graph, Node, is_predictions
 

@@ -1,0 +1,186 @@
+"""The vote in which nearer prototypes count for more."""
+
+from itertools import count
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from orangecontrib.cliff.core.arrays import (
+    CHUNK_CELLS,
+    Bools,
+    Floats,
+    Ints,
+    members,
+    random_sample,
+    run_starts,
+    slices,
+)
+from orangecontrib.cliff.core.dataset import Features, Labels
+from orangecontrib.cliff.core.distances.blanks import DistancesToPrototypes
+from orangecontrib.cliff.core.distances.pairwise import Between
+from orangecontrib.cliff.core.model import Prediction
+from orangecontrib.cliff.core.neighbors.nearest import NeighborSearch
+from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
+
+if TYPE_CHECKING:
+    from orangecontrib.cliff.core.knn.classifier import KernelClassifier
+
+# Squared distances within this share of the squared lengths involved are equal.
+_TIE = 1e-13
+# Votes or probabilities that differ by less than this are equal.
+_EVEN = 1e-9
+# No class that has a prototype is ever ruled out.
+_LEAST_PROBABILITY = 1e-4
+# A row with blanks may be like prototypes anywhere, so this many stand for those of other regions.
+_OUTSIDERS = 256
+# A row has no region if its blanks hold more than this share of the squared feature weights.
+_NO_REGION = 0.3
+# With less than this share, leaving them out would change less than the regions do.
+_SLIGHT = 0.01
+
+
+class KernelVote:
+    """Classifies rows by a classifier's prototypes.
+
+    With "auto", the class is the likeliest by the soft labels. With a number, it is the majority
+    among that many nearest prototypes, and those that tie for the last place share it. A tie
+    between classes goes to the nearer one, then to the likelier, then to the earlier prototype.
+    The probabilities come from the soft labels, and the predicted class is always the likeliest.
+    """
+
+    def __init__(self, model: "KernelClassifier") -> None:
+        # Sorted by class, the prototypes of each class are one run of columns.
+        order = self._order = np.concatenate(model.labels.members())
+        self._labels, self._soft_labels = model.labels.rows(order), model.soft_labels.rows(order)
+        self._k, self._telling, self._classes = model.n_neighbors, model.telling, model.labels.y
+        self._present, self._worth = np.unique(self._classes), model.distance.feature_weights**2
+        self._distances = DistancesToPrototypes(model.distance, model.prototypes.rows(order))
+        search = NeighborSearch(self._distances.points, model.n_candidates)
+        self._regions = search.regions if model.n_candidates else None
+        self._outsiders = random_sample(len(order), _OUTSIDERS, seed=1)
+
+    def predict(self, features: Features, progress: Progress) -> Prediction:
+        """Return each row's class, probabilities and deciding prototype."""
+        # Regions need long batches, so that each gets enough rows to pay for its overhead.
+        if self._regions is None:
+            height = 2 * CHUNK_CELLS // max(len(self._order), features.width)
+        else:
+            height = 16 * CHUNK_CELLS // max(len(self._regions[0]), features.width, 256)
+        batches = slices(len(features), max(height, 16))
+        if self._regions is None:
+            parts = map_threads(lambda rows: self._batch(features.rows(rows)), batches, progress)
+        else:
+            reports = (stage(progress, n / len(batches), (n + 1) / len(batches)) for n in count())
+            parts = list(map(self._batch, map(features.rows, batches), reports))
+        return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _groups(self, between: Between, unknown: Floats) -> list[tuple[Ints, Ints, Floats]]:
+        """Return rows, the prototypes that vote on them, and how many each stands in for."""
+        rows, total = np.arange(len(unknown)), len(self._order)
+        if self._regions is None or not len(rows):
+            return [(rows, np.arange(total), np.ones(total))]
+        centres, candidates = self._regions
+        chunks = slices(len(rows), CHUNK_CELLS // len(centres))
+        # Single precision keeps rounding errors from deciding between equal distances.
+        nearest = map_threads(lambda at: between(rows[at], centres).astype("f4").argmin(1), chunks)
+        groups: list[tuple[Ints, Ints, Floats]] = []
+        last = 2 * len(centres)
+        keys = np.where(unknown > _NO_REGION, last, 2 * np.hstack(nearest) + (unknown > 0))
+        for key, group in enumerate(members(keys, last + 1)):
+            if len(group):
+                stands_for = np.zeros(total)
+                stands_for[self._outsiders] = key % 2 * total / len(self._outsiders)
+                stands_for[slice(None) if key == last else candidates[key // 2]] = 1
+                among = np.flatnonzero(stands_for > 0)
+                chunks = slices(len(group), 2 * CHUNK_CELLS // len(among))
+                groups += [(group[chunk], among, stands_for[among]) for chunk in chunks]
+        return groups
+
+    def _batch(self, features: Features, progress: Progress = silent) -> Prediction:
+        blank = self._distances.blank_cells(features, self._telling)
+        is_hit = blank.any(axis=0)
+        unknown = blank[:, is_hit] @ self._worth[is_hit] / (self._worth.sum() or 1)
+        if self._regions is not None:
+            is_slight = unknown < _SLIGHT
+            blank[is_slight], unknown[is_slight] = False, 0
+        norms, between = self._distances.measure(features, blank)
+        shares = np.zeros((len(features), self._labels.n_classes))
+        deciders = np.zeros(len(features), dtype=np.intp)
+
+        def vote(group: tuple[Ints, Ints, Floats]) -> None:
+            rows, among, stands_for = group
+            columns = among if len(among) < len(self._order) else slice(None)
+            squared, sizes, weights = between(rows, columns), self._soft_labels.sizes, None
+            if sizes is not None and unknown[rows].any():
+                # The less is known of a row, the more a prototype counts by its size.
+                weights = np.outer(unknown[rows] ** 0.5, np.log(sizes[among])) + np.log(stands_for)
+            shares[rows], deciders[rows] = self._vote(squared, columns, norms[rows], weights)
+
+        map_threads(vote, self._groups(between, unknown), progress)
+        classes = self._classes[deciders]
+        return Prediction(classes, _led_by(shares, classes, self._present), deciders)
+
+    def _vote(
+        self, squared: Floats, among: Ints | slice, norms: Floats, log_weights: Floats | None
+    ) -> tuple[Floats, Ints]:
+        """Return the rows' probabilities and deciders."""
+        voters, order, soft_labels = self._labels.rows(among), self._order[among], self._soft_labels
+        starts = run_starts(voters.y)
+        present, ends = voters.y[starts], np.append(starts[1:], len(order))
+        by_class = np.minimum.reduceat(squared, starts, axis=1)
+        least = by_class.min(axis=1, keepdims=True)
+        slack = _TIE * (norms[:, None] + abs(least))
+        weighted = squared if log_weights is None else squared - log_weights / soft_labels.gamma
+        votes = [soft_labels.probabilities(weighted, among)]
+        if not isinstance(self._k, str):
+            votes.insert(0, _count_nearest(squared, voters, self._k, least, slack, log_weights))
+
+        leads = _highest(votes[0][:, present], np.ones(by_class.shape, dtype=bool), _EVEN)
+        leads = _highest(-by_class, leads, slack)
+        leads = _highest(votes[-1][:, present], leads, _EVEN)
+        deciders = np.full(len(squared), len(self._order))
+        for run in np.flatnonzero(leads.any(axis=0)):
+            led, columns = np.flatnonzero(leads[:, run]), slice(starts[run], ends[run])
+            is_nearest = squared[led, columns] <= by_class[led, run, None] + slack[led]
+            deciders[led] = np.minimum(deciders[led], order[columns][is_nearest.argmax(axis=1)])
+        return votes[-1], deciders
+
+
+def _highest(scores: Floats, among: Bools, slack: Floats | float) -> Bools:
+    """Narrow each row's candidates down to those with the highest score."""
+    best = scores.max(axis=1, keepdims=True, where=among, initial=-np.inf)
+    return np.asarray(among & (scores >= best - slack))
+
+
+def _count_nearest(
+    squared: Floats,
+    voters: Labels,
+    k: int,
+    least: Floats,
+    slack: Floats,
+    log_weights: Floats | None,
+) -> Floats:
+    """Return each class's share of the k nearest prototypes."""
+    (n_rows, n_voters), n_classes = squared.shape, voters.n_classes
+    k = min(k, n_voters)
+    last = least if k == 1 else np.partition(squared, k - 1, axis=1)[:, k - 1 : k]
+    slack = slack + _TIE * abs(last)
+    row, voter = np.divmod(np.flatnonzero(squared <= last + slack), n_voters)
+    is_tied = squared[row, voter] >= (last - slack)[row, 0]
+    claims = is_tied * (
+        1.0 if voters.weights is None else np.maximum(voters.weights[voter], 1e-300)
+    )
+    if log_weights is not None:
+        claims = claims * np.exp(log_weights[row, voter])
+    places_left = k - np.bincount(row, ~is_tied, n_rows)
+    votes = np.where(is_tied, claims / np.bincount(row, claims, n_rows)[row] * places_left[row], 1)
+    counts = np.bincount(row * n_classes + voters.y[voter], votes, n_rows * n_classes)
+    return counts.reshape(n_rows, n_classes) / k
+
+
+def _led_by(shares: Floats, classes: Ints, present: Ints) -> Floats:
+    """Return probabilities in which the given classes are raised just enough to be likeliest."""
+    each = np.arange(len(shares))
+    shares[:, present] += _LEAST_PROBABILITY / len(present)
+    shares[each, classes] = shares.max(axis=1) + _EVEN
+    return np.asarray(shares / shares.sum(axis=1, keepdims=True))

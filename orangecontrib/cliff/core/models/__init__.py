@@ -1,1 +1,0 @@
-"""Fitted models. `interface` says what each of them offers."""

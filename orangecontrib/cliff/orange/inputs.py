@@ -1,0 +1,149 @@
+"""Turn Orange's data into core's arrays, and refuse what is unsuitable."""
+
+from collections.abc import Callable, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from Orange.data import DiscreteVariable, Domain, Table, Variable
+
+from orangecontrib.cliff.core.arrays import Matrix, dense
+from orangecontrib.cliff.core.dataset import Features, as_csr
+from orangecontrib.cliff.core.selection.interface import Method
+from orangecontrib.cliff.core.selection.methods import METHODS
+from orangecontrib.cliff.schema.notices import Cures
+from orangecontrib.cliff.schema.training import MAX_CLASSES, Training, usable_rows
+from orangecontrib.cliff.schema.wording import listed
+
+CURES = Cures(
+    merge="merge them with Edit Domain",
+    remove="move it to the metas with Select Columns",
+    retype="For dates, set the type with Edit Domain.\n"
+    "For numbers, set their format in CSV File Import, or mend the cells.",
+    no_target="No row has a known {}. Fill in the target, or choose another with Select Columns.",
+    bad_weights="Row weights must be known, not negative, and not all zero. "
+    "Correct or remove the weight column.",
+)
+
+
+def target_problem(domain: Domain) -> str | None:
+    """Say why a domain's target is unsuitable and what cures that; None if it is fine."""
+    if not domain.class_vars:
+        return "The data has no target. Choose a categorical one with Select Columns."
+    if len(domain.class_vars) > 1:
+        return "The data has several targets. Keep a single one with Select Columns."
+    if not domain.class_var.is_discrete:
+        return "The target is numeric. Make it categorical with Edit Domain or Discretize."
+    if len(domain.class_var.values) > MAX_CLASSES:
+        return (
+            f"The target has more than {MAX_CLASSES:,} classes. "
+            "Choose another with Select Columns, or merge values with Edit Domain."
+        )
+    return None
+
+
+def classifier_problem(domain: Domain) -> str | None:
+    """Say the same for a learner of classes, whose user may have meant to predict the number."""
+    problem = target_problem(domain)
+    if domain.has_continuous_class:
+        return f"{problem} To predict the number itself, use CLIFF Cases (CaseLearner in a script)."
+    return problem
+
+
+def check_table(data: Any) -> None:
+    """Refuse anything but a Table."""
+    if not isinstance(data, Table):
+        raise ValueError(
+            f"Expected an Orange Table, not {type(data).__name__}. "
+            "Make one with Table(path), Table.from_numpy or table_from_frame."
+        )
+
+
+def features_of(data: Table) -> Features:
+    """Return the features of a table that has both rows and features."""
+    check_table(data)
+    if not len(data):
+        raise ValueError("The data has no rows. Check the file and any filter, like Select Rows.")
+    if not data.domain.attributes:
+        raise ValueError(
+            "The data has no features. Move some columns to Features with Select Columns; "
+            "text columns first need a numeric or categorical type, set in File or Edit Domain."
+        )
+    return as_features(data.X, data.domain.attributes)
+
+
+def training_of(data: Table, problem: Callable[[Domain], str | None] = target_problem) -> Training:
+    """Return the rows that have a known target and a weight above 0, unless `problem` objects."""
+    features, target = features_of(data), data.domain.class_var
+    if cause := problem(data.domain):
+        raise ValueError(cause)
+    y = None if target is None else np.asarray(dense(data.Y), dtype=float).ravel()
+    classes = target.values if data.domain.has_discrete_class else None
+    weights = np.asarray(data.W, dtype=float).ravel() if data.has_weights() else None
+    return usable_rows(features, y, classes, weights, CURES)
+
+
+def selection_problem(domain: Domain, method: Method) -> str | None:
+    """Say why a method cannot select rows of this domain, and the cure; None if it can."""
+    if len(domain.class_vars) > 1 or domain.has_discrete_class:
+        return target_problem(domain)
+    if not method.needs_classes:
+        return None
+    others = " or ".join(each.label for each in METHODS.values() if not each.needs_classes)
+    return f"{target_problem(domain)} Or use the method {others}, which needs no classes."
+
+
+def as_features(x: Matrix, variables: Sequence[Variable]) -> Features:
+    """Wrap a matrix whose columns are the given variables."""
+    if x.ndim != 2 or x.shape[1] != len(variables):
+        raise ValueError(
+            f"Expected rows of {len(variables)} features, not an array of shape {x.shape}. "
+            "Pass a Table to have the columns matched by name."
+        )
+    x = as_csr(x) if sp.issparse(x) else np.asarray(x, dtype=float)
+    sizes = [len(var.values) if isinstance(var, DiscreteVariable) else 0 for var in variables]
+    return Features(x, np.array(sizes, dtype=np.intp))
+
+
+def check_spread(n_components: int) -> None:
+    """Refuse rows among which FastMap found no component."""
+    if not n_components:
+        raise ValueError(
+            "All rows are identical, so there is no distance to keep. "
+            "Use more rows, or features that vary."
+        )
+
+
+def classes_of(results: Any) -> tuple[str, ...]:
+    """Return the class names of evaluation results."""
+    domain = getattr(results, "domain", None)
+    if domain is None or getattr(results, "predicted", None) is None:
+        raise ValueError(
+            "Expected evaluation results with predictions and a domain. "
+            "Get them from a validation, such as CrossValidation()(data, learners)."
+        )
+    if problem := target_problem(domain):
+        raise ValueError(problem)
+    return tuple(domain.class_var.values)
+
+
+def class_index(classes: Sequence[str], target: Any) -> int | None:
+    """Return the index of a class given by its name or index; None stays None."""
+    if target is None:
+        return None
+    if isinstance(target, str) and target in classes:
+        return classes.index(target)
+    if isinstance(target, Real) and target in range(len(classes)):
+        return int(float(target))
+    names = listed(classes, 10)
+    raise ValueError(f"target must be a class's index or its name ({names}), not {target!r}.")
+
+
+def check_folds(n_rows: int, folds: int) -> None:
+    """Refuse too few rows for cross-validation."""
+    if n_rows < folds:
+        raise ValueError(
+            f"{folds} folds need at least {folds} rows with a known class, and the data has "
+            f"{n_rows}. Use fewer folds or more rows."
+        )
