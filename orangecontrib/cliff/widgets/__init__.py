@@ -4,7 +4,7 @@ from pathlib import Path
 
 # The canvas imports this package at every start, but a widget's module only when it needs it.
 # So this is where Test and Score gets its columns pd and pf.
-from orangecontrib.cliff import evaluation  # noqa: F401
+from orangecontrib.cliff import detection_rates  # noqa: F401
 
 _HERE = Path(__file__).parent
 
