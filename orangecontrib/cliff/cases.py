@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
-from Orange.data import Domain, Table, Variable
+from Orange.data import Domain, Table
 from Orange.preprocess import Preprocess
 
 from orangecontrib.cliff.core import arguments
@@ -16,8 +16,7 @@ from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.export.description import Description
 from orangecontrib.cliff.model import PrototypeLearner, PrototypeModel
 from orangecontrib.cliff.orange.exporting import export_model
-from orangecontrib.cliff.orange.inputs import target_problem, training_of
-from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.orange.inputs import field_of, target_problem, training_of
 
 
 class CaseModel(PrototypeModel):
@@ -190,8 +189,3 @@ class CaseLearner(PrototypeLearner):
         times = [at for at, var in enumerate(data.domain.attributes) if var.is_time]
         kept, mixture, cards = fit_cases(features, target, self.count, times, progress)
         return CaseModel(data[rows[kept]], mixture, cards, (rows[kept] + 1).tolist())
-
-
-def field_of(var: Variable) -> Field:
-    """Return what the core's words need to know about a variable."""
-    return Field(var.name, tuple(var.values) if var.is_discrete else (), var.is_time)

@@ -9,8 +9,7 @@ from orangecontrib.cliff.core.arrays import Floats, Ints, dense
 from orangecontrib.cliff.core.explaining.label_issues import LabelIssues, find_label_issues
 from orangecontrib.cliff.core.work import Progress, silent
 from orangecontrib.cliff.explanation import Explanation
-from orangecontrib.cliff.orange.inputs import training_of
-from orangecontrib.cliff.orange.notices import notices_of
+from orangecontrib.cliff.orange.inputs import notices_of, training_of
 from orangecontrib.cliff.orange.outputs import with_metas
 
 # In noisy data, some class has this share and this many rows that look like another class, and

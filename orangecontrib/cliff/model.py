@@ -1,9 +1,7 @@
 """What our learners and their models share."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any
-from weakref import WeakValueDictionary
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,17 +14,21 @@ from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.explaining.marginals import Marginal
 from orangecontrib.cliff.core.model import FittedModel
 from orangecontrib.cliff.core.work import Progress, silent, stage
-from orangecontrib.cliff.orange.changes import with_changes
-from orangecontrib.cliff.orange.explainer import explainer_of, own_columns, summarize
-from orangecontrib.cliff.orange.inputs import as_features, check_table
-from orangecontrib.cliff.orange.matching import Match, backmappers_of, table_to_predict
-from orangecontrib.cliff.orange.notices import notices_of
-from orangecontrib.cliff.orange.own_columns import Preprocessed, table_of
+from orangecontrib.cliff.orange.explainer import (
+    explainer_of,
+    summarize,
+    with_changes,
+)
+from orangecontrib.cliff.orange.inputs import as_features, check_table, fields_of, notices_of
+from orangecontrib.cliff.orange.matching import (
+    Backmappers,
+    Match,
+    backmappers_of,
+    table_to_predict,
+    warn_of_array,
+)
+from orangecontrib.cliff.orange.outputs import with_own_values
 from orangecontrib.cliff.orange.steps import any_plain_distance, run_steps
-from orangecontrib.cliff.orange.targets import Backmappers
-from orangecontrib.cliff.schema.blanks import blank_columns
-
-__all__ = ["PrototypeLearner", "PrototypeModel", "explainer_of"]
 
 
 class PrototypeModel(Model):
@@ -50,84 +52,41 @@ class PrototypeModel(Model):
             self.used_vals = [np.unique(prototypes.Y).astype(int)]
 
     def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
         # Orange's learner widgets attach all training rows as `instances`.
-        unsaved = "instances", "_converted"
-        state = {key: value for key, value in super().__getstate__().items() if key not in unsaved}
+        state.pop("instances", None)
+        # A categorical meta, such as an ID, lists the values of all training rows.
+        rows = state["prototypes"] = with_own_values(self.prototypes)
+        original = self.original_domain
+        metas = [rows.domain[var.name] for var in original.metas if var.name in rows.domain]
+        state["domain"] = rows.domain
+        state["original_domain"] = Domain(original.attributes, original.class_vars, metas)
         return saved.pack_state(state)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(saved.unpack_state(state))
 
     def __call__(self, data: Any, ret: int = Model.Value) -> Any:
-        """Predict a Table, an Instance, a list or an array.
-
-        An array as wide as the training data is read in that data's column order, and goes
-        through the learner's preprocessors. Any other must hold the model's own features.
-        """
-        if not (isinstance(data, np.ndarray) or sp.issparse(data)):
-            return Model.__call__(_Converting(self), data, ret)
-        is_raw = self._is_raw(data)
-        columns = (self.original_domain if is_raw else self.domain).attributes
-        x = as_features(data[None] if data.ndim == 1 else data, columns).x
-        # Only a Table goes through the preprocessors, or gets the warning about blank columns.
-        rows = table_of(x, columns) if is_raw or len(blank_columns(x)) else x
-        found = Model.__call__(_Converting(self), rows, ret)
-        if data.ndim > 1:
-            return found
-        return tuple(each[0] for each in found) if ret == Model.ValueProbs else found[0]
-
-    @cached_property
-    def _converted(self) -> WeakValueDictionary[tuple[int, bool], Matrix]:
-        """The arrays from `data_to_model_domain`, by their ids and whether they are still raw."""
-        return WeakValueDictionary()
-
-    def _is_raw(self, x: Matrix, default: bool = True) -> bool:
-        """Tell whether an array has yet to go through the preprocessors.
-
-        If they keep the number of features, only the array's origin can tell, or else `default`.
-        """
-        original = self.original_domain.attributes
-        if x.shape[-1:] != (len(original),) or original == self.domain.attributes:
-            return False
-        keys = [(id(each), not default) for each in (x, getattr(x, "base", None))]
-        return default != any(key in self._converted for key in keys)
+        """Predict a Table, an Instance, a list, or an array with the features of `domain`."""
+        return super().__call__(sp.csr_matrix(data) if sp.issparse(data) else data, ret)
 
     def predict_proba(self, data: Any) -> Floats:
         """Return the class probabilities of whatever the model can be called with."""
         return np.asarray(self(data, Model.Probs))
 
     def data_to_model_domain(self, data: Table, progress_callback: Any = None) -> Table:
-        """Convert data so that the model can be called with its `X`, which stays sparse if it is.
-
-        That is to the model's domain, unless the preprocessors keep the number of features. An
-        array then goes through them, so the table is in the training data's columns.
-        """
-        table = _Converting(self).data_to_model_domain(data)
-        columns, variables = self.original_domain.attributes, self.domain.attributes
-        if len(columns) == len(variables) and columns != variables:
-            behind = Preprocessed(self._fitted.prototypes, self._fitted, columns, variables)
-            if match := own_columns(data, self, as_features(table.X, variables), behind):
-                domain = Domain(columns, self.domain.class_vars, self.domain.metas)
-                table = match.table(domain, match.features.x.copy())
-            self._converted[id(table.X), match is not None] = table.X
-        return table
+        """Convert data to the model's domain. It stays sparse if it is."""
+        return table_to_predict(data, self)
 
     def get_backmappers(self, data: Table) -> Backmappers:
         """Return what codes the predictions as the data's own target is coded."""
         return backmappers_of(data, self)
 
     def predict(self, X: Matrix) -> Any:
-        """Return the classes and probabilities of an array with the model's features.
-
-        The `X` of `data_to_model_domain`, or a slice of it, is always read rightly. A model of a
-        number returns the numbers, and reads any array as a call does.
-        """
-        # scikit-learn's tools call this for numbers, where they call `predict_proba` for classes.
-        if not self.domain.has_discrete_class:
-            return self(X)
-        if self._is_raw(X, default=False):
-            return self(X, Model.ValueProbs)
-        return self._predict(as_features(X, self.domain.attributes))
+        """Return the values, and any probabilities, of an array with the features of `domain`."""
+        features = as_features(X, self.domain.attributes)
+        warn_of_array(features, self)
+        return self._predict(features)
 
     def predict_storage(self, data: Table | Instance) -> Any:
         """Return the values, and any probabilities, of a Table or an Instance."""
@@ -208,26 +167,11 @@ class PrototypeModel(Model):
         return with_changes(data, asked.variables, asked.features, changes)
 
     def _summarize(self, data: Table, prepared: Table) -> None:
+        self._fields = fields_of(data)
         self._marginals, self._overall, self._own_prototypes = summarize(self, data, prepared)
 
     def _features(self, data: Table) -> Features:
         return Match.of_features(data, self).warned().features
-
-
-class _Converting:
-    """A model as Orange's own call needs it, which converts every Table to its domain."""
-
-    def __init__(self, model: PrototypeModel) -> None:
-        self._model = model
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._model, name)
-
-    def data_to_model_domain(self, data: Table) -> Table:
-        return data if data.domain is self.domain else table_to_predict(data, self._model)
-
-    def predict(self, x: Matrix) -> Any:
-        return self._model._predict(as_features(x, self.domain.attributes))
 
 
 class PrototypeLearner(Learner):

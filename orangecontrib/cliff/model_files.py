@@ -1,7 +1,6 @@
 """Make and open the case models of `orange-cliff`, whose other parts never load Orange."""
 
 import pickle
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,8 +20,8 @@ from orangecontrib.cliff.core.cases.describing import FittedCases
 from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget
 from orangecontrib.cliff.orange.exporting import export_problem
 from orangecontrib.cliff.orange.lineage import ancestry
-from orangecontrib.cliff.orange.mismatches import Mismatches
 from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.schema.matching import Mismatches
 from orangecontrib.cliff.schema.spelling import match_names
 
 
@@ -84,5 +83,4 @@ def places_of(model: CaseModel, names: Sequence[str]) -> list[int]:
 
 def mismatch_text(is_refusal: bool, **found: Any) -> str:
     """Word `Mismatches` as a model does in Orange, but without a widget among the cures."""
-    text = Mismatches(**found).refusal() if is_refusal else Mismatches(**found).warning()
-    return re.sub(r"( or)? with Edit Domain", "", text)
+    return Mismatches(**found).refusal() if is_refusal else Mismatches(**found).warning()

@@ -11,9 +11,9 @@ from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.core.ranking.sbbr import best_features, rank_ranges
 from orangecontrib.cliff.core.selection.training import TrainingSet
 from orangecontrib.cliff.core.work import Progress, silent, stage
+from orangecontrib.cliff.orange.computed import rescaled
 from orangecontrib.cliff.orange.inputs import features_of, selection_problem, training_of
 from orangecontrib.cliff.orange.outputs import keep_columns, with_weights
-from orangecontrib.cliff.orange.rescaling import rescaled
 from orangecontrib.cliff.orange.steps import Step
 from orangecontrib.cliff.projection import FastMap
 from orangecontrib.cliff.selection import Selection

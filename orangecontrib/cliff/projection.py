@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from Orange.data import (
@@ -15,6 +16,7 @@ from Orange.misc import DistMatrix
 from Orange.preprocess import Preprocess
 from Orange.projection.base import Projection, Projector
 
+from orangecontrib.cliff import saved
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix
 from orangecontrib.cliff.core.projection.fastmap import (
@@ -25,10 +27,16 @@ from orangecontrib.cliff.core.projection.fastmap import (
 )
 from orangecontrib.cliff.core.work import Progress, silent, stage
 from orangecontrib.cliff.orange.computed import AllColumns, complete_features
-from orangecontrib.cliff.orange.inputs import as_features, check_spread, features_of
+from orangecontrib.cliff.orange.inputs import (
+    as_features,
+    check_spread,
+    distances_of,
+    features_of,
+    fields_of,
+    items_of,
+    notices_of,
+)
 from orangecontrib.cliff.orange.matching import Match
-from orangecontrib.cliff.orange.matrices import distances_of, items_of
-from orangecontrib.cliff.orange.notices import notices_of
 from orangecontrib.cliff.orange.outputs import (
     count_variable,
     unique_names,
@@ -61,10 +69,18 @@ class FastMapModel(Projection):
         # The base class compares and hashes by this attribute.
         self.proj = AllColumns(fitted, data.domain.attributes, complete_features(data))
         self.pre_domain = data.domain
+        self._fields = fields_of(data)
         self.n_components = len(fitted.pivots)
         components = self.proj.as_variables(_component_names(data.domain, self.n_components))
         self.domain = Domain(components, data.domain.class_vars, data.domain.metas)
         self.pivots = _pivot_table(data, fitted.pivots)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return saved.pack_state(self.__dict__)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Before it held fields, it was saved as it was.
+        self.__dict__.update(saved.unpack_state(state) if "_format" in state else state)
 
     def transform(self, X: Matrix) -> Floats:
         """Return the coordinates of an array whose columns are the training features."""

@@ -20,7 +20,7 @@ import scipy.sparse as sp
 from orangecontrib.cliff.compat import formats
 
 #: `compat/formats.py` describes the older ones.
-FORMAT = 3
+FORMAT = 4
 
 _PACKAGE = "orangecontrib.cliff"
 #: Each kind's class. The arguments of its constructor, which it keeps as attributes, are saved.
@@ -42,9 +42,10 @@ _KINDS = {
     "case mixture": "core.cases.mixture.CaseMixture",
     "trait": "core.explaining.traits.Trait",
     "card": "core.explaining.cards.Card",
+    "field": "schema.fields.Field",
     "marginal": "core.explaining.marginals.Marginal",
     "all columns": "orange.computed.AllColumns",
-    "columns": "estimators.columns.Columns",
+    "frame reader": "estimators.frames.FrameReader",
     "one column": "orange.computed.OneColumn",
 }
 _KIND_OF = {f"{_PACKAGE}.{path}": kind for kind, path in _KINDS.items()}
@@ -100,7 +101,7 @@ def unpack_state(state: dict[str, Any]) -> dict[str, Any]:
         return formats.model_of_format_1(state, _class_of)
     _check(state["_format"])
     opened = {name: _open(value) for name, value in state.items() if name != "_format"}
-    return formats.renamed(opened)
+    return formats.upgraded_state(opened, state["_format"])
 
 
 def _check(version: int) -> None:

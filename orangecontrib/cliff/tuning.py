@@ -23,8 +23,13 @@ from orangecontrib.cliff.core.projection.fastmap import fit_fastmap
 from orangecontrib.cliff.core.ranking.sbbr import SCORES
 from orangecontrib.cliff.core.selection.methods import METHODS
 from orangecontrib.cliff.core.work import Progress, silent
-from orangecontrib.cliff.orange.inputs import check_folds, check_spread, class_index, training_of
-from orangecontrib.cliff.orange.notices import notices_of
+from orangecontrib.cliff.orange.inputs import (
+    check_folds,
+    check_spread,
+    class_index,
+    notices_of,
+    training_of,
+)
 from orangecontrib.cliff.orange.outputs import count_variable, report_table
 from orangecontrib.cliff.preprocess import CLIFF
 from orangecontrib.cliff.schema.wording import TrainingDataWarning, listed, warn

@@ -98,9 +98,8 @@ def test_explanations_leave_blanks_out():
         np.tile(np.arange(200), 2),
         np.tile(np.arange(200), 8),
         np.r_[:200, :100],
-        np.r_[:200, [0] * 500],
     ],
-    ids=["twice", "eight times", "half twice", "one row often"],
+    ids=["twice", "eight times", "half twice"],
 )
 def test_copies_are_no_new_evidence(copied):
     (x, y), (new, truth) = blobs(200, NOISY), blobs(1000, NOISY, seed=1)

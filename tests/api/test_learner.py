@@ -165,18 +165,14 @@ def test_a_count_can_name_the_classes():
 
 
 @pytest.mark.parametrize("step", [FSS(4), FSS(2), Normalize()], ids=repr)
-def test_an_array_is_read_as_the_training_data_was(step):
+def test_an_array_holds_the_features_of_the_models_domain(step):
     iris = Table("iris")
     model = CLIFFLearner(preprocessors=step)(iris)
     values, probabilities = model(iris, model.ValueProbs)
-    for x in (iris.X, sp.csr_matrix(iris.X)):
-        np.testing.assert_allclose(model.predict_proba(x), probabilities)
-    assert model(iris.X[70]) == model(iris.X[70], model.ValueProbs)[0] == values[70]
-
-
-def test_a_narrower_array_holds_the_models_own_features():
-    model = CLIFFLearner(preprocessors=FSS(2))(Table("iris"))
-    np.testing.assert_array_equal(model(model.prototypes.X), model(model.prototypes))
+    x = iris.transform(model.domain).X
+    for stored in x, x.copy(), sp.csr_matrix(x), sp.csc_array(x):
+        np.testing.assert_allclose(model.predict_proba(stored), probabilities)
+    assert model(x[70]) == model(x[70], model.ValueProbs)[0] == values[70]
 
 
 def test_one_neighbour_ranks_better_than_its_hard_answers():

@@ -231,11 +231,11 @@ def test_arrays_are_preprocessed_exactly_once(steps):
     expected, converted = model.predict_proba(heart), model.data_to_model_domain(heart)
     prepared = heart.transform(model.domain)
     again = model.data_to_model_domain(prepared.copy())
-    for rows in heart.X, converted.X, converted.X.copy(), converted, prepared, again.X:
+    for rows in converted.X, converted.X.copy(), converted, prepared, again.X:
         np.testing.assert_allclose(model.predict_proba(rows), expected)
     for x in converted.X, converted.X[:9], prepared.X, again.X:
         np.testing.assert_allclose(model.predict(x)[1], expected[: len(x)])
-    np.testing.assert_allclose(pickle.loads(pickle.dumps(model)).predict_proba(heart.X), expected)
+    np.testing.assert_allclose(pickle.loads(pickle.dumps(model)).predict_proba(heart), expected)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,9 @@ from scipy.special import logit
 
 from orangecontrib.cliff.estimators import CaseClassifier, CaseRegressor, CLIFFClassifier
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::FutureWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::UserWarning", "error::FutureWarning", "ignore:The target can be read off"
+)
 
 RNG = np.random.default_rng(0)
 LEVEL, NOISE = RNG.integers(0, 6, 120), RNG.normal(size=120)
@@ -96,7 +98,7 @@ def test_fixed_and_absent_features_stay_as_they_are():
     X = frame(WORDS)
     model = CLIFFClassifier().fit(X, Y)
     pd.testing.assert_frame_equal(model.counterfactuals(X, fixed=["key", "noise"]), X)
-    with pytest.warns(UserWarning, match="lacks 'key'") as caught:
+    with pytest.warns(UserWarning, match="Absent, .*'key'") as caught:
         assert list(model.counterfactuals(X[["noise"]])) == ["noise"]
     assert len(caught) == 1
     with pytest.raises(ValueError, match=r"no feature 'kye' \(nearest: 'key'\)"):
@@ -122,8 +124,8 @@ def test_reasons_average_over_the_weighted_training_rows():
 def test_an_estimator_saved_without_marginals_uses_its_prototypes():
     X, model = frame(WORDS), CLIFFClassifier()
     state = CLIFFClassifier().fit(X, Y ^ (np.arange(120) % 7 == 0)).__getstate__()
-    del state["_marginals"], state["_gaps"]
-    model.__setstate__(state)
+    del state["_marginals"]
+    model.__setstate__(state | {"_format": 2})
     expected = brute_force(model, X[:5], X.iloc[model.prototype_indices_])
     np.testing.assert_allclose(model.reasons(X[:5])[:, 1], expected, atol=1e-4)
 

@@ -41,7 +41,7 @@ def test_names_of_any_type_are_matched(names):
 
 def test_a_name_that_is_no_text_is_missed():
     frame = X.set_axis(["age", 2022, 2023], axis=1)
-    with pytest.warns(NewDataWarning, match="lacks '2022'"):
+    with pytest.warns(NewDataWarning, match="Absent, .*'2022'"):
         np.testing.assert_array_equal(read(frame.drop(columns=2022), frame).x, X.assign(b=np.nan))
 
 
@@ -74,7 +74,7 @@ def test_booleans_are_zeros_and_ones():
     frames = [pd.DataFrame({"flag": each}) for each in forms]
     for trained in frames:
         assert all(read(new, trained).x.tolist() == [[0], [1]] for new in frames)
-    with pytest.warns(NewDataWarning, match="'True' in 'flag'"):
+    with pytest.warns(NewDataWarning, match="in 'flag', .*'True'"):
         read(pd.DataFrame({"flag": ["17.5", "True"]}), frames[2])
 
 
@@ -82,11 +82,11 @@ def test_booleans_are_zeros_and_ones():
 def test_a_blank_column_is_named(kind, method):
     call = getattr(kind().fit(X, Y), method)
     for new in X.assign(b=np.nan), X.assign(b=None)[:3]:
-        with pytest.warns(NewDataWarning, match="no values in 'b'"):
+        with pytest.warns(NewDataWarning, match="Blank in every row: 'b'"):
             call(new)
     call(X.assign(b=np.nan)[:1])
     call(pd.concat([X.assign(b=np.nan)] * 3 + [X[:1]]))
-    with pytest.warns(NewDataWarning, match="no values in 'x1'"):
+    with pytest.warns(NewDataWarning, match="Blank in every row: 'x1'"):
         getattr(kind().fit(X.to_numpy(), Y), method)(sp.csr_matrix(X.assign(b=np.nan)))
 
 

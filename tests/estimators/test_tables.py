@@ -16,8 +16,8 @@ from orangecontrib.cliff.estimators import (
     SBBRSelector,
     check_labels,
 )
-from orangecontrib.cliff.estimators.columns import Columns, as_table
-from orangecontrib.cliff.schema.wording import NewDataWarning
+from orangecontrib.cliff.estimators.frames import FrameReader, as_table
+from orangecontrib.cliff.schema.wording import NewDataWarning, warn
 
 pytestmark = pytest.mark.filterwarnings(
     "error::orangecontrib.cliff.estimators.NewDataWarning", "error::FutureWarning"
@@ -49,7 +49,9 @@ COLUMNS = {
 
 def read(table, trained=None):
     table = as_table(table)
-    return Columns.of(table if trained is None else trained).features(table, "test")
+    features, found = FrameReader.of(table if trained is None else trained).features(table, "test")
+    warn(found.warning(), NewDataWarning)
+    return features
 
 
 @pytest.mark.parametrize("name", COLUMNS)
@@ -91,13 +93,13 @@ def test_new_data_is_matched_where_only_one_reading_is_possible():
 
 
 def test_what_cannot_be_matched_is_missing_and_named():
-    with pytest.warns(NewDataWarning, match="lacks 'age'"):
+    with pytest.warns(NewDataWarning, match="Absent, .*'age'"):
         assert np.isnan(read(TRAINED.drop(columns="age"), TRAINED).x[:, 0]).all()
     new = TRAINED.assign(age=["old", "3"], colour=["pink", "blue"], day=["01/02/1970", None])
-    with pytest.warns(NewDataWarning, match="'old' in 'age'; 'pink' in 'colour'; '01/02/1970' in"):
+    with pytest.warns(NewDataWarning, match="(?s)'age', .*'old'.*'colour', .*'pink'.*'01/02/1970'"):
         x = read(new, TRAINED).x
     np.testing.assert_array_equal(x, [[np.nan, np.nan, 0, np.nan], [3, 0, 1, np.nan]])
-    with pytest.raises(ValueError, match="none of the columns"):
+    with pytest.raises(ValueError, match="none of the features"):
         read(TRAINED.add_prefix("other "), TRAINED)
     with pytest.raises(ValueError, match="several columns named 'age'"):
         read(TRAINED[["age", "age"]])
@@ -135,7 +137,8 @@ def test_frames_keep_their_types_and_index(people):
 def test_explanations_point_to_training_rows_by_their_index(people):
     x, y = people
     pipeline = make_pipeline(SBBRSelector(2), CLIFFClassifier()).fit(x[:80], y[:80])
-    why = pipeline[-1].explain(pipeline[0].transform(x[80:]))
+    with pytest.warns(NewDataWarning, match="'day' lies beyond"):
+        why = pipeline[-1].explain(pipeline[0].transform(x[80:]))
     assert list(why.index) == list(x.index[80:])
     assert list(why["prediction"]) == list(y[80:]) == list(y[why["prototype"]])
     assert (y[why["rival"]].to_numpy() != y[80:].to_numpy()).all()

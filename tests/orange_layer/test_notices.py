@@ -7,7 +7,7 @@ from Orange.preprocess import Discretize
 
 from orangecontrib.cliff import CLIFF, FSS, CLIFFLearner, FastMap, ProjectFastMap
 from orangecontrib.cliff import TrainingDataWarning as Category
-from orangecontrib.cliff.orange.notices import notices_of
+from orangecontrib.cliff.orange.inputs import notices_of
 from orangecontrib.cliff.schema.notices import Notices
 
 ROWS = np.arange(24)

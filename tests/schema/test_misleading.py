@@ -25,7 +25,7 @@ from orangecontrib.cliff.estimators import (
     SBBRSelector,
     check_labels,
 )
-from orangecontrib.cliff.orange.notices import notices_of
+from orangecontrib.cliff.orange.inputs import notices_of
 from orangecontrib.cliff.schema.misleading import identifiers, wild_values
 
 RNG = np.random.default_rng(0)

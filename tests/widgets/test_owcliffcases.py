@@ -103,6 +103,15 @@ class TestCLIFFCases(WidgetContract, base.WidgetTest):
         self.feed(Table("zoo"))
         assert "<li>milk is 1</li>" in self.report()
 
+    def test_export_asks_before_the_added_ending_replaces_a_file(self):
+        self.feed(Table("iris"))
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, "iris.sql")).write_text("mine")
+            for answer in QMessageBox.No, QMessageBox.Yes:
+                with patch.object(QMessageBox, "question", return_value=answer):
+                    self.export(Path(folder, "iris"), "SQL query (*.sql)")
+                assert (path.read_text() == "mine") == (answer == QMessageBox.No)
+
     def test_export_writes_the_chosen_kind_of_file_or_says_why_not(self):
         self.feed(Table("iris"))
         with tempfile.TemporaryDirectory() as folder:

@@ -124,6 +124,24 @@ class TestInspector(WidgetContract, base.WidgetTest):
         assert sorted([*suspects.ids, *clean.ids]) == sorted(zoo.ids)
         assert clean.domain == zoo.domain
 
+    def test_a_restored_selection_follows_its_rows(self):
+        zoo = Table("zoo")
+        self.feed(zoo)
+        self.widget.table.selectRow(5)
+        chosen = list(self.output("Selected Data").ids)
+        saved = self.widget.settingsHandler.pack_data(self.widget)
+        restored = self.create_widget(self.kind, stored_settings=saved)
+        self.feed(zoo[::-1], restored)
+        assert list(self.output("Selected Data", restored).ids) == chosen
+
+    def test_a_row_far_beyond_the_training_range_is_unusual_for_a_case_model(self):
+        iris = Table("iris")
+        x = iris.X.copy()
+        x[7, :3] *= 1000
+        self.send_signal(self.widget.Inputs.model, CaseLearner()(iris))
+        self.feed(tables.replaced(iris, x))
+        assert np.flatnonzero(self.output("Data").get_column("unusual")).tolist() == [7]
+
     def test_selection_skips_rows_of_unknown_class_and_follows_sorting(self):
         data = tables.accepted()["unknown classes"]
         self.feed(data)

@@ -1,16 +1,21 @@
 """Open what older releases saved.
 
 Release 0.1.0 pickled its classes as they were, which counts as format 1. Release 0.2.0 wrote
-format 2, which differs from today's in some names. Its classifiers lack the fields that leave
-blanks out and search by region, and the defaults of those keep their predictions.
+format 2. Its classifiers lack the fields that leave blanks out and search by region, and the
+defaults of those keep their predictions. Release 0.3.0 wrote format 3, whose models know the
+training columns only by their marginals.
 """
 
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
+import scipy.sparse as sp
+
+from orangecontrib.cliff.core.dataset import Features, as_csr
 
 #: Gives the class of a kind in `saved`.
 _Classes: TypeAlias = Callable[[str], Any]
@@ -18,6 +23,7 @@ _Classes: TypeAlias = Callable[[str], Any]
 _PACKAGE = "orangecontrib.cliff"
 _OLD_KEYS = {
     "_classifier": "_fitted",
+    "_columns": "_reader",
     "ballots": "soft_labels",
     "mixing": "projection",
     "reach": "novelty_threshold",
@@ -25,18 +31,80 @@ _OLD_KEYS = {
 }
 
 
-def renamed(fields: dict[str, Any]) -> dict[str, Any]:
-    """Give an object's fields the names that they have today."""
-    return {_OLD_KEYS.get(name, name): value for name, value in fields.items()}
-
-
 def upgraded(kind: str, fields: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """Return today's kind and fields for those of any format from 2 on."""
-    fields = renamed(fields)
+    fields = _renamed(fields)
+    if kind == "columns":
+        return "frame reader", _frame_reader(**fields)
     if kind == "classifier" and fields["soft_labels"] is None:
         del fields["soft_labels"]
         return "majority classifier", fields
     return {"classifier": "kernel classifier", "ballots": "soft labels"}.get(kind, kind), fields
+
+
+def upgraded_state(state: dict[str, Any], version: int) -> dict[str, Any]:
+    """Return today's attributes for those that a model or an estimator saved."""
+    if version > 3:
+        return state
+    from orangecontrib.cliff.core.explaining.marginals import fit_marginals
+
+    state = _renamed(state)
+    if reader := state.get("_reader"):
+        fields = _with_marginals(reader.fields, state.get("_marginals"))
+        state["_reader"] = replace(reader, fields=fields)
+        state.pop("_gaps", None)
+        if hasattr(state.get("_fitted"), "predict") and "_marginals" not in state:
+            # Release 0.2.0 kept nothing of the training rows but the prototypes.
+            state["_marginals"] = fit_marginals(state["_fitted"].prototypes)
+    elif marginals := state.get("_marginals"):
+        variables = state["original_domain"].attributes
+        if state["_own_prototypes"] is not None or variables == state["domain"].attributes:
+            state["_fields"] = _with_marginals(list(map(_field, variables)), marginals)
+    return state
+
+
+def _renamed(fields: dict[str, Any]) -> dict[str, Any]:
+    return {_OLD_KEYS.get(name, name): value for name, value in fields.items()}
+
+
+def _field(var: Any) -> Any:
+    from orangecontrib.cliff.schema.fields import Field
+
+    return Field(var.name, tuple(getattr(var, "values", ())), var.is_time)
+
+
+def _with_marginals(fields: list[Any], marginals: list[Any] | None) -> list[Any]:
+    """Take the gaps and the ranges from the marginals, whose ends are nearly the extremes."""
+    found = list(fields)
+    for at, marginal in enumerate(marginals or ()):
+        found[at] = replace(found[at], gaps=max(1 - marginal.shares.sum(), 0.001))
+        if len(marginal.values) and not found[at].values:
+            found[at] = replace(found[at], low=marginal.values[0], high=marginal.values[-1])
+    return found
+
+
+def _frame_reader(
+    width: int,
+    names: list[str] | None,
+    categories: dict[int, list[str]],
+    times: list[int],
+    keys: list[str] | None = None,
+    durations: list[int] | None = None,
+) -> dict[str, Any]:
+    from orangecontrib.cliff.schema.fields import Field
+
+    is_numbered = keys in (None, list(map(str, range(width))))
+    labels = names or (keys if keys and not is_numbered else [f"x{at}" for at in range(width)])
+    fields = [
+        Field(
+            label,
+            tuple(categories.get(at, ())),
+            is_time=at in times,
+            is_duration=None if durations is None else at in durations,
+        )
+        for at, label in enumerate(labels)
+    ]
+    return {"fields": fields, "names": names, "keys": keys}
 
 
 class _OldObject:
@@ -78,14 +146,13 @@ def _old_fastmap(class_of: _Classes, old: Any) -> Any:
 
 def model_of_format_1(state: dict[str, Any], class_of: _Classes) -> dict[str, Any]:
     """Return the attributes of a model that release 0.1.0 saved."""
-    # Only Orange's models were saved in this format, so Orange is already loaded.
     from orangecontrib.cliff.core.knn.novelty import novelty_threshold
-    from orangecontrib.cliff.orange.inputs import features_of
 
     state = dict(state)
     distance = _old_distance(class_of, state.pop("_space"), state["feature_weights"])
     table = state["prototypes"]
-    prototypes = features_of(table)
+    n_values = np.array([len(getattr(var, "values", ())) for var in table.domain.attributes])
+    prototypes = Features(as_csr(table.X) if sp.issparse(table.X) else table.X, n_values)
     labels = class_of("labels")(table.Y.astype(np.intp), len(table.domain.class_var.values))
     # The training rows are gone, so the distances among the prototypes stand in for theirs.
     points = distance.embed(prototypes)

@@ -1,11 +1,11 @@
-"""Tell copies of a row from rows that are identical by nature."""
+"""Identical rows. Each of them counts, but none may vouch for itself through its copies."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from orangecontrib.cliff.core.arrays import Floats, Ints, dense, entry_rows
+from orangecontrib.cliff.core.arrays import Floats, Ints, entry_rows, occurrence
 from orangecontrib.cliff.core.dataset import (
     Features,
     Labels,
@@ -16,62 +16,68 @@ from orangecontrib.cliff.core.dataset import (
 
 Keys = NDArray[np.uint64]
 
-# Features are not independent, so real rows coincide more often than independence predicts.
-_DEPENDENCE = 10
-# With more features than this, identical rows are taken for copies.
-_MAX_WIDTH = 200
-# So few rows that repeat so often are a table of frequencies, perhaps loaded a few times.
-_FEW_ROWS, _OFTEN, _MOST_LOADED = 50, 10, 3
+#: No card or export names a category of fewer rows than this, as it could be one person's.
+NAMEABLE = 5
+# A balanced experiment repeats a few rows often, which is not a tiny table loaded many times.
+_FEW_ROWS = 50
+_MOST_LOADED = 3
 
 
-class DistinctRows(NamedTuple):
-    """The rows that differ in a feature or in the target.
+class Merged(NamedTuple):
+    """A table's rows, of which identical ones have become one.
 
     Attributes
     ----------
     rows : ndarray
-        The first of each set of identical rows. Their order looks random, and depends neither on
-        the order of the rows, nor on that of the classes, nor on whether the table is sparse.
-    evidence : ndarray
-        How many independent rows each is worth. It heeds the rows' weights, but not their scale.
+        The first row of each. Their order looks random, and depends neither on the order of the
+        rows, nor on that of the classes, nor on whether the table is sparse.
+    weights : ndarray
+        How many rows each is worth. They are in proportion to the summed weights of its rows.
     owners : ndarray of shape (all rows,)
         Each row's position in `rows`.
+    counts : ndarray
+        How many rows each has, whatever their weights.
     """
 
     rows: Ints
-    evidence: Floats
+    weights: Floats
     owners: Ints
+    counts: Ints
 
 
-def distinct_rows(features: Features, target: Target) -> DistinctRows:
-    """Merge identical rows, and count them only as often as chance would repeat them.
+def distinct_rows(features: Features, target: Target) -> Merged:
+    """Merge the rows that agree in all features and in the target.
 
-    A table of a few categories repeats its rows by nature, and they all count. Where rows could
-    hardly coincide, or the whole table is repeated, the repeats are copies and count once.
+    A table that is repeated as a whole gives the same result as the table itself.
+    """
+    keys = _with_target(row_keys(features), target)
+    _, rows, owners = np.unique(keys, return_index=True, return_inverse=True)
+    weights = np.bincount(owners, relative_weights(target)).astype(float)
+    counts = _once(np.bincount(owners, _frequencies(features, target)).astype(np.int64))
+    return Merged(rows, weights * (counts.sum() / weights.sum()), owners, counts)
+
+
+def independent_rows(features: Features, target: Target) -> Merged:
+    """Merge only the rows that could be copies, so that any of the rest can judge another.
+
+    Where rows with the same features differ in the target, it was recorded for each on its own,
+    and they stay apart. Merged rows keep their summed weight, so no rate or total changes.
     """
     keys = row_keys(features)
-    if isinstance(target, Labels):
-        # A class is known by its rows, so that its number changes nothing.
-        classes = np.zeros(target.n_classes, dtype=np.uint64)
-        first = np.unique(keys + target.y.astype(np.uint64), return_index=True)[1]
-        np.add.at(classes, target.y[first], keys[first])
-        ranks = np.argsort(np.lexsort([target.sizes, classes]))
-        keys = _scrambled(keys + ranks.astype(np.uint64)[target.y])
-    elif isinstance(target, NumericTarget):
-        keys = _scrambled(keys + _scrambled(_bits(target.y)))
-    _, rows, owners, counts = np.unique(
-        keys, return_index=True, return_inverse=True, return_counts=True
-    )
-    evidence = _independent(features, rows, counts)
-    if target.weights is None:
-        return DistinctRows(rows, evidence, owners)
-    weights = np.bincount(owners, relative_weights(target)) * evidence / counts
-    if not (target.weights % 1).any() and target.weights.max() < 2**31:
-        # Whole weights may be the counts of a table of frequencies.
-        whole = target.weights.astype(np.int64)
-        counts = np.bincount(owners, whole // np.gcd.reduce(whole)).astype(np.int64)
-        evidence = _independent(features, rows, counts)
-    return DistinctRows(rows, weights * (evidence.sum() / weights.sum()), owners)
+    _, firsts, owners = np.unique(_with_target(keys, target), True, True)
+    twins = np.unique(keys[firsts], return_inverse=True)[1]
+    is_mixed = np.bincount(twins)[twins] > 1
+    counts = _once(np.bincount(owners))
+    if counts[is_mixed].sum() > counts.sum() / 2:
+        # That holds for most of the table, as for titanic, and so for the rest too.
+        is_mixed[:] = True
+    sizes = np.where(is_mixed, counts, 1)
+    turns = occurrence(owners) % sizes[owners] if is_mixed.any() else np.zeros_like(owners)
+    # The rows that stay apart must not lie side by side in the result.
+    keys = _scrambled(_scrambled(owners.astype(np.uint64) + np.uint64(1)) + turns.astype(np.uint64))
+    _, rows, owners = np.unique(keys, return_index=True, return_inverse=True)
+    weights = np.bincount(owners, relative_weights(target))
+    return Merged(rows, weights / weights.mean(), owners, np.bincount(owners))
 
 
 def row_keys(features: Features) -> Keys:
@@ -88,23 +94,32 @@ def row_keys(features: Features) -> Keys:
     return keys
 
 
-def _independent(features: Features, rows: Ints, counts: Ints) -> Floats:
-    """Return how many of each distinct row's repeats can be put down to chance."""
+def _with_target(keys: Keys, target: Target) -> Keys:
+    if isinstance(target, NumericTarget):
+        return _scrambled(keys + _scrambled(_bits(target.y)))
+    if not isinstance(target, Labels):
+        return keys
+    # A class is known by its rows, so that its number changes nothing.
+    classes = np.zeros(target.n_classes, dtype=np.uint64)
+    first = np.unique(keys + target.y.astype(np.uint64), return_index=True)[1]
+    np.add.at(classes, target.y[first], keys[first])
+    ranks = np.argsort(np.lexsort([target.sizes, classes]))
+    return _scrambled(keys + ranks.astype(np.uint64)[target.y])
+
+
+def _frequencies(features: Features, target: Target) -> Floats | None:
+    """Return the weights if they are the counts of a table of frequencies."""
+    weights = target.weights
+    if weights is None or not features.n_values.all():
+        return None
+    return weights if weights.max() < 2**31 and not (weights % 1).any() else None
+
+
+def _once(counts: Ints) -> Ints:
+    """Return how often each distinct row occurs in one copy of a table that may be repeated."""
     times = np.gcd.reduce(counts)
-    if len(rows) <= _FEW_ROWS and counts.sum() > _OFTEN * len(rows):
-        # Their counts may share a large factor by design, as in a balanced experiment.
-        return (counts // times if times <= _MOST_LOADED else counts).astype(float)
-    counts = counts // times
-    expected = np.full(
-        len(rows), _DEPENDENCE * float(counts.sum()) * (features.width <= _MAX_WIDTH)
-    )
-    for column in range(features.width):
-        if not (expected[counts > 1] > 1).any():
-            break
-        values = _bits(dense(features.x[:, [column]]).ravel()[rows])
-        _, places, sizes = np.unique(values, return_inverse=True, return_counts=True)
-        expected *= sizes[places] / len(rows)
-    return np.asarray(np.clip(expected, 1, counts))
+    is_experiment = times > _MOST_LOADED and counts.sum() < _FEW_ROWS * times
+    return counts if is_experiment else counts // times
 
 
 def _bits(values: Floats) -> Keys:

@@ -1,6 +1,7 @@
 """What the estimators share: reading X, threads, tags and pickling."""
 
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -10,16 +11,18 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from orangecontrib.cliff import saved
-from orangecontrib.cliff.core.arrays import Floats, run_starts
-from orangecontrib.cliff.core.dataset import Features, NumericTarget
+from orangecontrib.cliff.core.arrays import Floats, Ints
+from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.explaining.marginals import fit_marginals
 from orangecontrib.cliff.core.explaining.reasons import find_reasons
 from orangecontrib.cliff.core.model import FittedModel, Prediction
 from orangecontrib.cliff.core.work import limit_threads
-from orangecontrib.cliff.estimators.changes import turned
-from orangecontrib.cliff.estimators.columns import Columns, as_table
-from orangecontrib.cliff.schema.blanks import UNKNOWN_GAPS, gap_shares
+from orangecontrib.cliff.estimators.edits import turned
+from orangecontrib.cliff.estimators.frames import FrameReader, as_table
+from orangecontrib.cliff.schema.fields import with_statistics
+from orangecontrib.cliff.schema.matching import Mismatches
 from orangecontrib.cliff.schema.training import Training
+from orangecontrib.cliff.schema.wording import NewDataWarning, warn
 
 
 def threads(n_jobs: Any) -> AbstractContextManager[None]:
@@ -32,54 +35,43 @@ def threads(n_jobs: Any) -> AbstractContextManager[None]:
     return limit_threads(wanted if wanted > 0 else max(cpu_count() + 1 + wanted, 1))
 
 
-def _without_repeats(data: Training) -> tuple[Features, Floats | None]:
-    """Return each row once, and its target if that is a number."""
-    first = run_starts(data.rows)
-    features = data.features.rows(first) if len(first) < len(data.rows) else data.features
-    return features, data.target.y[first] if isinstance(data.target, NumericTarget) else None
-
-
 class Estimator(BaseEstimator):
     """An estimator that takes numbers, categories, dates and gaps as they are."""
 
     _needs_y = True
-    # Release 0.2.0 did not save the training columns' shares of gaps.
-    _gaps: Floats | None = None
 
     def _start_fit(self, table: Any) -> Features:
         """Remember the columns of a table from `as_table`, and return its features."""
         # A fit that fails must not leave the new columns beside an older model.
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        self._columns = Columns.of(table)
-        self._rows = self._columns.features(table, type(self).__name__)
-        return self._rows
+        self._reader = FrameReader.of(table)
+        return self._reader.features(table, type(self).__name__)[0]
 
-    def _finish_fit(
-        self, classes: Any = None, data: Training | None = None, plain_distance: bool = False
-    ) -> None:
-        """Warn of doubtful columns, and set what tells scikit-learn that the fit is done.
+    def _finish_fit(self, data: Training | Features, plain_distance: bool = False) -> None:
+        """Look at the rows that took part, and set what tells scikit-learn that the fit is done."""
+        training = data if isinstance(data, Training) else None
+        rows = data.features if isinstance(data, Training) else data
+        self._reader.warn_of(rows, training, plain_distance)
+        self._reader = replace(self._reader, fields=with_statistics(self._reader.fields, rows))
+        self.n_features_in_ = self._reader.width
+        if self._reader.names is not None:
+            self.feature_names_in_ = np.array(self._reader.names, dtype=object)
 
-        `data` has the rows that took part and their weights. Without it, all rows count alike.
-        """
-        rows, weights = (self._rows, None) if data is None else (data.features, data.target.weights)
-        del self._rows
-        # Rows that were repeated for their weights would hide an ID.
-        once, numbers = (rows, None) if data is None else _without_repeats(data)
-        self._columns.notices(once, classes, numbers, plain_distance).warn()
-        self._summarize(rows, weights)
-        self.n_features_in_ = self._columns.width
-        if self._columns.names is not None:
-            self.feature_names_in_ = np.array(self._columns.names, dtype=object)
-
-    def _summarize(self, rows: Features, weights: Floats | None) -> None:
-        """Keep what later calls need to know about the training rows."""
-        self._gaps = gap_shares(rows.x)
+    def _used(self) -> Ints:
+        """Return the features that matter. Nothing is said about the others in new data."""
+        return np.arange(self._reader.width)
 
     def _new_features(self, X: Any) -> Features:
         check_is_fitted(self)
-        gaps = np.full(self._columns.width, UNKNOWN_GAPS) if self._gaps is None else self._gaps
-        return self._columns.features(as_table(X), type(self).__name__, gaps)
+        features, found = self._reader.features(as_table(X), type(self).__name__)
+        found.look_at(self._reader.fields, features.x)
+        self._warn_of(found)
+        return features
+
+    def _warn_of(self, found: Mismatches) -> None:
+        found.keep_only({self._reader.fields[at].name for at in self._used()})
+        warn(found.warning(), NewDataWarning)
 
     def __getstate__(self) -> dict[str, Any]:
         return saved.pack_state(super().__getstate__())
@@ -144,20 +136,17 @@ class Predictor(Estimator):
         ValueError
             If the model predicts a number. Use `reasons` for that.
         """
-        features, columns = self._new_features(X), self._columns
-        fixed = columns.positions(fixed)
+        features = self._new_features(X)
+        fixed = self._reader.positions(fixed)
         with threads(self.n_jobs):
-            return turned(X, features, columns, self._fitted, self._marginals, fixed)
+            return turned(X, features, self._reader, self._fitted, self._marginals, fixed)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if hasattr(self, "_fitted") and not hasattr(self, "_marginals"):
-            # Release 0.2.0 kept nothing of the training rows but the prototypes.
-            self._summarize(self._fitted.prototypes, None)
+    def _finish_fit(self, data: Any, plain_distance: bool = False) -> None:
+        self._marginals = fit_marginals(data.features, data.target.weights)
+        super()._finish_fit(data, plain_distance)
 
-    def _summarize(self, rows: Features, weights: Floats | None) -> None:
-        super()._summarize(rows, weights)
-        self._marginals = fit_marginals(rows, weights)
+    def _used(self) -> Ints:
+        return self._fitted.used
 
     def _predict(self, X: Any) -> Prediction:
         features = self._new_features(X)

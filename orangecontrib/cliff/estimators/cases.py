@@ -12,7 +12,7 @@ from orangecontrib.cliff.core.cases.describing import fit_cases
 from orangecontrib.cliff.core.cases.mixture import CaseMixture
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.estimators.base import Classifier, Predictor, threads
-from orangecontrib.cliff.estimators.columns import as_frame, as_table, index_of
+from orangecontrib.cliff.estimators.frames import as_frame, as_table, index_of
 from orangecontrib.cliff.estimators.targets import as_column, classified, unclassified
 from orangecontrib.cliff.export.description import Description
 from orangecontrib.cliff.export.files import write_export
@@ -48,8 +48,9 @@ class _CaseEstimator(Predictor):
         """
         count, table = arguments.whole_or_auto("count", self.count), as_table(X)
         data = self._training(self._start_fit(table), y, sample_weight)
+        times = [at for at, field in enumerate(self._reader.fields) if field.is_time]
         with threads(self.n_jobs):
-            found = fit_cases(data.features, data.target, count, self._columns.times)
+            found = fit_cases(data.features, data.target, count, times)
         kept, self._fitted, self._cards = found
         if data.classes is not None:
             self.classes_ = data.classes
@@ -58,7 +59,7 @@ class _CaseEstimator(Predictor):
         self._case_names = [f"row {label}" for label in index_of(table)[self.case_indices_]]
         name = getattr(y, "name", None)
         self._target_name = "y" if name is None else str(name)
-        self._finish_fit(data.classes, data)
+        self._finish_fit(data)
         return self
 
     def costs(self, X: Any) -> Floats:
@@ -96,7 +97,7 @@ class _CaseEstimator(Predictor):
         ValueError
             If the format cannot hold the model.
         """
-        model, labels = self._description(), self._columns.labels
+        model, labels = self._description(), self._reader.labels
         names = labels + [self._target_name] * (self._target_name not in labels)
         frame = None if rows is None else self._rows_to_score(as_table(rows))
         write_export(path, model, self._marginals, names, table, frame)
@@ -106,8 +107,8 @@ class _CaseEstimator(Predictor):
         # Reading the rows warns of what the model counts as missing.
         self._new_features(table)
         with quietly():
-            places = self._columns.locate(table, "").tolist()
-        names, rows = dict(zip(places, self._columns.labels, strict=True)), as_frame(table)
+            places = self._reader.locate(table, "")[0].tolist()
+        names, rows = dict(zip(places, self._reader.labels, strict=True)), as_frame(table)
         rows = rows.set_axis([names.get(at, name) for at, name in enumerate(rows.columns)], axis=1)
         # A named index is usually the rows' key.
         if any(rows.index.names):
@@ -116,13 +117,8 @@ class _CaseEstimator(Predictor):
 
     def _description(self) -> Description:
         check_is_fitted(self)
-        columns = self._columns
-        fields = [
-            Field(str(name), tuple(columns.categories.get(at, ())), at in columns.times)
-            for at, name in enumerate(columns.labels)
-        ]
         target = Field(self._target_name, tuple(map(str, getattr(self, "classes_", ()))))
-        return Description(self._fitted, self._cards, fields, target)
+        return Description(self._fitted, self._cards, self._reader.fields, target)
 
     def _training(self, features: Features, y: Any, sample_weight: Any) -> Training:
         raise NotImplementedError

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from orangecontrib.cliff.core.explaining.comparisons import explain
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from orangecontrib.cliff.core.arrays import Matrix
+from orangecontrib.cliff.core.explaining.comparisons import Explanations, explain
 from orangecontrib.cliff.core.knn import classifier as knn
 from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.estimators.base import Classifier, threads
-from orangecontrib.cliff.estimators.columns import as_table, index_of
-from orangecontrib.cliff.estimators.reports import explanation_frame
+from orangecontrib.cliff.estimators.frames import as_table, index_of, labels_at
 from orangecontrib.cliff.estimators.targets import as_repeats, classified
 
 
@@ -95,7 +99,7 @@ class CLIFFClassifier(Classifier):
         self.prototype_indices_ = data.rows[kept]
         self.feature_weights_ = self._fitted.distance.feature_weights
         self._prototype_labels = index_of(table)[self.prototype_indices_].tolist()
-        self._finish_fit(data.classes, data, plain_distance=not pipeline.weigh_features)
+        self._finish_fit(data, plain_distance=not pipeline.weigh_features)
         return self
 
     def explain(self, X: Any) -> Any:
@@ -120,6 +124,37 @@ class CLIFFClassifier(Classifier):
         features = self._new_features(table)
         with threads(self.n_jobs):
             found = explain(self._fitted, features)
-        names = self._columns.names or [f"x{at}" for at in range(features.width)]
-        frame = explanation_frame(found, self.classes_, self._prototype_labels, names)
+        names = self._reader.labels
+        frame = _explanation_frame(found, self.classes_, self._prototype_labels, names)
         return frame.set_axis(index_of(table), axis=0)
+
+
+def _explanation_frame(
+    found: Explanations, classes: Any, prototypes: Any, names: Sequence[str]
+) -> Any:
+    """Return a row for each explained row. `prototypes` has the prototypes' labels."""
+    frame = pd.DataFrame(
+        {
+            "prediction": classes[found.predictions],
+            "confidence": found.confidences,
+            "prototype": labels_at(prototypes, found.deciders),
+            "rival": labels_at(prototypes, found.rivals),
+            "distance": found.distances,
+            "rival distance": found.rival_distances,
+            "margin": found.margins,
+            "brittle": found.brittle,
+            "unusual": found.unusual,
+        }
+    )
+    pulls = _as_frame(found.contributions, [f"pull of {name}" for name in names])
+    return pd.concat([frame, pulls], axis=1)
+
+
+def _as_frame(values: Matrix, names: list[str]) -> Any:
+    if not sp.issparse(values):
+        return pd.DataFrame(values, columns=names)
+    # From pandas 3 on, DataFrame.sparse.from_spmatrix takes the omitted cells for NaN.
+    values = values.tocsc()
+    columns = (np.ravel(values[:, place].toarray()) for place in range(len(names)))
+    sparse = (pd.arrays.SparseArray(column, fill_value=0.0) for column in columns)
+    return pd.DataFrame(dict(zip(names, sparse, strict=True)))

@@ -7,8 +7,7 @@ import pandas as pd
 
 from orangecontrib.cliff.core.explaining.label_issues import find_label_issues
 from orangecontrib.cliff.estimators.base import threads
-from orangecontrib.cliff.estimators.columns import Columns, as_table, index_of
-from orangecontrib.cliff.estimators.reports import labels_at
+from orangecontrib.cliff.estimators.frames import FrameReader, as_table, index_of, labels_at
 from orangecontrib.cliff.estimators.targets import classified
 
 
@@ -45,10 +44,10 @@ def check_labels(X: Any, y: Any, sample_weight: Any = None, *, n_jobs: int | Non
     7 0
     """
     table = as_table(X)
-    described = Columns.of(table)
-    features = described.features(table, "check_labels")
+    reader = FrameReader.of(table)
+    features = reader.features(table, "check_labels")[0]
     data = classified(features, y, sample_weight, "check_labels")
-    described.notices(data.features, data.classes).warn()
+    reader.warn_of(features, data, plain_distance=False)
     with threads(n_jobs):
         issues = find_label_issues(data.features, data.target)
     scores, suggested = np.zeros(len(features)), np.full(len(features), -1)

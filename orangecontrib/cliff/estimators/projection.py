@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.projection.fastmap import fit_fastmap
 from orangecontrib.cliff.estimators.base import Estimator, threads
-from orangecontrib.cliff.estimators.columns import as_table
+from orangecontrib.cliff.estimators.frames import as_table
 
 
 class FastMapTransformer(TransformerMixin, Estimator):
@@ -92,7 +92,7 @@ class FastMapTransformer(TransformerMixin, Estimator):
             )
         self.pivot_indices_ = self._fitted.pivots
         self.n_components_ = len(self.pivot_indices_)
-        self._finish_fit(plain_distance=True)
+        self._finish_fit(features, plain_distance=True)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -115,7 +115,7 @@ class FastMapTransformer(TransformerMixin, Estimator):
         """Return the components' names, which are FM1, FM2 and so on."""
         check_is_fitted(self)
         if input_features is not None:
-            if self._columns.names not in (None, list(input_features)):
+            if self._reader.names not in (None, list(input_features)):
                 raise ValueError("input_features is not equal to feature_names_in_. Leave it out.")
             if len(input_features) != self.n_features_in_:
                 raise ValueError("input_features should have length equal to n_features_in_.")

@@ -13,7 +13,7 @@ from sklearn.utils.metadata_routing import UNCHANGED
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.estimators.base import Estimator, threads
-from orangecontrib.cliff.estimators.columns import as_table
+from orangecontrib.cliff.estimators.frames import as_table
 from orangecontrib.cliff.estimators.targets import (
     as_column,
     classified,
@@ -136,7 +136,7 @@ class CLIFFSampler(Estimator):
                 self.weights_ = pipeline.weigh(training, kept)
         self.sample_indices_ = data.rows[kept]
         is_learned = pipeline.weigh_features and data.classes is not None
-        self._finish_fit(data.classes, data, (method.needs_distance or weighted) and not is_learned)
+        self._finish_fit(data, (method.needs_distance or weighted) and not is_learned)
         return self
 
     def fit_resample(self, X: Any, y: Any = None, sample_weight: Any = None) -> tuple[Any, Any]:

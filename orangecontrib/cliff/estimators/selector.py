@@ -11,10 +11,10 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from orangecontrib.cliff.core import arguments
-from orangecontrib.cliff.core.arrays import Bools
+from orangecontrib.cliff.core.arrays import Bools, Ints
 from orangecontrib.cliff.core.ranking.sbbr import best_features, rank_ranges
 from orangecontrib.cliff.estimators.base import Estimator, threads
-from orangecontrib.cliff.estimators.columns import as_table, holds_only_numbers
+from orangecontrib.cliff.estimators.frames import as_table, holds_only_numbers
 from orangecontrib.cliff.estimators.targets import as_repeats, classified
 
 
@@ -88,7 +88,7 @@ class SBBRSelector(SelectorMixin, Estimator):
         self.scores_ = ranking.scores(scoring)
         self.selected_ = best_features(ranking, scoring, k)
         self._keeps_frames = not holds_only_numbers(table)
-        self._finish_fit(data.classes, data)
+        self._finish_fit(data)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -106,16 +106,23 @@ class SBBRSelector(SelectorMixin, Estimator):
             DataFrames, since an array would lose their types. Otherwise `set_output` decides.
         """
         table, kept = as_table(X), self.get_support(indices=True)
-        places = self._columns.locate(table, "SBBRSelector", kept)
+        places, found = self._reader.locate(table, "SBBRSelector")
+        places = places[kept]
+        if (places < 0).all():
+            raise ValueError(found.refusal())
+        self._warn_of(found)
         if not isinstance(table, pd.DataFrame):
             return table[:, places]
         frame = table.set_axis(range(table.shape[1]), axis=1).reindex(columns=places)
-        has_own_names = self._columns.names is None and (places >= 0).all()
-        names = pd.Index(self._columns.labels)[kept]
+        has_own_names = self._reader.names is None and (places >= 0).all()
+        names = pd.Index(self._reader.labels)[kept]
         frame.columns = table.columns[places] if has_own_names else names
         chosen = getattr(self, "_sklearn_output_config", {})
         output = chosen.get("transform", get_config()["transform_output"])
         return frame if self._keeps_frames or output != "default" else frame.to_numpy()
+
+    def _used(self) -> Ints:
+        return np.asarray(self.selected_)
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)

@@ -19,6 +19,7 @@ _MAX_REPEATS = 10
 CURES = Cures(
     merge="replace one with the other",
     remove="drop the column",
+    categorize='convert the column with astype("category")',
     retype="Convert them with pandas.to_numeric or pandas.to_datetime.",
     no_target="y has no known value: all are NaN or None. Fill in the target.",
     bad_weights="sample_weight must be finite, not negative, and not all zero. Correct it.",

@@ -22,13 +22,18 @@ def as_page(model: Description, marginals: Sequence[Marginal]) -> str:
         features.append(
             {
                 "name": field.name,
-                "categories": field.values,
+                "categories": [
+                    name if at in table.points else "" for at, name in enumerate(field.values)
+                ],
                 "isTime": field.is_time,
                 "points": table.points.tolist(),
                 "costs": table.rows.tolist(),
                 "importance": table.importance,
                 "trials": list(zip(trial.values.tolist(), trial.shares.tolist(), strict=True)),
-                "ofCases": [value_text(field, value) for value in values],
+                "ofCases": [
+                    value_text(field, v) if v in table.points or not field.values else "?"
+                    for v in values
+                ],
             }
         )
     data = {

@@ -21,7 +21,6 @@ from orangecontrib.cliff.large.reading import open_files
 from orangecontrib.cliff.large.reduction import Request
 from orangecontrib.cliff.large.table import find_column, open_table
 from orangecontrib.cliff.large.writing import TABLES, check_output
-from orangecontrib.cliff.schema.blanks import gap_shares, is_beyond_chance
 from orangecontrib.cliff.schema.wording import counted
 
 _BLOCK_BYTES = 16_000_000
@@ -110,13 +109,12 @@ def _model_files() -> Any:
 def _unmatched(model: Any, read: list[int], scored: Scored) -> dict[str, list[Any]]:
     """Sort the features that were read by what went wrong with them, as `Mismatches` does."""
     found: dict[str, list[Any]] = {"retyped": [], "unknown": [], "blank": []}
-    gaps = gap_shares(model.cases.X)
     for at, unread, n_known, n_retyped in zip(read, *scored[3:], strict=True):
-        var = model.domain.attributes[at]
+        var = model.description.fields[at]
         if n_retyped:
             found["retyped"].append(var.name)
         elif unread.count:
             found["unknown"].append((var, unread.texts))
-        elif not n_known and is_beyond_chance(scored.n_rows, gaps[at]):
+        elif not n_known and scored.n_rows > 1:
             found["blank"].append(var.name)
     return found

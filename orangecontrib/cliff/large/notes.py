@@ -2,15 +2,18 @@
 
 from typing import Any
 
+from orangecontrib.cliff.core.dataset import NumericTarget
 from orangecontrib.cliff.core.streaming.stream import Batch
 from orangecontrib.cliff.large.table import LargeTable
-from orangecontrib.cliff.schema.notices import Column, Cures, find_notices
+from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.schema.notices import Cures, find_notices
 from orangecontrib.cliff.schema.values import TIME
 from orangecontrib.cliff.schema.wording import counted, listed
 
 _CURES = Cures(
     merge="correct them in the file",
     remove="declare its type as text",
+    categorize="declare their type as categorical",
     retype="Write plain numbers, and dates like 2024-01-31.",
 )
 
@@ -32,12 +35,15 @@ def training_notes(
     elif layout.classes is None:
         notes.append(f"The target {layout.target.name!r} was taken as numeric.")
     # A column that has a note of its own needs no second one.
-    features = [Column(f.name, f.values, bool(f.note), f.kind == TIME) for f in layout.features]
-    targets = []
-    if target := layout.target:
-        y = sample.y if layout.classes is None else None
-        targets = [Column(target.name, target.values, is_time=target.kind == TIME, numbers=y)]
-    notices = find_notices(features, targets, [], _CURES, sample.features.x, plain_distance)
+    fields = [
+        Field(each.name, each.values, each.kind == TIME, is_derived=bool(each.note))
+        for each in layout.variables
+    ]
+    target_field = fields.pop() if layout.target else None
+    target = NumericTarget(sample.y) if layout.classes is None else sample.labels
+    notices = find_notices(
+        fields, sample.features, target_field, target, _CURES, plain_distance=plain_distance
+    )
     if notices.wild_target and len(sample) < n_used:
         notices = notices._replace(wild_target=f"Counted in the sample only: {notices.wild_target}")
     notes += [notice.replace("\n", " ") for notice in notices if notice]

@@ -1,7 +1,4 @@
-"""Variables that are computed from a table's features, so that new data converts by itself.
-
-FastMap's components and the rescaled features are of this kind.
-"""
+"""Variables that are computed from a table's features, so that new data converts by itself."""
 
 import threading
 from collections.abc import Sequence
@@ -10,17 +7,18 @@ from typing import Any, Protocol
 import numpy as np
 import scipy.sparse as sp
 from Orange.data import ContinuousVariable, Instance, Table, Variable
-from Orange.data.util import SharedComputeValue
+from Orange.data.util import SharedComputeValue, get_unique_names_duplicates
 
 from orangecontrib.cliff import saved
 from orangecontrib.cliff.compat.tables import PART_ROWS, current_conversion
 from orangecontrib.cliff.core.arrays import Bools, Floats, Matrix, dense
 from orangecontrib.cliff.core.dataset import Features
-from orangecontrib.cliff.orange.inputs import as_features
+from orangecontrib.cliff.core.distances.interface import Distance
+from orangecontrib.cliff.orange.inputs import as_features, features_of
 from orangecontrib.cliff.orange.matching import has_features
-from orangecontrib.cliff.orange.mismatches import Mismatches
-from orangecontrib.cliff.orange.pairing import ROWS_TO_JUDGE, Pairing
-from orangecontrib.cliff.orange.reading import count_missing
+from orangecontrib.cliff.orange.outputs import with_features
+from orangecontrib.cliff.orange.pairing import EDIT, ROWS_TO_JUDGE, Pairing, count_missing
+from orangecontrib.cliff.schema.matching import Mismatches
 from orangecontrib.cliff.schema.wording import NewDataWarning, warn
 
 _warned = threading.local()
@@ -64,7 +62,7 @@ class AllColumns:
         if isinstance(data, Instance):
             data = Table.from_list(data.domain, [data])
         if has_features(data, self.variables):
-            x, found = data.X, Mismatches()
+            x, found = data.X, Mismatches(EDIT)
         else:
             pairing = Pairing(data, self.variables)
             if not pairing.shares_columns:
@@ -166,3 +164,27 @@ def _warn_once(found: Mismatches) -> None:
         return
     if warn(found.warning(), NewDataWarning):
         _warned.conversion = conversion
+
+
+def rescaled(data: Table, distance: Distance) -> Table:
+    """Return the same rows, with the distance's coordinates as their features."""
+    domain, x = data.domain, distance.coordinates(features_of(data))
+    names, n_combinations = [], 0
+    for feature, value in zip(*distance.axes, strict=True):
+        n_combinations += feature < 0
+        is_single = feature >= 0
+        names.append(
+            _name(domain.attributes[feature], value) if is_single else f"mix {n_combinations}"
+        )
+    taken = [var.name for var in domain.class_vars + domain.metas]
+    if len({*taken, *names}) < len(taken) + len(names):
+        names = get_unique_names_duplicates(taken + names)[len(taken) :]
+    columns = AllColumns(distance, domain.attributes, complete_features(data))
+    variables = columns.as_variables(names, sp.issparse(x))
+    return with_features(data, variables, x)
+
+
+def _name(var: Variable, value: int) -> str:
+    if value < 0:
+        return str(var.name)
+    return f"{var.name}={var.values[value] if value < len(var.values) else '?'}"

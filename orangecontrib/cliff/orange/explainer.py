@@ -1,28 +1,146 @@
-"""What a model keeps of its training data in order to explain itself, and how it is asked."""
+"""Ask a model for explanations in the data's own columns, whatever preprocessors it has."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from Orange.data import Domain, Table, Variable
+import scipy.sparse as sp
+from Orange.data import DiscreteVariable, Domain, Table, Variable
+from Orange.data.util import hstack
+from Orange.preprocess import ReplaceUnknowns
+from Orange.preprocess.discretize import Discretizer
+from Orange.preprocess.transformation import Identity, Indicator, Lookup, Normalizer, Transformation
 
-from orangecontrib.cliff.core.arrays import Floats, Ints, dense
+from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, Matrix, dense
 from orangecontrib.cliff.core.dataset import Features, relative_weights
 from orangecontrib.cliff.core.explaining.counterfactuals import Changes, find_counterfactuals
 from orangecontrib.cliff.core.explaining.marginals import Marginal, fit_marginals
 from orangecontrib.cliff.core.explaining.reasons import find_reasons
-from orangecontrib.cliff.core.model import FittedModel
-from orangecontrib.cliff.core.work import Progress
-from orangecontrib.cliff.orange.inputs import as_features, training_of
-from orangecontrib.cliff.orange.lineage import ancestry
-from orangecontrib.cliff.orange.matching import Match, has_features
-from orangecontrib.cliff.orange.outputs import in_domain
-from orangecontrib.cliff.orange.own_columns import Preprocessed, recover
-from orangecontrib.cliff.schema.spelling import match_names
+from orangecontrib.cliff.core.model import FittedModel, Prediction, Trials
+from orangecontrib.cliff.core.work import Progress, silent
+from orangecontrib.cliff.orange.inputs import as_features, field_of, training_of
+from orangecontrib.cliff.orange.lineage import ancestry, is_literal
+from orangecontrib.cliff.orange.matching import Match, has_features, known_fields
+from orangecontrib.cliff.orange.outputs import in_domain, with_features
+from orangecontrib.cliff.orange.pairing import can_copy
+from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.schema.matching import unusual_cells
+from orangecontrib.cliff.schema.spelling import match_names, match_values
 from orangecontrib.cliff.schema.wording import listed
+
+# These steps compute each value from one other value alone.
+_SIMPLE = (Identity, Indicator, Lookup, Normalizer, ReplaceUnknowns, Discretizer)
+_CHECKED_ROWS = 50
+
+
+@dataclass(frozen=True)
+class Preprocessed(FittedModel):
+    """The model `inner` with the preprocessors that turn `columns` into its `variables`.
+
+    It takes, and its prototypes have, those columns.
+    """
+
+    inner: FittedModel
+    columns: Sequence[Variable]
+    variables: Sequence[Variable]
+
+    def convert(self, features: Features) -> Features:
+        """Apply the preprocessors."""
+        return Match(table_of(features.x, self.columns), self.variables).features
+
+    def reproduces(self, own: Features, converted: Features) -> bool:
+        """Tell whether the first rows' own columns are enough to compute the model's features."""
+        rows = slice(_CHECKED_ROWS)
+        try:
+            found, wanted = dense(self.convert(own.rows(rows)).x), dense(converted.x[rows])
+        except ValueError:
+            return False
+        return bool(np.isclose(found, wanted, equal_nan=True)[np.isfinite(wanted)].all())
+
+    def predict(self, features: Features, progress: Progress = silent) -> Prediction:
+        """Predict rows of the data's own columns."""
+        return self.inner.predict(self.convert(features), progress)
+
+    @cached_property
+    def _sources(self) -> dict[int, tuple[int, list[Transformation]]] | None:
+        """Each used feature's column and steps; None if one may come from several columns."""
+        places = {var: at for at, var in enumerate(self.columns)}
+        traced = {at: trace(self.variables[at], places) for at in self.inner.used.tolist()}
+        sources = {at: (places[var], steps) for at, (var, steps) in traced.items() if var in places}
+        return sources if len(sources) == len(traced) else None
+
+    @property
+    def used(self) -> Ints:
+        """The columns that the model's features may come from."""
+        if self._sources is None:
+            return super().used
+        return np.unique([column for column, _ in self._sources.values()]).astype(np.intp)
+
+    def vary_each(self, features: Features, trials: Trials) -> Iterator[tuple[int, Floats]]:
+        """Let the model vary a column's only feature by itself, which is much faster."""
+        sources = self._sources or {}
+        counts = Counter(column for column, _ in sources.values())
+        direct = {
+            at: reduce(lambda values, step: step.transform(values), steps, trials[column].copy())
+            for at, (column, steps) in sources.items()
+            if counts[column] == 1 and column in trials
+        }
+        for at, outputs in self.inner.vary_each(self.convert(features), direct) if direct else ():
+            yield sources[at][0], outputs
+        yield from super().vary_each(features, {at: trials[at] for at in trials if counts[at] != 1})
+
+
+def table_of(x: Matrix, variables: Sequence[Variable]) -> Table:
+    """Return a matrix as a Table. Orange refuses infinities, which count as missing here."""
+    if np.isinf(x.data if sp.issparse(x) else x).any():
+        x = x.copy()
+        values = x.data if sp.issparse(x) else x
+        values[np.isinf(values)] = np.nan
+    return Table.from_numpy(Domain(variables), x)
+
+
+def trace(
+    variable: Variable, columns: Mapping[Variable, int] | Domain
+) -> tuple[Variable, list[Transformation]]:
+    """Follow a variable's simple steps back, as far as one of the columns. Return that and them."""
+    steps: list[Transformation] = []
+    while variable not in columns and type(variable.compute_value) in _SIMPLE:
+        steps.insert(0, variable.compute_value)
+        variable = variable.compute_value.variable
+    return variable, steps
+
+
+def undo(values: Floats, steps: Sequence[Transformation]) -> Floats:
+    """Return the values from which some steps gave these, and NaN where there is no telling."""
+    for step in reversed(steps):
+        if isinstance(step, Normalizer):
+            values = values / step.factor + step.offset
+            # A whole number must not come back as 66.99999999999999.
+            values = np.where(
+                abs(values - values.round()) < 1e-9 / abs(step.factor), values.round(), values
+            )
+        elif isinstance(step, Indicator):
+            values = np.where(values > 0.5, step.value, np.nan)
+        elif not isinstance(step, Identity | ReplaceUnknowns):
+            values = np.full(len(values), np.nan)
+    return values
+
+
+def recover(prototypes: Table, columns: Sequence[Variable]) -> Features:
+    """Work out the prototypes' own columns without the training rows, where that can be done."""
+    places = {var: at for at, var in enumerate(columns)}
+    x = np.full((len(prototypes), len(columns)), np.nan)
+    for variable, values in zip(prototypes.domain.attributes, dense(prototypes.X).T, strict=True):
+        source, steps = trace(variable, places)
+        if source in places:
+            x[:, places[source]] = np.fmax(x[:, places[source]], undo(values, steps))
+    return as_features(x, columns)
 
 
 class Explainer(NamedTuple):
@@ -30,6 +148,7 @@ class Explainer(NamedTuple):
 
     #: The training data's columns if the model can be asked in them, or else its own features.
     variables: Sequence[Variable]
+    fields: Sequence[Field]
     model: FittedModel
     marginals: Sequence[Marginal]
     features: Features
@@ -41,6 +160,11 @@ class Explainer(NamedTuple):
     def rows(self, index: Ints | slice) -> Explainer:
         """Return the same for some of the rows."""
         return self._replace(features=self.features.rows(index))
+
+    def unusual(self) -> Bools:
+        """Tell which of the rows' numbers lie well beyond their training range."""
+        chunks = self.features.chunks()
+        return np.vstack([unusual_cells(self.fields, dense(self.features.x[at])) for at in chunks])
 
     def reasons(self, progress: Progress) -> Floats:
         """Return the reasons of the rows."""
@@ -121,7 +245,9 @@ def explainer_of(model: Any, data: Table) -> Explainer:
             marginals = None
     marginals = marginals or fit_marginals(fitted.prototypes)
     absent = [*lacking.absent, *lacking.retyped, *lacking.transformed]
-    return Explainer(variables, fitted, marginals, features, absent, model._overall)
+    known = known_fields(model)
+    fields = [known.get(var) or field_of(var) for var in variables]
+    return Explainer(variables, fields, fitted, marginals, features, absent, model._overall)
 
 
 def own_columns(data: Table, model: Any, features: Features, behind: Preprocessed) -> Match | None:
@@ -131,3 +257,55 @@ def own_columns(data: Table, model: Any, features: Features, behind: Preprocesse
         if behind.reproduces(match.features, features):
             return match
     return None
+
+
+def with_changes(
+    data: Table, variables: Sequence[Variable], features: Features, changes: Changes
+) -> Table:
+    """Return the data with changes to some variables, whose values in it are `features`.
+
+    The table keeps its columns, and gains any category that it lacks. If a changed variable is
+    none of its features, or has another type there, the variables replace their columns.
+    """
+    own = list(data.domain.attributes)
+    places = match_names([var.name for var in variables], [var.name for var in own])
+    values = changes.values.copy()
+    for at in np.unique(changes.columns[changes.columns >= 0]):
+        known, cells = variables[at], changes.columns == at
+        new = own[places[at]] if places[at] >= 0 else None
+        if new is None or not _holds(new, known, values[cells]):
+            return _in_variables(data, variables, changes.applied(features).x, places)
+        if known.is_discrete:
+            own[places[at]], values[cells] = _recoded(new, known, values[cells].astype(np.intp))
+    moved = Changes(np.where(changes.columns >= 0, places[changes.columns], -1), values)
+    return with_features(data, own, moved.applied(as_features(data.X, own)).x)
+
+
+def _in_variables(data: Table, variables: Sequence[Variable], x: Matrix, places: Ints) -> Table:
+    """Return the data with the variables in place of the columns that they were read from."""
+    domain, names = data.domain, {var.name for var in ancestry(variables)}
+    unread = np.setdiff1d(np.arange(len(domain.attributes)), places).tolist()
+    spare = [at for at in unread if domain[at].name not in names]
+    metas = [var for var in domain.metas if var.name not in names]
+    attributes = [*variables, *(domain[at] for at in spare)]
+    x = as_features(hstack([x, data.X[:, spare]]), attributes).x
+    return in_domain(data, Domain(attributes, domain.class_vars, metas), x)
+
+
+def _holds(new: Variable, known: Variable, values: Floats) -> bool:
+    """Tell whether a column can hold some values of a known variable."""
+    if new != known and not (is_literal(new) and is_literal(known)):
+        return False
+    if new.is_discrete and not known.is_discrete:
+        return can_copy(new, known) and bool(np.isin(values, range(len(new.values))).all())
+    return bool(new.is_discrete or can_copy(new, known))
+
+
+def _recoded(new: Variable, known: Variable, codes: Ints) -> tuple[Variable, Ints]:
+    """Return a column with the categories that it lacks added, and its codes for known ones."""
+    readings = match_values(known.values, new.values)
+    lacking = np.setdiff1d(codes, readings)
+    if len(lacking):
+        new = DiscreteVariable(new.name, (*new.values, *(known.values[at] for at in lacking)))
+    read, first = np.unique(np.append(readings, lacking), return_index=True)
+    return new, first[np.searchsorted(read, codes)]

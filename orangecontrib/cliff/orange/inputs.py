@@ -1,24 +1,30 @@
 """Turn Orange's data into core's arrays, and refuse what is unsuitable."""
 
 from collections.abc import Callable, Sequence
+from datetime import timezone
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from Orange.data import DiscreteVariable, Domain, Table, Variable
+from Orange.data import DiscreteVariable, Domain, StringVariable, Table, Variable
+from Orange.misc import DistMatrix
 
-from orangecontrib.cliff.core.arrays import Matrix, dense
+from orangecontrib.cliff.core.arrays import Floats, Matrix, dense, random_sample
 from orangecontrib.cliff.core.dataset import Features, as_csr
 from orangecontrib.cliff.core.selection.interface import Method
 from orangecontrib.cliff.core.selection.methods import METHODS
-from orangecontrib.cliff.schema.notices import Cures
+from orangecontrib.cliff.schema.fields import Field, with_statistics
+from orangecontrib.cliff.schema.notices import SAMPLE, Cures, Notices, find_notices
 from orangecontrib.cliff.schema.training import MAX_CLASSES, Training, usable_rows
 from orangecontrib.cliff.schema.wording import listed
+
+_MAX_TEXT_COLUMNS = 1000
 
 CURES = Cures(
     merge="merge them with Edit Domain",
     remove="move it to the metas with Select Columns",
+    categorize="make them categorical with Edit Domain",
     retype="For dates, set the type with Edit Domain.\n"
     "For numbers, set their format in CSV File Import, or mend the cells.",
     no_target="No row has a known {}. Fill in the target, or choose another with Select Columns.",
@@ -106,6 +112,53 @@ def as_features(x: Matrix, variables: Sequence[Variable]) -> Features:
     return Features(x, np.array(sizes, dtype=np.intp))
 
 
+def field_of(var: Variable) -> Field:
+    """Describe a variable."""
+    zone = getattr(var, "timezone", None)
+    return Field(
+        var.name,
+        tuple(var.values) if var.is_discrete else (),
+        var.is_time,
+        zone=None if zone == timezone.utc else zone,
+        is_derived=var.compute_value is not None,
+    )
+
+
+def fields_of(data: Table, ranges: bool = True) -> list[Field]:
+    """Describe a table's features, with the gaps and perhaps the ranges that its rows have."""
+    variables = data.domain.attributes
+    if not (variables and len(data)):
+        return list(map(field_of, variables))
+    features = as_features(data.X, variables)
+    if data.has_weights() and data.W.any():
+        features = features.rows(np.flatnonzero(data.W))
+    return with_statistics(list(map(field_of, variables)), features, ranges)
+
+
+def count_unknown(data: Table) -> int:
+    """Return the number of rows whose target is unknown."""
+    return int((~np.isfinite(dense(data.Y))).sum())
+
+
+def notices_of(data: Table, plain_distance: bool = False) -> Notices:
+    """Look at training data. A method that uses the plain distance is told of wild values too."""
+    domain = data.domain
+    places = [at for at, var in enumerate(domain.metas) if var.is_string][:_MAX_TEXT_COLUMNS]
+    sample = data.metas[random_sample(len(data), SAMPLE)][:, places].T if places else ()
+    texts = [
+        Field(domain.metas[at].name, tuple(t for t in cells if isinstance(t, str) and t))
+        for at, cells in zip(places, sample, strict=True)
+    ]
+    try:
+        features, target, *_ = training_of(data, lambda _: None)
+    except ValueError:
+        # The data will be refused, and a misread column may be why.
+        features, target = as_features(data.X, domain.attributes), None
+    fields = list(map(field_of, domain.attributes))
+    target_field = domain.class_var and field_of(domain.class_var)
+    return find_notices(fields, features, target_field, target, CURES, texts, plain_distance)
+
+
 def check_spread(n_components: int) -> None:
     """Refuse rows among which FastMap found no component."""
     if not n_components:
@@ -147,3 +200,41 @@ def check_folds(n_rows: int, folds: int) -> None:
             f"{folds} folds need at least {folds} rows with a known class, and the data has "
             f"{n_rows}. Use fewer folds or more rows."
         )
+
+
+def distances_of(matrix: DistMatrix) -> Floats:
+    """Return the values of a square, symmetric matrix of distances."""
+    values = np.asarray(matrix, dtype=float)
+    cure = "Compute the matrix with the Distances widget"
+    if values.ndim != 2 or values.shape[0] != values.shape[1]:
+        raise ValueError(f"The distance matrix is not square. {cure}.")
+    if not len(values):
+        raise ValueError(f"The distance matrix is empty. {cure}, from data that has rows.")
+    if not np.isfinite([values.min(), values.max()]).all():
+        raise ValueError(f"Some distances are missing or infinite. {cure}, after Impute.")
+    rounding = 1e-6 * values.max()
+    if values.min() < -rounding:
+        raise ValueError(f"Some distances are negative. {cure}.")
+    some = random_sample(len(values), 64)
+    if abs(values[some] - values[:, some].T).max() > rounding:
+        raise ValueError(f"The distance matrix is not symmetric. {cure}.")
+    if values.diagonal().max() > rounding:
+        raise ValueError(f"Some rows are not at distance 0 from themselves. {cure}.")
+    return values
+
+
+def items_of(matrix: DistMatrix) -> Table:
+    """Return what a matrix's rows stand for: a table's rows, or else a table of names."""
+    items = matrix.col_items if matrix.row_items is None else matrix.row_items
+    size = len(matrix)
+    if isinstance(items, Table):
+        # Distances between columns come with their table, but a file's labels are always rows.
+        are_columns = matrix.axis == 0 and len(items.domain.attributes) == size
+        if len(items) == size and not are_columns:
+            return items
+        items = items.domain.attributes
+    if not isinstance(items, Sequence | np.ndarray) or len(items) != size:
+        items = range(1, size + 1)
+    names = [[item.name if isinstance(item, Variable) else str(item)] for item in items]
+    domain = Domain([], None, [StringVariable("name")])
+    return Table.from_numpy(domain, np.empty((size, 0)), metas=np.array(names, dtype=object))

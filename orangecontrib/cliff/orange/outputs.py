@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table, Variable
 from Orange.data.util import get_unique_names, hstack
 
-from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix, slices
+from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix, dense, slices
 
 #: Variables with their values.
 Columns = Mapping[Variable, Any]
@@ -72,6 +72,27 @@ def with_weights(data: Table, weights: Floats) -> Table:
     table = data.copy()
     with table.unlocked_reference():
         table.W = weights.copy()
+    return table
+
+
+def with_own_values(data: Table) -> Table:
+    """Return the same rows with metas that tell nothing about any other rows."""
+    if not any(var.is_discrete or var.compute_value for var in data.domain.metas):
+        return data
+    table = data.copy()
+    cells = dense(data.metas).copy()
+    metas = []
+    for at, var in enumerate(data.domain.metas):
+        if not var.is_discrete:
+            metas.append(var.copy(compute_value=None))
+            continue
+        codes = cells[:, at].astype(float)
+        own = np.unique(codes[np.isfinite(codes)])
+        metas.append(DiscreteVariable(var.name, [var.values[int(code)] for code in own]))
+        cells[:, at] = np.where(np.isfinite(codes), np.searchsorted(own, codes), np.nan)
+    with table.unlocked_reference():
+        table.domain = Domain(data.domain.attributes, data.domain.class_vars, metas)
+        table.metas = cells
     return table
 
 

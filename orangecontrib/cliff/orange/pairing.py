@@ -1,25 +1,86 @@
-"""Pair a model's variables with the columns of new data, and gather their values."""
+"""Pair a model's variables with the columns of a Table, and gather their values."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from Orange.data import Domain, Table, Variable
 
-from orangecontrib.cliff.core.arrays import Matrix, dense, random_sample, slices
+from orangecontrib.cliff.core.arrays import Ints, Matrix, dense, random_sample, slices
+from orangecontrib.cliff.orange.inputs import field_of
 from orangecontrib.cliff.orange.lineage import ancestry, inputs_of, is_literal
-from orangecontrib.cliff.orange.mismatches import Mismatches
-from orangecontrib.cliff.orange.reading import (
-    Columns,
-    can_copy,
-    count_missing,
-    is_readable,
-    is_same,
-)
-from orangecontrib.cliff.schema.blanks import blank_columns
+from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.schema.matching import Mismatches, Reading, is_readable, read
 from orangecontrib.cliff.schema.spelling import match_names
 from orangecontrib.cliff.schema.wording import quietly
 
+
+class TableReader:
+    """Takes single columns out of a table, quickly even if it is sparse."""
+
+    def __init__(self, data: Table) -> None:
+        self._data = data
+        self._by_column: Any = None
+
+    def read(self, new: Variable, known: Variable) -> Reading:
+        """Return the column `new` with its values coded as those of `known`."""
+        column = self._column(new)
+        if not new.is_string:
+            return read(field_of(new), column, field_of(known))
+        codes, texts = pd.factorize(column)
+        return read(Field(new.name, tuple(map(str, texts)) or ("",)), codes * 1.0, field_of(known))
+
+    def _column(self, var: Variable) -> Any:
+        data = self._data
+        place = data.domain.index(var.name)
+        if not (sp.issparse(data.X) and 0 <= place < data.X.shape[1]):
+            return data.get_column(place)
+        if self._by_column is None:
+            self._by_column = data.X.tocsc()
+        # SciPy's own indexing is slow for tens of thousands of single columns.
+        x = self._by_column
+        cells = slice(x.indptr[place], x.indptr[place + 1])
+        return np.bincount(x.indices[cells], x.data[cells], len(data)).astype(float)
+
+
+def count_missing(x: Matrix) -> Ints:
+    """Return the number of missing values in each column."""
+    if not sp.issparse(x):
+        return np.asarray(np.isnan(x).sum(axis=0))
+    x = x.tocsr()
+    return np.bincount(x.indices[np.isnan(x.data)], minlength=x.shape[1])
+
+
+def is_same(new: Variable, known: Variable) -> bool:
+    """Tell whether Orange can use one variable's column for the other, as it is."""
+    # Orange's equality ignores the categories and their order.
+    return new is known or (new == known and is_coded_alike(new, known))
+
+
+def is_coded_alike(new: Variable, known: Variable) -> bool:
+    """Tell whether two variables have the same type, and the same categories in the same order."""
+    if new.is_discrete and known.is_discrete:
+        return bool(new.values == known.values)
+    return bool(new.is_continuous and known.is_continuous and new.is_time == known.is_time)
+
+
+def can_copy(new: Variable, known: Variable) -> bool:
+    """Tell whether a column's numbers are already those of a known variable."""
+    if new.is_discrete and known.is_continuous and not known.is_time:
+        # Orange's reader makes categories of every column of zeros and ones.
+        return new.values in (("0",), ("0", "1"))
+    return is_coded_alike(new, known)
+
+
+def can_read(new: Variable, known: Variable) -> bool:
+    """Tell whether a column's type can be read as a known variable's."""
+    return not new.is_continuous or is_readable(field_of(new), field_of(known))
+
+
+#: How Orange's users mend a column.
+EDIT = " with Edit Domain"
 #: Fewer rows than this may all lack a value by chance.
 ROWS_TO_JUDGE = 10
 _DENSE_CELLS = 1 << 24
@@ -37,10 +98,10 @@ class Pairing:
         self, data: Table, variables: Sequence[Variable], training: Domain | None = None
     ) -> None:
         #: What was not found. `values` adds what it cannot read.
-        self.mismatches = Mismatches()
+        self.mismatches = Mismatches(EDIT)
         #: Like ``mismatches.unknown``, with categories that these rows happen not to have.
-        self.declared_unknown: list[tuple[Variable, Sequence[str]]] = []
-        self._data, self._variables, self._columns = data, variables, Columns(data)
+        self.declared_unknown: list[tuple[Field, Sequence[str]]] = []
+        self._data, self._variables, self._columns = data, variables, TableReader(data)
         self._new = {var.name: var for var in (*data.domain.variables, *data.domain.metas)}
         #: The column that each variable is read from, by the variable's id.
         self._sources: dict[int, Variable] = {}
@@ -57,31 +118,22 @@ class Pairing:
 
     def values(self) -> Matrix:
         """Return the variables' values, which are sparse if the data's features are."""
-        computed = [
-            var
-            for var in self._variables
-            if id(var) not in self._sources and var.compute_value is not None
-        ]
-        inputs = self._with_inputs(computed)
-        is_computed = set(map(id, computed))
-        return self._gather(self._variables, lambda var: id(var) in is_computed, inputs)
+        inputs = self._with_inputs(list(filter(self.is_computed, self._variables)))
+        return self._gather(self._variables, self.is_computed, inputs)
 
-    def blank(self) -> list[str]:
-        """Name the variables that are read from a column without values."""
-        data = self._data
-        is_blank = np.isin(np.arange(data.X.shape[1]), blank_columns(data.X))
-        places = {id(var): at for at, var in enumerate(data.domain.attributes)}
+    def inputs(self) -> tuple[list[Variable], Matrix]:
+        """Return the columns that are read only to compute the variables, and their values."""
+        own = set(map(id, self._variables))
+        read = [var for var in self._lineage if id(var) in self._sources and id(var) not in own]
+        read = [var for var in read if var.is_primitive()]
+        said = len(self.mismatches.unknown)
+        x = self._gather(read, lambda var: False, self._data)
+        del self.mismatches.unknown[said:]
+        return read, x
 
-        def lacks_values(var: Variable, source: Variable) -> bool:
-            if id(source) in places:
-                return bool(is_blank[places[id(source)]])
-            if not var.is_primitive():
-                return False
-            values, unknown, _ = self._columns.read(source, var)
-            return not unknown and bool(np.isnan(values).all())
-
-        read = (var for var in self._lineage if id(var) in self._sources)
-        return [var.name for var in read if lacks_values(var, self._sources[id(var)])]
+    def is_computed(self, var: Variable) -> bool:
+        """Tell whether Orange computes a variable, because the data has no column for it."""
+        return id(var) not in self._sources and var.compute_value is not None
 
     def _is_present(self, var: Variable) -> bool:
         return var.name in self._new and bool(self._new[var.name] == var)
@@ -90,7 +142,7 @@ class Pairing:
         if self._is_present(var):
             return True
         new = self._named.get(var.name)
-        if new is None or not (is_literal(new) and is_literal(var) and is_readable(new, var)):
+        if new is None or not (is_literal(new) and is_literal(var) and can_read(new, var)):
             return False
         if var.compute_value is None or type(new.compute_value) is type(var.compute_value):
             return True
@@ -203,9 +255,9 @@ class Pairing:
             return np.full(len(self._data), np.nan)
         values, unknown, declared = self._columns.read(source, var)
         if unknown:
-            self.mismatches.unknown.append((var, unknown))
+            self.mismatches.unknown.append((field_of(var), unknown))
         if declared:
-            self.declared_unknown.append((var, declared))
+            self.declared_unknown.append((field_of(var), declared))
         return values
 
     def _compute(self, variables: list[Variable], inputs: Table) -> Matrix:

@@ -7,8 +7,7 @@ from Orange.data import Table
 from Orange.preprocess import Preprocess, PreprocessorList
 
 from orangecontrib.cliff.core.work import Progress, silent, stage
-from orangecontrib.cliff.orange.inputs import check_table
-from orangecontrib.cliff.orange.notices import notices_of
+from orangecontrib.cliff.orange.inputs import check_table, notices_of
 from orangecontrib.cliff.schema.wording import quietly
 
 

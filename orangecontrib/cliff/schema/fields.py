@@ -1,21 +1,73 @@
-"""Values, traits and rates in the data's own words and units."""
+"""The one description of a column, and its values in the data's own words and units."""
 
-from datetime import datetime, timedelta
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta, timezone, tzinfo
 
 import numpy as np
 
+from orangecontrib.cliff.core.arrays import random_sample
+from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.distances.statistics import summarize_dense, summarize_sparse
 from orangecontrib.cliff.core.explaining.traits import Trait
+from orangecontrib.cliff.core.work import silent
 
 _DAY = 86_400
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+# Beyond the years 1 to 9999, a time stays a number.
+_FIRST_TIME = -62_135_596_800 + _DAY
+_LAST_TIME = 253_402_300_799 - _DAY
+_GAP_ROWS = 1000
 
 
-class Field(NamedTuple):
-    """A feature or a target: its name, its categories if it has any, and whether it holds times."""
+@dataclass(frozen=True)
+class Field:
+    """A feature or a target. Without categories, it holds numbers.
+
+    Attributes
+    ----------
+    name : str
+        The column's name.
+    values : tuple of str
+        Its categories or texts, in the order of their codes.
+    is_time : bool
+        Whether the numbers are seconds since 1970.
+    is_duration : bool or None
+        Whether they are lengths of time, in seconds. None means that either is accepted.
+    zone : tzinfo or None
+        The time zone of the data, if it has one.
+    is_derived : bool
+        Whether a preprocessor made the column, so that no reader can have misread it.
+    gaps, low, high : float
+        The training rows' share of gaps, which is never quite 0, and the range of their numbers.
+    """
 
     name: str
     values: tuple[str, ...] = ()
     is_time: bool = False
+    is_duration: bool | None = None
+    zone: tzinfo | None = None
+    is_derived: bool = False
+    gaps: float = 0.5
+    low: float = -np.inf
+    high: float = np.inf
+
+
+def with_statistics(fields: Sequence[Field], rows: Features, ranges: bool = True) -> list[Field]:
+    """Add the gaps of some training rows to their fields, and their ranges unless told not to."""
+    some = rows.x[random_sample(len(rows), _GAP_ROWS)]
+    # These comparisons work for sparse matrices too.
+    n_gaps = np.ravel(((some != some) + (abs(some) == np.inf)).sum(axis=0))
+    gaps = (n_gaps + 1) / (some.shape[0] + 1)
+    if rows.storage.omits_zeros:
+        lows, highs, _ = summarize_sparse(rows.x)
+    else:
+        lows, highs, _ = summarize_dense(rows, np.arange(rows.width), silent)
+    has_range = ranges & (rows.n_values == 0) & (n_gaps < some.shape[0])
+    lows = np.where(has_range, lows, -np.inf)
+    highs = np.where(has_range, highs, np.inf)
+    figures = zip(fields, gaps.tolist(), lows.tolist(), highs.tolist(), strict=True)
+    return [replace(each, gaps=share, low=low, high=high) for each, share, low, high in figures]
 
 
 def number_text(number: float, digits: int = 12) -> str:
@@ -39,14 +91,13 @@ def value_text(field: Field, value: float, digits: int = 12) -> str:
         return "?"
     if field.values:
         return field.values[int(value)]
-    # Beyond the years 1 to 9999, a time stays a number.
-    if field.is_time and -62_135_596_800 <= value < 253_402_300_799:
-        time = datetime(1970, 1, 1) + timedelta(seconds=round(value))
-        if value % _DAY == 0:
-            return time.date().isoformat()
-        # Orange keeps a time of day as a time on the first day.
-        return time.time().isoformat() if 0 < value < _DAY else time.isoformat(" ")
-    return number_text(value, digits)
+    if not (field.is_time and _FIRST_TIME <= value < _LAST_TIME):
+        return number_text(value, digits)
+    time = (_EPOCH + timedelta(seconds=round(value))).astimezone(field.zone or timezone.utc)
+    if time.time() == _EPOCH.time():
+        return time.date().isoformat()
+    # Orange keeps a time of day as a time on the first day.
+    return time.time().isoformat() if 0 < value < _DAY else time.replace(tzinfo=None).isoformat(" ")
 
 
 def trait_text(field: Field, trait: Trait) -> str:

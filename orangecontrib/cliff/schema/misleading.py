@@ -1,12 +1,14 @@
-"""Find the features that mislead a method: row numbers, IDs, and wild values."""
+"""Find the features that mislead a method: IDs, wild values, leaks and numeric codes."""
 
 import re
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.stats import rankdata
 
 from orangecontrib.cliff.core.arrays import Floats, Ints, dense, random_sample
-from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.copies import NAMEABLE, row_keys
+from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget
 from orangecontrib.cliff.core.distances.statistics import mostly_zero, summarize_dense
 from orangecontrib.cliff.core.work import silent
 
@@ -19,7 +21,23 @@ _ID_NAME = re.compile(
     rf"(?i:^(id\b|unnamed\b)|(\b|row|case|customer|user)({_ID_WORDS})\W*$)|[a-z](ID|Id|No|Key)$|^#$"
 )
 # A column is wild if a gap in it, or its range, is this many times the range of most values.
-_WILD_GAP, _WILD_RANGE = 15, 50
+_WILD_GAP = 15
+_WILD_RANGE = 50
+# A feature with at least this many categories is an ID if this share of its rows are in rare ones.
+_MANY_CATEGORIES = 20
+_MOSTLY_RARE = 0.8
+# Leaks and codes are looked for in a sample of at most so many rows and cells, if it has enough.
+_SAMPLE_ROWS = 3000
+_SAMPLE_CELLS = 1 << 18
+_ENOUGH_ROWS = 60
+# A feature gives the target away if it leaves this share of its variance. Real predictors leave
+# several times as much, and where many features are so good, the task is merely easy.
+_LEFT_OF_CLASSES = 0.03
+_LEFT_OF_NUMBER = 0.002
+_MOST_LEAKS = 3
+_CODE_NAME = re.compile(r"(?i)\b(zip|plz|fips|(zip|post|postal|area|region|product|store)? ?code)$")
+_FEWEST_CODES = 10
+_ROWS_PER_CODE = 4
 
 
 def identifiers(features: Features, names: Sequence[str]) -> list[int]:
@@ -37,11 +55,21 @@ def identifiers(features: Features, names: Sequence[str]) -> list[int]:
     values = np.sort(dense(some[:, filled]), axis=0)
     is_whole = ~(values > np.floor(values)).any(axis=0)
     is_varied = (values[1:] > values[:-1]).mean(axis=0) > 0.7 if len(values) > 1 else False
-    return [
+    found = {
         at
         for at in filled[is_whole & is_varied].tolist()
         if _is_identifier(dense(features.x[:, [at]])[:, 0], names[at], features.n_values[at] > 0)
-    ]
+    }
+    many = np.flatnonzero(features.n_values >= _MANY_CATEGORIES).tolist()
+    found |= {at for at in many if _is_mostly_rare(dense(features.x[:, [at]])[:, 0])}
+    return sorted(found)
+
+
+def _is_mostly_rare(codes: Floats) -> bool:
+    """Tell a feature such as an e-mail address, which recurs only in one person's rows."""
+    counts = np.bincount(codes[np.isfinite(codes) & (codes >= 0)].astype(np.intp))
+    rare = counts[(counts > 0) & (counts < NAMEABLE)]
+    return len(rare) >= _MANY_CATEGORIES and bool(rare.sum() > _MOSTLY_RARE * counts.sum())
 
 
 def _is_identifier(values: Floats, name: str, is_categorical: bool) -> bool:
@@ -90,3 +118,91 @@ def wild_values(features: Features) -> tuple[Ints, Floats]:
     is_wild = (n > 2) & (np.where(n > 4, excess, excess / 30) > usual)
     is_high = values[n // 2, each] < low / 4 + high / 4
     return columns[is_wild], np.where(is_high, high, low)[is_wild]
+
+
+class Telling:
+    """What each feature tells about the target on its own, in a sample of the rows.
+
+    Rows that are neighbours in a feature's order have alike targets if the feature tells much.
+    """
+
+    def __init__(self, features: Features, target: Labels | NumericTarget) -> None:
+        rows = random_sample(len(features), min(_SAMPLE_ROWS, _SAMPLE_CELLS // features.width))
+        # Copies would tell each other's target. This also shuffles the rows.
+        rows = rows[np.unique(row_keys(features.rows(rows)), return_index=True)[1]]
+        x = dense(features.x[rows]).T
+        self._x = np.where(np.isfinite(x), x, np.nan)
+        self._is_number = features.n_values == 0
+        self._has_classes = isinstance(target, Labels)
+        y = target.y[rows]
+        self._y = y if self._has_classes else rankdata(y)
+        self._variance = self._differences(self._y, np.roll(self._y, 1)).mean() if len(y) else 0
+        # A rare class needs enough rows too.
+        self._can_tell = len(y) >= _ENOUGH_ROWS and self._variance * len(y) >= _ENOUGH_ROWS / 4
+
+    def leaks(self) -> list[int]:
+        """Return the features that give the target away."""
+        if not self._can_tell or len(self._x) < 2:
+            return []
+        y = self._y[np.argsort(self._x, axis=1, kind="stable")]
+        changes = self._differences(y[:, 1:], y[:, :-1]).sum(axis=1)
+        # Even in a perfect order, the class changes from each to the next.
+        changes -= (len(np.unique(self._y)) - 1) * self._has_classes
+        most = _LEFT_OF_CLASSES if self._has_classes else _LEFT_OF_NUMBER
+        is_leak = changes <= most * self._variance * len(self._y)
+        if self._has_classes:
+            is_leak |= [self._marks_class(column) for column in self._x]
+        found = np.flatnonzero(is_leak).tolist()
+        return found if len(found) <= _MOST_LEAKS else []
+
+    def codes(self, names: Sequence[str]) -> list[int]:
+        """Return the numeric features whose order means nothing, such as postcodes."""
+        found = []
+        is_whole = self._is_number & ~(self._x > np.floor(self._x)).any(axis=1)
+        for at in np.flatnonzero(is_whole).tolist():
+            is_known = ~np.isnan(self._x[at])
+            values, groups = np.unique(self._x[at, is_known], return_inverse=True)
+            if len(values) < _FEWEST_CODES:
+                continue
+            is_named = _CODE_NAME.search(names[at].replace("_", " ").strip())
+            # Codes are numbered without holes, or have several digits each.
+            is_numbered = (
+                len(values) > 0.9 * (float(values[-1]) - float(values[0])) or values[0] >= 100
+            )
+            may_jump = self._can_tell and is_numbered
+            if is_named or (may_jump and self._jumps(groups, self._y[is_known])):
+                found.append(at)
+        return found
+
+    def _differences(self, one: Floats | Ints, other: Floats | Ints) -> Floats:
+        return (one != other).astype(float) if self._has_classes else (one - other) ** 2.0
+
+    def _marks_class(self, column: Floats) -> bool:
+        """Tell whether only one class has a value, as with the date on which a customer left."""
+        has_value = ~np.isnan(column)
+        if has_value.all() and len(np.unique(column)) > _ENOUGH_ROWS / 2:
+            has_value = column != 0
+        classes = np.unique(self._y[has_value])
+        if len(classes) != 1 or has_value.sum() < _ENOUGH_ROWS / 3:
+            return False
+        is_own = self._y == classes[0]
+        return bool(is_own.mean() < 0.6 and has_value[is_own].mean() > 0.5)
+
+    def _jumps(self, groups: Ints, y: Floats | Ints) -> bool:
+        """Tell whether the target's mean jumps from each value to the next, far beyond chance."""
+        is_common = np.bincount(groups)[groups] >= _ROWS_PER_CODE
+        _, groups, sizes = np.unique(groups[is_common], return_inverse=True, return_counts=True)
+        if len(sizes) < _FEWEST_CODES or is_common.mean() < 0.5:
+            return False
+        y = y[is_common]
+        y = (y == np.bincount(y.astype(np.intp)).argmax() if self._has_classes else y) * 1.0
+        means = np.bincount(groups, y) / sizes
+        noise = ((y - means[groups]) ** 2).sum() / (len(y) - len(sizes)) + 1e-12
+        weights = 1 / (1 / sizes[1:] + 1 / sizes[:-1])
+        surprises = weights * np.diff(means) ** 2 / noise
+        # The variance of the means between neighbouring values, and among all of them.
+        rough = noise * (surprises.mean() - 1) / (2 * weights.mean())
+        between = y.var() - noise
+        # By chance, half of the surprises are below 0.455. A few real steps leave it at that.
+        is_sure = np.median(surprises) > 0.455 * (1 + 14 / np.sqrt(len(surprises)))
+        return bool(is_sure and rough > 0.6 * between > 0.02 * y.var())

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from orangecontrib.cliff.core.arrays import Floats, Matrix, random_sample
-from orangecontrib.cliff.core.cases.fitting import is_tame
-from orangecontrib.cliff.core.dataset import Features
-from orangecontrib.cliff.schema.misleading import identifiers, wild_values
+from orangecontrib.cliff.core.arrays import random_sample
+from orangecontrib.cliff.core.cases.codes import is_code
+from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget, Target
+from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.schema.misleading import Telling, identifiers, wild_values
 from orangecontrib.cliff.schema.shapes import DOTS, Shape, shape_of
 from orangecontrib.cliff.schema.spelling import lookalikes
 from orangecontrib.cliff.schema.wording import TrainingDataWarning, counted, listed, quoted, warn
@@ -25,31 +25,38 @@ _MANY_NUMBERS = 10
 _WILD_CURE = (
     "If they are mistakes or mean 'unknown', make them blank. If they are real, use the logarithm."
 )
+_MISREAD = (
+    "Numbers or dates in {columns} were read as text or categories: {names}.\n"
+    "Text is not used, and categories have no order.\n{cures.retype}"
+)
+_IDS = (
+    "A row number or ID seems to be among the features: {names}.\n"
+    "It says nothing about new rows, and in a sorted table it gives the target away.\n"
+    "If it only names the rows, {cures.remove}."
+)
+_LEAKS = (
+    "The target can be read off {names}.\n"
+    "A model will look perfect, and fail where that is not known in advance.\n"
+    "If it is recorded with the target or after it, {cures.remove}."
+)
+_CODES = (
+    "The numbers in {names} seem to be codes, such as postcodes.\n"
+    "They are used as amounts, so that neighbouring codes count as alike.\n"
+    "If they are codes, {cures.categorize}."
+)
 
 
 class Cures(NamedTuple):
     """How the users of one front door mend their data."""
 
-    #: Each of these two ends a sentence that begins "If ..., ".
+    #: Each of these three ends a sentence that begins "If ..., ".
     merge: str
     remove: str
+    categorize: str
     #: Whole sentences.
     retype: str
     no_target: str = ""
     bad_weights: str = ""
-
-
-class Column(NamedTuple):
-    """A column's name, and its categories or a sample of its texts."""
-
-    name: str
-    values: tuple[str, ...] = ()
-    #: Whether a preprocessor made it, so that no reader can have misread it.
-    is_derived: bool = False
-    #: Dates may all differ and rise without being IDs.
-    is_time: bool = False
-    #: The known values of a numeric target.
-    numbers: Floats | None = None
 
 
 class Notices(NamedTuple):
@@ -65,8 +72,12 @@ class Notices(NamedTuple):
     identifiers: str = ""
     #: Values far beyond a feature's others.
     wild: str = ""
-    #: The same in a numeric target.
+    #: A code such as 999999 in a numeric target.
     wild_target: str = ""
+    #: Features that give the target away.
+    leaks: str = ""
+    #: Numeric features that should be categories.
+    codes: str = ""
 
     def warn(self) -> None:
         """Give them to a script as one warning."""
@@ -74,56 +85,77 @@ class Notices(NamedTuple):
 
 
 def find_notices(
-    features: Sequence[Column],
-    targets: Sequence[Column],
-    texts: Sequence[Column],
+    fields: Sequence[Field],
+    features: Features,
+    target_field: Field | None,
+    target: Target | None,
     cures: Cures,
-    x: Matrix | None = None,
+    texts: Sequence[Field] = (),
     plain_distance: bool = False,
 ) -> Notices:
     """Look at the training data.
 
-    `texts` are the text columns, which no method uses. `x` has the features' values, with
-    categories as codes: all rows, or a sample in their order. Without it, IDs and wild values go
-    unnoticed. Wild values harm only a method with the `plain_distance`.
+    Parameters
+    ----------
+    fields, features
+        The features, and all rows that take part or a sample of them in their order.
+    target_field, target
+        The target of those rows, if they have a single one.
+    cures : Cures
+        How the user can mend the data.
+    texts : sequence of Field
+        The text columns, which no method uses, each with a sample of its texts.
+    plain_distance : bool
+        Whether the method uses the plain distance, which wild values harm.
     """
     # Wide tables have the same few categories in thousands of columns.
     is_misread = cache(_are_misread_categories)
     misread = [each.name for each in texts if _are_misread_texts(each.values)]
-    misread += [each.name for each in features if not each.is_derived and is_misread(each.values)]
-    ids, wild = [], ""
-    if x is not None and features:
-        rows = Features(x, np.array([len(each.values) for each in features]))
-        names = [each.name for each in features]
-        ids = [names[at] for at in identifiers(rows, names) if not features[at].is_time]
-        ids = [name for name in ids if name not in misread]
-        wild = _wild_notice(rows, features) if plain_distance else ""
-    return Notices(
-        _alike_notice(targets, "classes", cures),
-        _alike_notice(features, "categories", cures),
-        f"Numbers or dates in {counted(len(misread), 'column')} were read as text or categories: "
-        f"{listed(misread)}.\nText is not used, and categories have no order.\n{cures.retype}"
-        * bool(misread),
-        f"A row number or ID seems to be among the features: {listed(ids)}.\n"
-        "It says nothing about new rows, and in a sorted table it gives the target away.\n"
-        f"If it only names the rows, {cures.remove}." * bool(ids),
-        wild,
-        "\n".join(filter(None, map(_wild_target_notice, targets))),
+    misread += [each.name for each in fields if not each.is_derived and is_misread(each.values)]
+    notices = Notices(
+        classes=_alike_notice([target_field] if target_field else [], "classes", cures),
+        categories=_alike_notice(fields, "categories", cures),
+        misread=_notice(_MISREAD, misread, cures),
+    )
+    if not (fields and len(features)):
+        return notices
+    names = [each.name for each in fields]
+    ids = [names[at] for at in identifiers(features, names) if not fields[at].is_time]
+    notices = notices._replace(
+        identifiers=_notice(_IDS, [name for name in ids if name not in misread], cures),
+        wild=_wild_notice(features, fields) if plain_distance else "",
+    )
+    if target_field is None or not isinstance(target, Labels | NumericTarget):
+        return notices
+    telling = Telling(features, target)
+    leaks = [names[at] for at in telling.leaks() if not fields[at].is_derived]
+    codes = [names[at] for at in telling.codes(names) if not fields[at].is_time]
+    return notices._replace(
+        leaks=_notice(_LEAKS, [name for name in leaks if name not in ids], cures),
+        codes=_notice(_CODES, [name for name in codes if name not in ids], cures),
+        wild_target=_wild_target_notice(features, target_field, target),
     )
 
 
-def _wild_target_notice(target: Column) -> str:
-    if target.numbers is None or not len(wild := target.numbers[~is_tame(target.numbers)]):
+def _notice(text: str, names: Sequence[str], cures: Cures) -> str:
+    if not names:
         return ""
-    example = "" if target.is_time else f", such as {wild[abs(wild).argmax()]:.10g}"
+    return text.format(names=listed(names), columns=counted(len(names), "column"), cures=cures)
+
+
+def _wild_target_notice(features: Features, field: Field, target: Labels | NumericTarget) -> str:
+    if isinstance(target, Labels) or not len(wild := target.y[is_code(features, target.y)]):
+        return ""
+    example = "" if field.is_time else f", such as {wild[abs(wild).argmax()]:.10g}"
     return (
-        f"In {counted(len(wild), 'row')}, the target {quoted(target.name)} lies far beyond its "
+        f"In {counted(len(wild), 'row')}, the target {quoted(field.name)} lies far beyond its "
         f"other values{example}.\n"
-        f"A case model does not learn from such rows, but they count in every mean.\n{_WILD_CURE}"
+        "That looks like a code for 'unknown', so a case model leaves those rows out.\n"
+        "If it is one, make those cells blank."
     )
 
 
-def _wild_notice(rows: Features, features: Sequence[Column]) -> str:
+def _wild_notice(rows: Features, features: Sequence[Field]) -> str:
     columns, values = wild_values(rows)
     if not len(columns):
         return ""
@@ -136,7 +168,7 @@ def _wild_notice(rows: Features, features: Sequence[Column]) -> str:
     )
 
 
-def _alike_notice(columns: Sequence[Column], noun: str, cures: Cures) -> str:
+def _alike_notice(columns: Sequence[Field], noun: str, cures: Cures) -> str:
     groups_of = cache(lookalikes)
     found = [each for each in columns if groups_of(each.values)]
     if not found:

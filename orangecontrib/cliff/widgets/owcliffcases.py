@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from AnyQt.QtCore import QSignalBlocker
-from AnyQt.QtWidgets import QFileDialog
+from AnyQt.QtWidgets import QFileDialog, QMessageBox
 from Orange.base import Learner, Model
 from Orange.data import DiscreteVariable, Table
 from Orange.widgets import gui
@@ -23,6 +23,7 @@ from orangecontrib.cliff.orange.outputs import count_variable, with_metas
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.base import Job
 from orangecontrib.cliff.widgets.shared.controls import Form, note, stack
+from orangecontrib.cliff.widgets.shared.display import tooltip
 from orangecontrib.cliff.widgets.shared.learning import LearnerWidget
 from orangecontrib.cliff.widgets.views.cards import CardList
 from orangecontrib.cliff.widgets.views.costs import CostView
@@ -153,13 +154,22 @@ class OWCLIFFCases(LearnerWidget):
         )
         if not name:
             return
-        self._export_path = (
-            name if Path(name).suffix.lower() in _FORMATS.values() else name + _FORMATS[chosen]
-        )
+        if Path(name).suffix.lower() not in _FORMATS.values():
+            name += _FORMATS[chosen]
+            # The dialog has only checked the name as it was typed.
+            if Path(name).exists() and not self._may_replace(Path(name)):
+                return
+        self._export_path = name
         try:
             model.export(self._export_path, table=model.original_data.name or "data")
         except (OSError, ValueError) as error:
             show_error(str(error))
+
+    def _may_replace(self, path: Path) -> bool:
+        buttons = QMessageBox.Yes | QMessageBox.No
+        text = tooltip(f"{path.name} already exists. Replace it?")
+        answer = QMessageBox.question(self, "Export the Model", text, buttons, QMessageBox.No)
+        return bool(answer == QMessageBox.Yes)
 
     def send_report(self) -> None:
         """Report the settings and the cards, which have the headline above them."""

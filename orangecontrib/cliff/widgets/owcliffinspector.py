@@ -14,7 +14,6 @@ from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Input, Msg, Output
 
-from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.model import PrototypeModel
 from orangecontrib.cliff.schema.wording import counted
 from orangecontrib.cliff.widgets import icon_path
@@ -30,7 +29,6 @@ from orangecontrib.cliff.widgets.views.findings import (
 )
 from orangecontrib.cliff.widgets.views.inspection import MAX_REASONED, inspect
 from orangecontrib.cliff.widgets.views.review import Review
-from orangecontrib.cliff.widgets.views.selection import pack
 from orangecontrib.cliff.widgets.views.table import Column, ColumnTable
 from orangecontrib.cliff.widgets.views.verdicts import headline, label_columns, prediction_columns
 
@@ -80,7 +78,9 @@ class OWCLIFFInspector(BackgroundWidget):
             "CLIFF Cases is quick enough to give them for all rows."
         )
 
-    #: The selected rows, packed by `selection.pack`; None until the user selects some.
+    #: The selected rows' keys from `row_keys`; None until the user selects some.
+    selected_keys: bytes | None = Setting(None, schema_only=True)
+    #: Release 0.3.0 saved the selected rows' places, which hold until the user selects others.
     selection: bytes | None = Setting(None, schema_only=True)
     #: The class whose probability is listed; the rarest if the model has no such class.
     target_class: str = Setting("", schema_only=True)
@@ -127,7 +127,7 @@ class OWCLIFFInspector(BackgroundWidget):
     def set_data(self, data: Table | None) -> None:
         """Take the data. The selection stays if they are the same rows."""
         if self.data is not None and (data is None or not np.array_equal(self.data.ids, data.ids)):
-            self.selection = None
+            self.selection = self.selected_keys = None
         super().set_data(data)
 
     @Inputs.model
@@ -146,7 +146,8 @@ class OWCLIFFInspector(BackgroundWidget):
         find: Job = partial(check, self.data)
         if self.model is not None:
             find = partial(explain_predictions, self.model, self.data)
-        return partial(inspect, find, self.selection, self.target_class, self.decisions, self.found)
+        selected = self.selection, self.selected_keys
+        return partial(inspect, find, *selected, self.target_class, self.decisions, self.found)
 
     def count_left_out(self) -> int:
         """Count the rows of unknown class, which only a check of labels leaves out."""
@@ -187,9 +188,9 @@ class OWCLIFFInspector(BackgroundWidget):
     def _selection_changed(self) -> None:
         if self._is_filling or self._shown is None:
             return
-        chosen: Ints = np.zeros(len(self._shown.data), dtype=np.uint8)
-        chosen[self._shown.rows[self.table.selected_rows()]] = 1
-        self.selection = pack(chosen)
+        rows = self._shown.rows[self.table.selected_rows()]
+        self.selected_keys = self._shown.keys[rows].astype("<u8").tobytes()
+        self.selection = None
         self._explain()
         self.commit.deferred()
 

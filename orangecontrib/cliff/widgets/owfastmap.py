@@ -19,8 +19,7 @@ from orangecontrib.cliff import Embedding, FastMap, ProjectFastMap
 from orangecontrib.cliff.core.arrays import Floats
 from orangecontrib.cliff.core.projection.differences import pivot_differences
 from orangecontrib.cliff.core.work import Progress, stage
-from orangecontrib.cliff.orange.inputs import features_of
-from orangecontrib.cliff.orange.matrices import items_of
+from orangecontrib.cliff.orange.inputs import features_of, items_of
 from orangecontrib.cliff.orange.steps import chain
 from orangecontrib.cliff.schema.wording import counted
 from orangecontrib.cliff.widgets import icon_path

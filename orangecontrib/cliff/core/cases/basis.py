@@ -7,6 +7,7 @@ import scipy.sparse as sp
 
 from orangecontrib.cliff.core.arrays import Floats, Ints, dense, slices
 from orangecontrib.cliff.core.cases.costs import places_among
+from orangecontrib.cliff.core.copies import NAMEABLE
 from orangecontrib.cliff.core.dataset import Features
 
 _RAMPS, _FEWEST_RAMPS = 16, 4
@@ -79,7 +80,7 @@ class Basis:
         The columns' means, which also stand in for missing values.
     """
 
-    def __init__(self, features: Features, rows: Ints, columns: Ints) -> None:
+    def __init__(self, features: Features, rows: Ints, columns: Ints, counts: Ints) -> None:
         n_ramps = int(np.clip(_COLUMNS // max(len(columns), 1), _FEWEST_RAMPS, _RAMPS))
         most, declared = _CATEGORIES // 2, features.n_values[columns]
         while np.minimum(declared, most).sum() > _CATEGORIES:
@@ -89,7 +90,8 @@ class Basis:
         for at, column in enumerate(columns):
             values = (features.x[:, column] if x is None else dense(x[:, [at]]).ravel())[rows]
             is_number = not features.n_values[column]
-            self.scales.append(_knots(values, n_ramps) if is_number else _categories(values, most))
+            scale = _knots(values, n_ramps) if is_number else _categories(values, counts, most)
+            self.scales.append(scale)
             self.places[at] = self.scales[at].places(values)
         widths = np.array([scale.width for scale in self.scales], dtype=np.intp)
         is_ramp = np.array([scale.levels is None for scale in self.scales], dtype=bool)
@@ -165,9 +167,9 @@ def _knots(values: Floats, n_ramps: int) -> Scale:
     return Scale(knots, None)
 
 
-def _categories(values: Floats, most: int) -> Scale:
-    points, counts = np.unique(values[np.isfinite(values)], return_counts=True)
-    common = np.argsort(-counts, kind="stable")[: min(most, int((counts > 1).sum()))]
-    levels = np.full(len(points), len(common))
-    levels[common] = np.arange(len(common))
-    return Scale(points, levels)
+def _categories(values: Floats, counts: Ints, most: int) -> Scale:
+    is_known = np.isfinite(values)
+    points, codes = np.unique(values[is_known], return_inverse=True)
+    sizes = np.bincount(codes, counts[is_known], len(points))
+    common = np.argsort(-sizes, kind="stable")[: min(most, int((sizes >= NAMEABLE).sum()))]
+    return Scale(points[np.sort(common)], np.arange(len(common)))

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, occurrence
+from orangecontrib.cliff.core.arrays import Floats, Ints, occurrence
 from orangecontrib.cliff.core.cases.basis import Basis
+from orangecontrib.cliff.core.cases.codes import is_code
 from orangecontrib.cliff.core.cases.descent import Weights, descend
 from orangecontrib.cliff.core.cases.losses import ClassLoss, Loss, NumberLoss
 from orangecontrib.cliff.core.cases.mixture import CaseMixture, softmax
@@ -22,8 +23,6 @@ _FITTED_ROWS, _CANDIDATES = 200_000, 4000
 _PER_CLASS = 50
 # Fewer rows than this count for more, or the penalties would leave nothing to learn.
 _TINY = 150
-# A target is wild if it lies this many times their range beyond the middle 90 % of the values.
-_WILD = 30
 # Wider tables keep the features that SBBR ranks best.
 _FEATURES = 400
 # A case goes if the loss grows by less than this without it, or few rows belong to it most.
@@ -58,9 +57,9 @@ def fit_mixture(
         The model.
     """
     limit = _limit(count, target)
-    rows, evidence, _ = distinct_rows(features, target)
+    rows, evidence, owners, counts = distinct_rows(features, target)
     if isinstance(target, NumericTarget):
-        is_kept = is_tame(target.y[rows])
+        is_kept = ~is_code(features, target.y)[rows]
         rows, evidence = rows[is_kept], evidence[is_kept]
     strata = np.zeros(len(rows), dtype=np.intp)
     if isinstance(target, Labels):
@@ -76,7 +75,7 @@ def fit_mixture(
     columns = _screened(
         features, target, rows[: 5 * _CANDIDATES], strata, stage(progress, 0.02, 0.05)
     )
-    basis = Basis(features, rows, columns)
+    basis = Basis(features, rows, columns, counts[owners[rows]])
     search = _Search(basis, loss, *_sample(strata, evidence, _CANDIDATES))
     weights = search.run(evidence, limit, stage(progress, 0.05, 0.98))
     cases = rows[weights.rows]
@@ -98,16 +97,6 @@ def _limit(count: int | str, target: Labels | NumericTarget) -> int | None:
             f"Allow at least {needed} cases, or choose auto."
         )
     return count
-
-
-def is_tame(y: Floats) -> Bools:
-    """Tell the targets from codes such as 999999, one of which would rule the squared error."""
-    distinct = np.unique(y) / (2 * _WILD)
-    edge = -(-len(distinct) // 20)
-    if len(distinct) < 6:
-        return np.ones(len(y), dtype=bool)
-    low, high, scaled = distinct[edge], distinct[-1 - edge], y / (2 * _WILD)
-    return np.asarray(abs(scaled - scaled.clip(low, high)) <= _WILD * (high - low))
 
 
 def _sample(strata: Ints, evidence: Floats, size: int) -> tuple[Ints, Floats]:

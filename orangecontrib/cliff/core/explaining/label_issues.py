@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, occurrence, slices
+from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, slices
 from orangecontrib.cliff.core.cases.fitting import fit_mixture
-from orangecontrib.cliff.core.copies import distinct_rows, row_keys
+from orangecontrib.cliff.core.copies import distinct_rows, independent_rows
 from orangecontrib.cliff.core.dataset import Features, Labels, relative_weights
 from orangecontrib.cliff.core.distances.interface import Distance
 from orangecontrib.cliff.core.distances.pairwise import DistancesTo
@@ -104,18 +104,10 @@ def _without_copies(features: Features, labels: Labels) -> tuple[Ints, Floats, I
     Two arrays of places among them follow: each row's own, or that of the row that it copies;
     and for each place, the first place with an identical row.
     """
-    rows, evidence, owners = distinct_rows(features, Labels(labels.y, labels.n_classes))
-    counts, keys = np.bincount(owners), row_keys(features)
-    # Rows that differ only in the label were labelled one by one, so all of them count.
-    twins = np.unique(keys[rows], return_inverse=True)[1]
-    repeats = np.where(np.bincount(twins)[twins] > 1, counts // np.gcd.reduce(counts), evidence)
-    kept = np.flatnonzero(occurrence(owners) < repeats.astype(np.intp)[owners])
-    kept = np.random.default_rng(0).permutation(kept[np.lexsort([owners[kept], keys[kept]])])
-    places = np.unique(owners[kept], return_index=True)[1][owners]
-    firsts = places[kept]
-    places[kept] = np.arange(len(kept))
-    weights = np.bincount(owners, relative_weights(labels)) / counts
-    return kept, weights[owners[kept]], places, firsts
+    rows, weights, places, counts = independent_rows(features, labels)
+    twins = distinct_rows(features.rows(rows), labels.rows(rows))
+    # A row's copies add nothing to its vote.
+    return rows, weights / counts, places, twins.rows[twins.owners]
 
 
 def _opinions(features: Features, labels: Labels, progress: Progress) -> tuple[Opinions, Distance]:

@@ -144,7 +144,7 @@ def fit_soft_labels(
 
 
 class _Block(NamedTuple):
-    """Nearby rows, with the prototypes among them as `voters`.
+    """Nearby rows, with the prototypes among them as `voters`, each worth its `own` rows.
 
     `excess` holds each row's squared distance to each voter, less that to its nearest. `y` numbers
     the block's `classes`, and `members` holds the rows' weights, with a row for each class.
@@ -152,6 +152,7 @@ class _Block(NamedTuple):
 
     excess: Floats
     voters: Ints
+    own: Floats
     classes: Ints
     y: Ints
     weights: Floats
@@ -169,8 +170,11 @@ def _measure(points: Points, y: Ints, weights: Floats, is_voter: Bools) -> _Bloc
     classes, firsts, y = np.unique(y, return_index=True, return_inverse=True)
     order = firsts.argsort()
     y, weights = order.argsort()[y], weights.astype(np.float32)
+    # A prototype's copies are in its weight. They belong to it, and not to its neighbours.
+    own = np.maximum(weights[voters], _OWN_ROWS)
+    weights[voters] = np.minimum(weights[voters], _OWN_ROWS)
     members = sp.csr_matrix((weights, (y, np.arange(len(y)))))
-    return _Block(excess.astype(np.float32), voters, classes[order], y, weights, members)
+    return _Block(excess.astype(np.float32), voters, own, classes[order], y, weights, members)
 
 
 def _kernel(excess: Floats, gamma: float, out: Floats | None = None) -> Floats:
@@ -192,7 +196,7 @@ def _expected_counts(block: _Block, gamma: float) -> tuple[Floats, Floats, Float
         parts = (counts / counts.sum(axis=0) + _SMALLEST_SHARE)[block.y]
         parts *= kernel
         parts /= parts.sum(axis=1, keepdims=True)
-        counts = block.members @ parts + _OWN_ROWS * own
+        counts = block.members @ parts + block.own * own
     return counts, kernel, parts
 
 

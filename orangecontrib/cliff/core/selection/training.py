@@ -1,23 +1,18 @@
 """Training rows, with what the selection methods compute from them."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
-from orangecontrib.cliff.core.arrays import Ints, occurrence
-from orangecontrib.cliff.core.copies import distinct_rows
-from orangecontrib.cliff.core.dataset import Features, Labels, Target, relative_weights
+from orangecontrib.cliff.core.arrays import Ints
+from orangecontrib.cliff.core.copies import independent_rows
+from orangecontrib.cliff.core.dataset import Features, Labels, Target
 from orangecontrib.cliff.core.distances.interface import Distance
 from orangecontrib.cliff.core.distances.learned import learn_distance
 from orangecontrib.cliff.core.distances.plain import fit_plain_distance
 from orangecontrib.cliff.core.distances.points import Points
 from orangecontrib.cliff.core.ranking.sbbr import Ranking, rank_ranges
 from orangecontrib.cliff.core.work import Progress, silent, stage
-
-# No row counts for more copies than this share of its class's rows have.
-_USUAL_SHARE = 0.9
 
 
 class TrainingSet:
@@ -53,29 +48,23 @@ class TrainingSet:
         return self.target
 
     @cached_property
-    def _thinned(self) -> tuple["TrainingSet", Ints, Ints] | None:
+    def _merged(self) -> tuple["TrainingSet", Ints, Ints] | None:
         labels = self.labels
-        _, evidence, owners = distinct_rows(self.features, replace(labels, weights=None))
-        n_kept = np.rint(evidence).astype(np.intp)
-        if n_kept.sum() == len(owners):
+        rows, weights, owners, _ = independent_rows(self.features, labels)
+        if len(rows) == len(owners):
             return None
-        turn = occurrence(owners)
-        rows = np.flatnonzero(turn < n_kept[owners])
-        slots = (np.cumsum(n_kept) - n_kept)[owners] + turn % n_kept[owners]
-        places = np.argsort(slots[rows])[slots]
-        # Copies still add weight, as oversampling means them to, but a few rows must not rule.
-        copies, y = np.bincount(places), labels.y[rows]
-        most = pd.Series(copies).groupby(y).transform("quantile", _USUAL_SHARE).to_numpy()
-        weights = np.bincount(places, relative_weights(labels)) * np.minimum(most / copies, 1)
-        thinned = Labels(y, labels.n_classes, weights / weights.mean())
-        return TrainingSet(self.features.rows(rows), thinned, self._bins), rows, places
+        order = np.argsort(rows)
+        rows = rows[order]
+        merged = Labels(labels.y[rows], labels.n_classes, weights[order])
+        training = TrainingSet(self.features.rows(rows), merged, self._bins)
+        return training, rows, np.argsort(order)[owners]
 
     def without_copies(self) -> tuple["TrainingSet", Ints | slice, Ints]:
-        """Drop the repeats that are no new evidence, so that a row cannot vouch for itself.
+        """Merge a row's copies into it, with their weight, so that it cannot vouch for itself.
 
         Returns the rows that are left, their index, and each row's place among them.
         """
-        return self._thinned or (self, slice(None), np.arange(len(self.features)))
+        return self._merged or (self, slice(None), np.arange(len(self.features)))
 
     def ranking(self, progress: Progress = silent) -> Ranking:
         """Return the ranks of the rows' ranges."""

@@ -18,7 +18,7 @@ from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from orangecontrib.cliff.compat.messages import keep_messages_plain
 from orangecontrib.cliff.core.work import Progress
-from orangecontrib.cliff.orange.notices import count_unknown, notices_of
+from orangecontrib.cliff.orange.inputs import count_unknown, notices_of
 from orangecontrib.cliff.schema.notices import Notices
 from orangecontrib.cliff.schema.wording import counted, quietly
 from orangecontrib.cliff.widgets.shared.defaults import CurrentDefaults
@@ -84,6 +84,8 @@ class BackgroundMixin(ConcurrentWidgetMixin):
         identifiers = Msg("{}")
         wild_values = Msg("{}")
         wild_target = Msg("{}")
+        leaks = Msg("{}")
+        codes = Msg("{}")
 
     class Information(OWWidget.Information):
         unknown_classes = Msg("{} with an unknown class took no part.")
@@ -216,6 +218,8 @@ class BackgroundMixin(ConcurrentWidgetMixin):
         self.Warning.identifiers(found.identifiers, shown=bool(found.identifiers))
         self.Warning.wild_values(found.wild, shown=bool(found.wild))
         self.Warning.wild_target(found.wild_target, shown=bool(found.wild_target))
+        self.Warning.leaks(found.leaks, shown=bool(found.leaks))
+        self.Warning.codes(found.codes, shown=bool(found.codes))
         self.Information.alike_categories(found.categories, shown=bool(found.categories))
         self.Information.misread(found.misread, shown=bool(found.misread))
 

@@ -10,13 +10,12 @@ from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, dense
 from orangecontrib.cliff.core.dataset import relative_weights
 from orangecontrib.cliff.core.model import Prediction
 from orangecontrib.cliff.core.work import Progress, stage
-from orangecontrib.cliff.model import PrototypeModel, explainer_of
+from orangecontrib.cliff.model import PrototypeModel
 from orangecontrib.cliff.orange.corrections import Keys, row_keys
-from orangecontrib.cliff.orange.explainer import Explainer
+from orangecontrib.cliff.orange.explainer import Explainer, explainer_of
 from orangecontrib.cliff.orange.inputs import training_of
-from orangecontrib.cliff.orange.matching import mismatch
+from orangecontrib.cliff.orange.matching import classes_like, mismatch, target_like
 from orangecontrib.cliff.orange.outputs import count_variable, with_metas
-from orangecontrib.cliff.orange.targets import classes_like, target_like
 from orangecontrib.cliff.widgets.shared.display import row_name
 
 
@@ -38,6 +37,8 @@ class Findings:
     flags: dict[str, Bools]
     #: The rows, the most doubtful first.
     order: Ints
+    #: What a saved selection or decision knows each row of the data by.
+    keys: Keys
 
     def name(self, row: int) -> str:
         """Return a row's name, or else its number in the data."""
@@ -55,10 +56,9 @@ class Findings:
 
 @dataclass(frozen=True, eq=False)
 class Checked(Findings):
-    """A check of labels, with the `keys` by which decisions know all rows of the data."""
+    """A check of labels."""
 
     check: LabelCheck
-    keys: Keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,14 +116,20 @@ def explain_predictions(model: PrototypeModel, data: Table, progress: Progress) 
         columns[ContinuousVariable("prediction")] = found.values
     if isinstance(model, CLIFFModel):
         why = model.explain(data, stage(progress, 0.2, 0.7))
-        annotated, flags["unusual"] = why.annotated, why.unusual
+        annotated = why.annotated
+        flags["unusual"] = why.unusual
     else:
-        annotated = with_metas(data, {**columns, count_variable("case"): found.deciders + 1})
+        flags["unusual"] = explainer.unusual().any(axis=1)
+        columns[count_variable("case")] = found.deciders + 1
+        columns[DiscreteVariable("unusual", ("No", "Yes"))] = flags["unusual"]
+        annotated = with_metas(data, columns)
     gravest = np.argmax([*flags.values(), np.ones(len(data), dtype=bool)], axis=0)
     order = np.lexsort([-doubts, gravest])
     listed = data, annotated, np.arange(len(data)), target, found.values, labels, flags, order
     training = _training(model, stage(progress, 0.7, 1))
-    return Predicted(*listed, model, explainer, found, training, mismatch(data, model))
+    return Predicted(
+        *listed, row_keys(data), model, explainer, found, training, mismatch(data, model)
+    )
 
 
 def _training(model: PrototypeModel, progress: Progress) -> tuple[Ints, Floats, Floats] | None:
@@ -144,4 +150,4 @@ def check(data: Table, progress: Progress) -> Checked:
     order = np.lexsort([-found.scores[rows], ~flags["suspect"]])
     labels, target = dense(data.Y).ravel()[rows], data.domain.class_var
     listed = data, found.annotated, rows, target, looks_like, labels, flags, order
-    return Checked(*listed, found, row_keys(data))
+    return Checked(*listed, row_keys(data), found)

@@ -37,6 +37,7 @@ class Inspection(NamedTuple):
 def inspect(
     find: Job,
     selection: bytes | None,
+    selected_keys: bytes | None,
     target_class: str,
     decisions: dict[int, str],
     last: Inspection | None,
@@ -45,6 +46,9 @@ def inspect(
     """Make the outputs, with as much as still holds of the last inspection of the same inputs."""
     found = find(stage(progress, 0, 0.8)) if last is None else last.findings
     chosen = unpack(selection, len(found.data))
+    if selected_keys is not None:
+        chosen = np.isin(found.keys, np.frombuffer(selected_keys, "<u8")).astype(np.uint8)
+        chosen = chosen if chosen.any() or not selected_keys else None
     if chosen is None:
         # Until the user chooses, the most doubtful row is explained.
         chosen = np.zeros(len(found.data), dtype=np.uint8)

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from Orange.data import Table, Variable
 
-from orangecontrib.cliff.cases import field_of
 from orangecontrib.cliff.core.arrays import Floats, Ints, dense
 from orangecontrib.cliff.core.explaining.counterfactuals import MAX_CHANGES
 from orangecontrib.cliff.core.work import Progress
-from orangecontrib.cliff.orange.explainer import Explainer
-from orangecontrib.cliff.orange.own_columns import trace
+from orangecontrib.cliff.orange.explainer import Explainer, trace
+from orangecontrib.cliff.orange.inputs import field_of
 from orangecontrib.cliff.schema.fields import percent_text, trait_text, value_text
 from orangecontrib.cliff.schema.wording import counted
 from orangecontrib.cliff.widgets.shared.display import BLUE, GREY, Bar, class_colors, shorten

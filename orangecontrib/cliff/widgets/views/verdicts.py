@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from orangecontrib.cliff.cases import field_of
 from orangecontrib.cliff.core.arrays import Floats, Ints
+from orangecontrib.cliff.orange.inputs import field_of
 from orangecontrib.cliff.schema.fields import percent_text, value_text
 from orangecontrib.cliff.schema.wording import counted
 from orangecontrib.cliff.widgets.shared.display import GREY, Bar, class_colors, row_name, shorten

@@ -12,7 +12,8 @@ from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.explaining.counterfactuals import find_counterfactuals
 from orangecontrib.cliff.core.explaining.marginals import Marginal
 from orangecontrib.cliff.core.model import FittedModel
-from orangecontrib.cliff.estimators.columns import Columns, as_frame, as_table
+from orangecontrib.cliff.estimators.frames import FrameReader, as_frame, as_table, read_column
+from orangecontrib.cliff.schema.fields import Field
 from orangecontrib.cliff.schema.spelling import as_numbers
 from orangecontrib.cliff.schema.values import contents_of, text_of
 from orangecontrib.cliff.schema.wording import quietly
@@ -23,7 +24,7 @@ _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
 def turned(
     X: Any,
     features: Features,
-    columns: Columns,
+    reader: FrameReader,
     model: FittedModel,
     marginals: list[Marginal],
     fixed: Iterable[int],
@@ -36,12 +37,14 @@ def turned(
         return type(X)(x, dtype=X.dtype if fits_type else float)
     table = as_table(X)
     with quietly():
-        places = columns.locate(table, "")
+        places = reader.locate(table, "")[0]
     frame, marginals, options = as_frame(table).copy(), list(marginals), {}
     for at in set(model.used[places[model.used] >= 0].tolist()) - set(fixed):
-        marginals[at], options[at] = _options(columns, at, marginals[at], frame.iloc[:, places[at]])
+        marginals[at], options[at] = _options(
+            reader.fields[at], marginals[at], frame.iloc[:, places[at]]
+        )
     changes = find_counterfactuals(
-        model, marginals, features, set(range(columns.width)) - set(options)
+        model, marginals, features, set(range(reader.width)) - set(options)
     )
     for at in np.unique(changes.columns[changes.columns >= 0]).tolist():
         rows, steps = np.nonzero(changes.columns == at)
@@ -51,23 +54,23 @@ def turned(
     return _in_form_of(X, frame)
 
 
-def _options(columns: Columns, at: int, known: Marginal, column: Any) -> tuple[Marginal, Any]:
+def _options(field: Field, known: Marginal, column: Any) -> tuple[Marginal, Any]:
     """Return the training values that a column can hold, as the model reads them and as cells.
 
     A column of integers rounds them, so the model must be asked about what would be written.
     """
     is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
     own = pd.Series(column.cat.categories) if is_categorical else column.dropna()
-    cells = _cells_like(own, known.values, columns.categories.get(at), at in columns.times)
-    if at in columns.categories and len(own):
+    cells = _cells_like(own, known.values, field)
+    if field.values and len(own):
         # The column's own spelling of a category comes first.
         own = own[~own.astype(str).duplicated()]
-        spelled = pd.Series(range(len(own)), columns.read(at, own)[0]).groupby(level=0).first()
+        spelled = pd.Series(range(len(own)), _values(own, field)).groupby(level=0).first()
         found = spelled.reindex(known.values).dropna()
         cells = pd.concat([own.iloc[found.to_numpy(int)], cells])
-    values = columns.read(at, cells)[0]
+    values = _values(cells, field)
     values, first = np.unique(values, return_index=True)
-    if at in columns.categories:
+    if field.values:
         places = pd.Index(values).get_indexer(known.values)
         kept, shares = places[places >= 0], known.shares[places >= 0]
     else:
@@ -78,13 +81,19 @@ def _options(columns: Columns, at: int, known: Marginal, column: Any) -> tuple[M
     return Marginal(values[kept], shares), cells.iloc[first[kept]]
 
 
-def _cells_like(own: Any, values: Floats, categories: list[str] | None, is_time: bool) -> Any:
+def _values(cells: Any, field: Field) -> Floats:
+    reading = read_column(cells, field)
+    return np.full(len(cells), np.nan) if reading is None else reading.values
+
+
+def _cells_like(own: Any, values: Floats, field: Field) -> Any:
     """Return a feature's values in the type of a column's `own` cells, which have no gaps."""
     contents, cells = contents_of(own), pd.Series(values)
-    if categories is not None:
-        meanings = as_numbers(categories) if contents in _NUMBERS else np.array(categories, object)
+    if field.values:
+        texts = np.array(field.values, dtype=object)
+        meanings = as_numbers(field.values) if contents in _NUMBERS else texts
         cells = pd.Series(meanings[values.astype(np.intp)]).dropna()
-    elif is_time:
+    elif field.is_time:
         cells = pd.to_datetime(cells, unit="s", errors="coerce").dt.round("us")
         first = own.iloc[0] if len(own) else None
         if zone := getattr(first, "tzinfo", None):

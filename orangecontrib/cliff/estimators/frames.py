@@ -10,24 +10,25 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils import check_array
 
-from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix
+from orangecontrib.cliff.core.arrays import Ints, Matrix, run_starts
 from orangecontrib.cliff.core.dataset import Features, as_csr
 from orangecontrib.cliff.estimators.targets import CURES
-from orangecontrib.cliff.schema.blanks import blank_columns, is_beyond_chance
-from orangecontrib.cliff.schema.notices import Column, Notices, find_notices
+from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.schema.matching import Mismatches, Reading, is_readable, read
+from orangecontrib.cliff.schema.notices import find_notices
 from orangecontrib.cliff.schema.spelling import match_names
+from orangecontrib.cliff.schema.training import Training
 from orangecontrib.cliff.schema.values import (
     CATEGORICAL,
-    NUMERIC,
     TIME,
-    as_codes,
     as_floats,
     categories_of,
+    coded,
     is_duration,
     kind_of,
     text_of,
 )
-from orangecontrib.cliff.schema.wording import NewDataWarning, listed, warn
+from orangecontrib.cliff.schema.wording import listed, warn
 
 
 def as_table(X: Any) -> Any:
@@ -74,42 +75,69 @@ def holds_only_numbers(table: Any) -> bool:
     return all(isinstance(each, np.dtype) and each.kind in "iuf" for each in set(table.dtypes))
 
 
-@dataclass(frozen=True)
-class Columns:
-    """What the training table's columns were, so that later tables are read alike."""
+def labels_at(labels: Any, places: Ints) -> Any:
+    """Return the labels at the given places, with a gap for -1."""
+    values = pd.Index(labels).to_flat_index()
+    if places.min(initial=0) >= 0:
+        return values[places].array
+    # A nullable type keeps whole numbers whole beside a gap.
+    return pd.Series(values).convert_dtypes().array.take(places, allow_fill=True)
 
-    width: int
+
+def field_of(name: str, column: Any) -> Field:
+    """Describe a Series."""
+    kind = kind_of(column)
+    if kind == CATEGORICAL:
+        # A column of nothing but gaps must still count as categorical.
+        return Field(name, tuple(categories_of(column)) or ("",))
+    zone = getattr(column.dtype, "tz", None)
+    return Field(name, is_time=kind == TIME, is_duration=is_duration(column), zone=zone)
+
+
+def read_column(column: Any, known: Field) -> Reading | None:
+    """Read a Series as a known field; None if it has a type that cannot be."""
+    if known.values or kind_of(column) == CATEGORICAL:
+        codes, names = coded(column)
+        return read(Field("", tuple(names) or ("",)), codes * 1.0, known)
+    if column.notna().any() and not is_readable(field_of("", column), known):
+        return None
+    return Reading(as_floats(column, kind_of(column))[0])
+
+
+@dataclass(frozen=True)
+class FrameReader:
+    """Reads later tables as the training table was read."""
+
+    #: The columns. Nameless ones are called x0, x1, ... as in scikit-learn.
+    fields: list[Field]
     #: The columns' names, if all are text.
     names: list[str] | None
-    #: The categorical columns and those of dates and times go by their positions.
-    categories: dict[int, list[str]]
-    times: list[int]
     #: A DataFrame's column names of any type, as text.
-    keys: list[str] | None = None
-    #: The positions of the columns of durations. Release 0.2.0 saved neither this nor `keys`.
-    durations: list[int] | None = None
+    keys: list[str] | None
 
     @classmethod
-    def of(cls, table: Any) -> Columns:
+    def of(cls, table: Any) -> FrameReader:
         """Describe a table from `as_table`."""
-        categories, times, durations = {}, [], []
-        if not (holds_only_numbers(table) or _is_sparse_frame(table)):
-            for place, (_, column) in enumerate(as_frame(table).items()):
-                kind = kind_of(column)
-                if kind == TIME:
-                    times.append(place)
-                elif kind == CATEGORICAL:
-                    # A column of nothing but gaps must still count as categorical.
-                    categories[place] = categories_of(column) or [""]
-                elif is_duration(column):
-                    durations.append(place)
-        return cls(table.shape[1], names_of(table), categories, times, _keys_of(table), durations)
+        keys = _keys_of(table)
+        labels = [f"x{place}" for place in range(table.shape[1])]
+        if keys and (names_of(table) or not _is_numbered(keys)):
+            labels = keys
+        if holds_only_numbers(table) or _is_sparse_frame(table):
+            fields = [Field(label, is_duration=False) for label in labels]
+        else:
+            columns = (column for _, column in as_frame(table).items())
+            fields = list(map(field_of, labels, columns))
+        return cls(fields, names_of(table), keys)
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return len(self.fields)
 
     @property
     def labels(self) -> list[str]:
-        """The columns' names, or the x0, x1, ... that scikit-learn gives to nameless ones."""
-        keys = None if _is_numbered(self.keys) else self.keys
-        return self.names or keys or [f"x{place}" for place in range(self.width)]
+        """The names of the fields."""
+        return [field.name for field in self.fields]
 
     def positions(self, wanted: Any) -> list[int]:
         """Return the positions of some columns, each given by its name or else by its position."""
@@ -125,12 +153,11 @@ class Columns:
             )
         return [known[name] for name in names]
 
-    def locate(self, table: Any, owner: str, used: Ints | None = None) -> Ints:
-        """Return where the columns in use are in a new table, or -1 for those that it lacks.
+    def locate(self, table: Any, owner: str) -> tuple[Ints, Mismatches]:
+        """Return where each column is in a new table, or -1, and what is absent.
 
         Columns are found by name if both tables have names, and otherwise by position.
         """
-        used = np.arange(self.width) if used is None else used
         places = self._by_name(table)
         if places is None:
             if table.shape[1] != self.width:
@@ -139,66 +166,49 @@ class Columns:
                     "features as input. Pass the columns that fit had, in the same order."
                 )
             warn(self._by_position_warning(table, owner), UserWarning)
-            return used
-        places, labels = places[used], self.labels
-        if absent := [labels[column] for column in used[places < 0]]:
-            if len(absent) == len(used):
-                raise ValueError(
-                    f"X has none of the columns that {owner} uses: {listed(absent)}. "
-                    "Give its columns the names that they had in fit."
-                )
-            warn(f"X lacks {listed(absent)}, which therefore counts as missing.", NewDataWarning)
-        return places
+            return np.arange(self.width), Mismatches()
+        spare = np.delete(np.array(_keys_of(table), dtype=object), places[places >= 0])
+        absent = [self.fields[at].name for at in np.flatnonzero(places < 0)]
+        found = Mismatches(absent=absent, spare=spare.tolist())
+        if len(absent) == self.width:
+            raise ValueError(found.refusal())
+        return places, found
 
-    def features(self, table: Any, owner: str, gaps: Floats | None = None) -> Features:
-        """Read a table from `as_table`, with a warning about whatever cannot be matched.
-
-        Given the training columns' shares of `gaps`, it warns of blank columns too.
-        """
-        places = self.locate(table, owner)
-        n_values = np.zeros(self.width, dtype=np.intp)
-        n_values[list(self.categories)] = [len(each) for each in self.categories.values()]
+    def features(self, table: Any, owner: str) -> tuple[Features, Mismatches]:
+        """Read a table from `as_table`, and tell what could not be matched."""
+        places, found = self.locate(table, owner)
+        n_values = np.array([len(field.values) for field in self.fields], dtype=np.intp)
         is_plain = holds_only_numbers(table) or _is_sparse_frame(table)
-        unread: dict[int, list[str]] = {}
-        if self.categories or self.times or self.durations or (places < 0).any() or not is_plain:
-            x, unread = self._by_column(as_frame(table), places)
-        else:
+        is_plain &= not any(each.values or each.is_time or each.is_duration for each in self.fields)
+        if is_plain and not found.absent:
             is_moved = table.shape[1] > self.width or (np.diff(places) < 0).any()
-            x = _as_matrix(table.iloc[:, places] if is_moved else table)
-        if gaps is not None:
-            blank = [at for at in blank_columns(x) if places[at] >= 0 and at not in unread]
-            if blank := [at for at in blank if is_beyond_chance(x.shape[0], gaps[at])]:
-                names = listed(np.array(self.labels, dtype=object)[blank].tolist())
-                warn(f"X has no values in {names}. Check how it was read.", NewDataWarning)
-        return Features(x, n_values)
+            return Features(
+                _as_matrix(table.iloc[:, places] if is_moved else table), n_values
+            ), found
+        frame = as_frame(table)
+        x = np.full((len(frame), self.width), np.nan)
+        for at in np.flatnonzero(places >= 0).tolist():
+            known = self.fields[at]
+            reading = read_column(frame.iloc[:, places[at]], known)
+            if reading is None:
+                found.retyped.append(known.name)
+                continue
+            x[:, at] = reading.values
+            if reading.unknown:
+                found.unknown.append((known, reading.unknown))
+        return Features(x, n_values), found
 
-    def read(self, at: int, cells: Any) -> tuple[Floats, list[str]]:
-        """Read a Series as the column at a position, and list the values that have no reading."""
-        if at in self.categories:
-            return as_codes(cells, self.categories[at])
-        kind, found = TIME if at in self.times else NUMERIC, kind_of(cells)
-        # A number could count days or seconds, or spell a date.
-        is_other = found != kind or (
-            self.durations is not None and is_duration(cells) != (at in self.durations)
-        )
-        if found != CATEGORICAL and is_other:
-            return np.full(len(cells), np.nan), list(map(text_of, cells.dropna().iloc[:1]))
-        return as_floats(cells, kind)
-
-    def notices(
-        self,
-        features: Features,
-        classes: Any,
-        numbers: Floats | None = None,
-        plain_distance: bool = False,
-    ) -> Notices:
-        """Return what the user should know about training rows and their classes or numbers."""
-        columns = [
-            Column(name, tuple(self.categories.get(at, ())), is_time=at in self.times)
-            for at, name in enumerate(self.labels)
-        ]
-        target = Column("y", () if classes is None else tuple(map(str, classes)), numbers=numbers)
-        return find_notices(columns, [target], [], CURES, features.x, plain_distance)
+    def warn_of(self, features: Features, data: Training | None, plain_distance: bool) -> None:
+        """Give the notices about the training rows, or about those in `data` that take part."""
+        target = field = None
+        if data is not None:
+            # Rows that were repeated for their weights would hide an ID.
+            first = run_starts(data.rows)
+            rows = first if len(first) < len(data.rows) else slice(None)
+            features = data.features.rows(rows)
+            target = data.target.rows(rows)
+            field = Field("y", () if data.classes is None else tuple(map(str, data.classes)))
+        find_notices(self.fields, features, field, target, CURES, (), plain_distance).warn()
 
     def _by_name(self, table: Any) -> Ints | None:
         known, new = self.names or self.keys, _keys_of(table)
@@ -221,20 +231,6 @@ class Columns:
             return f"X has feature names, but {owner} was fitted without feature names"
         is_same = self.keys is None or _keys_of(table) in (None, self.keys)
         return "" if is_same else "X has other column names than in fit, so their order decides."
-
-    def _by_column(self, frame: Any, places: Ints) -> tuple[Matrix, dict[int, list[str]]]:
-        x, unread = np.full((len(frame), self.width), np.nan), {}
-        for at in np.flatnonzero(places >= 0).tolist():
-            x[:, at], unknown = self.read(at, frame.iloc[:, places[at]])
-            if unknown:
-                unread[at] = unknown
-        if unread:
-            labels = self.labels
-            problems = [f"{listed(values)} in {labels[at]!r}" for at, values in unread.items()]
-            shown = "; ".join(problems[:10]) + "; and more" * (len(problems) > 10)
-            text = f"X has values unlike those in fit, which count as missing: {shown}."
-            warn(text, NewDataWarning)
-        return x, unread
 
 
 def _keys_of(table: Any) -> list[str] | None:
