@@ -5,7 +5,7 @@ from unittest.mock import patch
 import numpy as np
 import pyqtgraph as pg
 from AnyQt.QtGui import QFont, QPainter, QPicture
-from AnyQt.QtWidgets import QApplication
+from AnyQt.QtWidgets import QApplication, QMessageBox
 from Orange.data import Table
 from Orange.preprocess import Normalize
 from Orange.widgets.tests import base
