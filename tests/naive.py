@@ -71,14 +71,14 @@ class Ranks:
     def scores(self, kind):
         return [self.score(feature, kind) for feature in range(len(self.codes))]
 
-    def quota(self, label, keep, balance):
+    def quota(self, label, keep, shares):
         keep = Fraction(str(keep))
-        if not balance:
+        if shares != "equal":
             return keep * len(self.members(label))
         smallest = min(len(self.members(each)) for each in self.classes)
         return min(keep * len(self.rows) / len(self.classes), smallest)
 
-    def by_criteria(self, keep=0.15, minimum=1, balance=False):
+    def by_criteria(self, keep=0.15, minimum=1, shares="needed"):
         """Return the rows kept, and the rows left after each applied criterion."""
         kept, left = [], []
         for label in self.classes:
@@ -91,7 +91,7 @@ class Ranks:
             rows = self.members(label)
             for _, feature, code in sorted(criteria):
                 meeting = [row for row in rows if self.codes[feature].get(row) == code]
-                if len(rows) <= self.quota(label, keep, balance) or len(meeting) < minimum:
+                if len(rows) <= self.quota(label, keep, shares) or len(meeting) < minimum:
                     break
                 rows = meeting
                 left.append(len(rows))

@@ -43,6 +43,14 @@ def settings_in(properties):
     return {name: value for name, value in settings.items() if name not in oranges}
 
 
+def migrated(settings):
+    """Return saved settings under the names and values that they have today."""
+    settings = dict(settings)
+    if "balance" in settings:
+        settings["shares"] = "equal" if settings.pop("balance") else "needed"
+    return settings
+
+
 @each_release
 def test_the_workflow_keeps_its_settings_links_and_results(release):
     [path] = release.glob("*.ows")
@@ -53,7 +61,7 @@ def test_the_workflow_keeps_its_settings_links_and_results(release):
         for properties in tree.findall(".//properties"):
             widget = widgets[int(properties.get("node_id"))]
             if type(widget).__module__.startswith("orangecontrib.cliff"):
-                settings = settings_in(properties)
+                settings = migrated(settings_in(properties))
                 assert {name: getattr(widget, name) for name in settings} == settings
         results = {
             link.source_node.title: next(iter(workflow.signal_manager.link_contents(link).values()))
@@ -91,6 +99,16 @@ def test_an_object_gives_the_same_results_and_can_be_saved_again(path):
     for each in opened, pickle.loads(pickle.dumps(opened)):
         np.testing.assert_allclose(np.asarray(results_of(each), dtype=float), expected, atol=1e-7)
         assert repr(each)
+
+
+@each_release
+def test_a_saved_balance_becomes_equal_shares(release):
+    cliff, learner, chain = (
+        load(release / f"objects/{name}.pkl") for name in ("cliff", "learner", "chain")
+    )
+    for each, shares in (cliff, "equal"), (learner, "equal"), (chain.preprocessors[-1], "needed"):
+        assert each.shares == shares
+        assert not hasattr(each, "balance")
 
 
 @each_object

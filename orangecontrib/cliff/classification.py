@@ -1,10 +1,12 @@
 """CLIFF kNN: prototype selection and a nearest-neighbour vote in one learner."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from Orange.data import Domain, Table
 from Orange.preprocess import Preprocess
 
+from orangecontrib.cliff.compat.formats import translate_balance
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.explaining.comparisons import explain
 from orangecontrib.cliff.core.knn.classifier import Classifier
@@ -74,7 +76,7 @@ class CLIFFLearner(PrototypeLearner):
         Otherwise the plain distance is used, in which all features count equally.
     preprocessors : Preprocess or sequence of Preprocess, optional
         Applied to the training data first.
-    bins, min_per_class, balance, count, shares
+    bins, min_per_class, count, shares
         See `CLIFF`. With equal shares, the probabilities take all classes to be equally common.
 
     Examples
@@ -91,7 +93,6 @@ class CLIFFLearner(PrototypeLearner):
 
     # Objects that were saved before an argument existed take its default from here.
     count: int | dict[str, int] | None = None
-    shares = "needed"
 
     def __init__(
         self,
@@ -102,15 +103,19 @@ class CLIFFLearner(PrototypeLearner):
         preprocessors: Preprocess | Iterable[Preprocess] | None = None,
         bins: int = 10,
         min_per_class: int = 1,
-        balance: bool = False,
+        *,
         count: int | Mapping[str, int] | None = None,
         shares: str = "needed",
     ) -> None:
         super().__init__(arguments.steps(preprocessors))
         quota = {"keep": keep, "min_per_class": min_per_class, "count": count, "shares": shares}
-        votes = {"n_neighbors": n_neighbors, "weigh_features": weigh_features, "balance": balance}
+        votes = {"n_neighbors": n_neighbors, "weigh_features": weigh_features}
         self.__dict__.update(arguments.checked(method=method, bins=bins, **quota, **votes))
         self.name = "CLIFF kNN"
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        translate_balance(vars(self))
 
     def _uses_plain_distance(self) -> bool:
         return not self.weigh_features

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
+from typing import Any
 
 from Orange.data import Table
 
+from orangecontrib.cliff.compat.formats import translate_balance
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.core.pipeline import Pipeline
@@ -97,8 +99,6 @@ class CLIFF(Step):
     min_per_class : int
         No class goes below this many rows, or its own size if that is less. This takes
         precedence over `keep` and `count`.
-    balance : bool
-        The same as ``shares="equal"``.
     rescale : bool
         Choose the prototypes in CLIFF kNN's distance, and return them with features whose
         ordinary Euclidean distance is that one. Use it ahead of Orange's kNN. New data converts
@@ -131,7 +131,6 @@ class CLIFF(Step):
     # Objects that were saved before an argument existed take its default from here.
     rescale = False
     count: int | dict[str, int] | None = None
-    shares = "needed"
     weighted = False
 
     def __init__(
@@ -140,15 +139,19 @@ class CLIFF(Step):
         keep: float = 0.15,
         bins: int = 10,
         min_per_class: int = 1,
-        balance: bool = False,
+        *,
         rescale: bool = False,
         count: int | Mapping[str, int] | None = None,
         shares: str = "needed",
         weighted: bool = False,
     ) -> None:
         quota = {"keep": keep, "min_per_class": min_per_class, "count": count, "shares": shares}
-        flags = {"balance": balance, "rescale": rescale, "weighted": weighted}
+        flags = {"rescale": rescale, "weighted": weighted}
         self.__dict__.update(arguments.checked(method=method, bins=bins, **quota, **flags))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        translate_balance(vars(self))
 
     def uses_plain_distance(self, data: Table) -> bool:
         """Tell whether the rows are chosen, weighed or rescaled in the plain distance."""

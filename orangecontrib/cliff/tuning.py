@@ -49,7 +49,7 @@ def sweep(
     score: str = "max",
     bins: int = 10,
     min_per_class: int = 1,
-    balance: bool = False,
+    shares: str = "needed",
     random_state: int = 0,
     progress_callback: Progress | None = None,
     rescale: bool = False,
@@ -81,7 +81,7 @@ def sweep(
         The number of stratified folds, and how often they are drawn anew.
     target : int or str, optional
         The one class whose pd and pf count.
-    score, bins, min_per_class, balance
+    score, bins, min_per_class, shares
         See `FSS` and `CLIFF`.
     random_state : int
         Seeds the folds, the random baseline and FastMap.
@@ -117,9 +117,9 @@ def sweep(
     """
     reducer = arguments.choice("reducer", reducer or "none", REDUCERS)
     counts = arguments.several("features", features, lambda f: arguments.whole("features", f))
-    shares = sorted(arguments.several("keep", keep, arguments.keep))
+    keeps = sorted(arguments.several("keep", keep, arguments.keep))
     methods = arguments.several("method", method, lambda m: arguments.choice("method", m, METHODS))
-    cliff = CLIFF(bins=bins, min_per_class=min_per_class, balance=balance, rescale=rescale)
+    cliff = CLIFF(bins=bins, min_per_class=min_per_class, shares=shares, rescale=rescale)
     n_neighbors = 1 if arguments.choice("vote", vote, VOTES) == "nearest" else "auto"
     shared = {"weigh_features": rescale, "n_neighbors": n_neighbors}
     average = arguments.choice("average", average, AVERAGES)
@@ -130,7 +130,7 @@ def sweep(
         counts=(rows.width,) if reducer == "none" else tuple(sorted(counts)),
         pipelines=tuple(
             replace(Pipeline.of(cliff, method=name, keep=share, **shared), vote=vote)
-            for name, share in product(methods, shares)
+            for name, share in product(methods, keeps)
         ),
         score=arguments.choice("score", score, SCORES),
         folds=arguments.whole("folds", folds, 2),
@@ -201,7 +201,7 @@ def _tabulate(
     names = list(dict.fromkeys(each.method.name for each in plan.pipelines))
     grid = [(names.index(each.method.name), count, each.quota.keep) for each, count in settings]
     order = np.lexsort(np.transpose(grid)[::-1])
-    methods, counts, shares = np.array(grid)[order].T
+    methods, counts, keeps = np.array(grid)[order].T
     confusion, kept = confusion[order], kept[order]
     # The axes are: centre or spread, pd or pf, contestant, setting.
     rates = np.transpose(
@@ -233,7 +233,7 @@ def _tabulate(
         },
         {
             count_variable("features"): counts,
-            ContinuousVariable("keep"): shares,
+            ContinuousVariable("keep"): keeps,
             **{
                 ContinuousVariable(name, 1 if name == "kept rows" else 3): values
                 for name, values in shown.items()

@@ -10,6 +10,7 @@ from orangecontrib.cliff import CLIFF
 from tests import naive, tables
 
 METHODS = ["criteria", "power", "coverage"]
+class_shares = st.sampled_from(["needed", "equal"])
 keeps = st.sampled_from([0.05, 0.15, 0.29, 0.5, 1.0])
 
 
@@ -42,10 +43,10 @@ def test_known_sizes(name, kept):
     assert sizes(CLIFF()(Table(name))) == kept
 
 
-@given(tables.generated(weights=(0, 1, 3)), keeps, st.integers(1, 4), st.booleans())
-def test_criteria_match_the_rule(data, keep, minimum, balance):
-    found = CLIFF("criteria", keep, 4, minimum, balance).select(data)
-    rows, left = naive.Ranks(data, 4).by_criteria(keep, minimum, balance)
+@given(tables.generated(weights=(0, 1, 3)), keeps, st.integers(1, 4), class_shares)
+def test_criteria_match_the_rule(data, keep, minimum, shares):
+    found = CLIFF("criteria", keep, 4, minimum, shares=shares).select(data)
+    rows, left = naive.Ranks(data, 4).by_criteria(keep, minimum, shares)
     assert (list(found.indices), list(found.criteria.get_column("rows left"))) == (rows, left)
 
 
@@ -55,15 +56,18 @@ def test_criteria_go_on_across_batches():
     assert list(found.indices) == list(range(900 - 261, 900))
 
 
-@given(tables.generated(), keeps, st.integers(1, 4), st.booleans())
-def test_power_matches_the_rule(data, keep, minimum, balance):
-    found, ranks = CLIFF("power", keep, 4, minimum, balance).select(data), naive.Ranks(data, 4)
+@given(tables.generated(), keeps, st.integers(1, 4), class_shares)
+def test_power_matches_the_rule(data, keep, minimum, shares):
+    found, ranks = (
+        CLIFF("power", keep, 4, minimum, shares=shares).select(data),
+        naive.Ranks(data, 4),
+    )
     power = {row: ranks.log_power(row) for row in ranks.rows}
     shown = found.annotated.get_column("log power")
     np.testing.assert_allclose(shown[ranks.rows], list(power.values()), atol=1e-7)
     for label in ranks.classes:
         rows = ranks.members(label)
-        count = max(int(ranks.quota(label, keep, balance)), minimum)
+        count = max(int(ranks.quota(label, keep, shares)), minimum)
         kept = sorted(power[row] for row in rows if row in found.indices)
         assert kept == pytest.approx(sorted(power[row] for row in rows)[-count:], abs=1e-7)
 
@@ -78,9 +82,12 @@ def test_power_does_not_underflow():
     assert list(CLIFF("power", 0.1).select(tables.table(x, np.zeros(20))).indices) == [3, 4]
 
 
-@given(tables.generated(weights=(0, 1, 3)), keeps, st.integers(1, 4), st.booleans())
-def test_coverage_keeps_its_budget(data, keep, minimum, balance):
-    found, ranks = CLIFF("coverage", keep, 10, minimum, balance).select(data), naive.Ranks(data)
+@given(tables.generated(weights=(0, 1, 3)), keeps, st.integers(1, 4), class_shares)
+def test_coverage_keeps_its_budget(data, keep, minimum, shares):
+    found, ranks = (
+        CLIFF("coverage", keep, 10, minimum, shares=shares).select(data),
+        naive.Ranks(data),
+    )
     floors = []
     for label in ranks.classes:
         rows = ranks.members(label)
@@ -88,9 +95,9 @@ def test_coverage_keeps_its_budget(data, keep, minimum, balance):
         floors.append(min(minimum, len(rows)))
         assert len(kept) >= floors[-1]
         assert found.annotated.get_column("stands for")[kept].sum() == len(rows)
-        if balance:
-            assert len(kept) == max(int(ranks.quota(label, keep, True)), floors[-1])
-    if not balance:
+        if shares == "equal":
+            assert len(kept) == max(int(ranks.quota(label, keep, shares)), floors[-1])
+    if shares == "needed":
         assert len(found.indices) == max(int(keep * len(ranks.rows) + 1e-9), sum(floors))
 
 
@@ -150,7 +157,7 @@ def test_coverage_of_few_distinct_rows_does_not_rely_on_ties(count):
 
 @pytest.mark.parametrize("method", ["power", "coverage"])
 def test_balance_undersamples_to_the_smallest_class(method):
-    assert sizes(CLIFF(method, keep=1.0, balance=True)(Table("titanic"))) == [711, 711]
+    assert sizes(CLIFF(method, keep=1.0, shares="equal")(Table("titanic"))) == [711, 711]
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -57,7 +57,7 @@ def test_a_count_is_an_upper_aim_for_criteria():
         ({"count": 40, "shares": "data"}, [28, 10, 2]),
         ({"keep": 0.1, "shares": "data"}, [14, 5, 1]),
         ({"count": 24, "shares": "equal"}, [8, 8, 8]),
-        ({"count": 50, "balance": True}, [20, 20, 10]),
+        ({"count": 50, "shares": "equal"}, [20, 20, 10]),
         ({"keep": 0.5, "shares": "equal"}, [10, 10, 10]),
         ({"count": {"c2": 7, "c0": 2}, "keep": 0.1}, [2, 5, 7]),
         ({"count": 2, "min_per_class": 2}, [2, 2, 2]),
@@ -87,8 +87,6 @@ def test_counts_and_shares_that_cannot_be_met_are_refused():
         CLIFF(count={"c3": 2})(uneven())
     with pytest.raises(ValueError, match="Give one number"):
         CLIFF("coverage", count={"c0": 2})(with_goal(uneven(), "none"))
-    with pytest.raises(ValueError, match="Leave balance out"):
-        CLIFF(balance=True, shares="data")
 
 
 @pytest.mark.parametrize("goal", GOALS[1:])
@@ -98,7 +96,7 @@ def test_without_classes(goal):
         with pytest.raises(ValueError, match="use the method Coverage"):
             CLIFF(method)(data)
     plain = CLIFF("coverage")(data)
-    assert list(CLIFF("coverage", min_per_class=99, balance=True)(data).ids) == list(plain.ids)
+    assert list(CLIFF("coverage", min_per_class=99, shares="equal")(data).ids) == list(plain.ids)
     rescaled = CLIFF("coverage", rescale=True)(data)
     np.testing.assert_allclose(pdist(rescaled.X), pdist(naive.embed(data, plain)))
 

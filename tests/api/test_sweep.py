@@ -228,3 +228,11 @@ def test_the_best_has_the_largest_margin_then_the_fewest_features():
 def test_bad_arguments(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         sweep(Table("iris"), **options)
+
+
+@pytest.mark.parametrize(("shares", "n_kept"), [("needed", 25), ("equal", 20)])
+def test_equal_shares_stop_at_the_smallest_class(shares, n_kept):
+    # Each training fold has 40 and 10 rows.
+    data = tables.table(np.arange(100)[:, None], np.arange(100) < 20)
+    results = sweep(data, None, keep=0.5, method="coverage", folds=2, repeats=1, shares=shares)
+    assert list(results.get_column("kept rows")) == [n_kept]

@@ -20,21 +20,21 @@ from tests.widgets.wiring.canvas import links_of, wire
 class TestSweep(WidgetContract, base.WidgetTest):
     kind, main = owreductionsweep.OWReductionSweep, "Data"
     quick = {
-        "__version__": 2,
+        "__version__": 3,
         "folds": 2,
         "feature_counts": "2, 4, 8",
         "keep_percents": "15",
         "rescale": False,
     }
     other_settings = {
-        "__version__": 2,
+        "__version__": 3,
         "auto_apply": False,
         "methods": ["criteria", "power"],
         "rescale": False,
         "vote": "nearest",
         "bins": 4,
         "min_per_class": 2,
-        "balance": True,
+        "shares": "equal",
         "reducer": "fastmap",
         "score": "max",
         "feature_counts": "1 3",
@@ -131,10 +131,10 @@ class TestSweep(WidgetContract, base.WidgetTest):
     def test_the_learner_is_the_classifier_that_was_scored(self):
         widget, data = self.widget, Table("heart_disease")
         widget.feature_counts = "3"
-        for widget.reducer, widget.vote, widget.rescale, widget.balance in (
-            ("fss", "distance", True, False),
-            ("fastmap", "distance", False, True),
-            ("fss", "nearest", False, False),
+        for widget.reducer, widget.vote, widget.rescale, widget.shares in (
+            ("fss", "distance", True, "needed"),
+            ("fastmap", "distance", False, "equal"),
+            ("fss", "nearest", False, "data"),
         ):
             with self.subTest((widget.reducer, widget.vote)):
                 self.feed(data)

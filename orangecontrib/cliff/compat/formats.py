@@ -107,6 +107,13 @@ def _frame_reader(
     return {"fields": fields, "names": names, "keys": keys}
 
 
+def translate_balance(options: dict[str, Any]) -> None:
+    """Turn `balance` into `shares`, in a saved object's attributes or a widget's settings."""
+    if options.pop("balance", False):
+        options["shares"] = "equal"
+    options.setdefault("shares", "needed")
+
+
 class _OldObject:
     """Receives the attributes of a class that release 0.1.0 pickled."""
 

@@ -99,10 +99,7 @@ def steps(value: Any) -> tuple[Any, ...] | None:
 
 def checked(**given: Any) -> dict[str, Any]:
     """Check options by their names, which mean the same at every front door."""
-    options = {name: _CHECKS[name](name, value) for name, value in given.items()}
-    if options.get("balance") and options.get("shares") == "data":
-        raise ValueError("shares must not be 'data' with balance=True. Leave balance out.")
-    return options
+    return {name: _CHECKS[name](name, value) for name, value in given.items()}
 
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
@@ -116,5 +113,5 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "random_state": lambda name, value: None if value is None else whole(name, value, 0),
     **dict.fromkeys(["min_per_class", "n_components"], whole),
     **dict.fromkeys(["k", "n_neighbors"], whole_or_auto),
-    **dict.fromkeys(["balance", "normalize", "rescale", "weigh_features", "weighted"], flag),
+    **dict.fromkeys(["normalize", "rescale", "weigh_features", "weighted"], flag),
 }

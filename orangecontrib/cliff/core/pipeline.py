@@ -61,7 +61,7 @@ class Pipeline:
     @classmethod
     def of(cls, owner: Any, **more: Any) -> Pipeline:
         """Check the options that a learner, an estimator or a request has as its attributes."""
-        quota = ("keep", "min_per_class", "balance", "count", "shares")
+        quota = ("keep", "min_per_class", "count", "shares")
         names = ("method", *quota, "bins", "weigh_features", "n_neighbors")
         given = {name: getattr(owner, name) for name in names if hasattr(owner, name)}
         options = arguments.checked(**given | more)

@@ -18,7 +18,6 @@ SIZES = np.array([60, 30, 0, 8, 2])
         (Quota(0.9, count=2), [1, 1, 0, 1, 1]),
         (Quota(0.9, count=10**30), [60, 30, 0, 8, 2]),
         (Quota(0.4, shares="equal"), [2, 2, 0, 2, 2]),
-        (Quota(0.4, balance=True), [2, 2, 0, 2, 2]),
         (Quota(0.4, count=40, shares="equal"), [15, 15, 0, 8, 2]),
         (Quota(0.1, count=(5, None, 3, 10**30, None)), [5, 3, 0, 8, 1]),
     ],

@@ -27,8 +27,6 @@ class Quota:
         The share of rows to keep.
     min_per_class : int
         No class goes below this many rows, or its own size if that is less.
-    balance : bool
-        The same as ``shares="equal"``.
     count : int, tuple or mapping, optional
         A number of rows, which overrides `keep`. A tuple has a number for each class, or None
         to leave that class to `keep`. `for_classes` turns a mapping of names into such a tuple.
@@ -38,7 +36,6 @@ class Quota:
 
     keep: float
     min_per_class: int = 1
-    balance: bool = False
     count: int | tuple[int | None, ...] | Mapping[Any, int] | None = None
     shares: str = "needed"
 
@@ -59,12 +56,12 @@ class Quota:
     @property
     def is_equal(self) -> bool:
         """Whether all classes get the same quota."""
-        return (self.balance or self.shares == "equal") and isinstance(self.count, int | None)
+        return self.shares == "equal" and isinstance(self.count, int | None)
 
     @property
     def is_shared(self) -> bool:
         """Whether a method may divide the total among the classes as it finds best."""
-        return self.shares == "needed" and not self.balance and isinstance(self.count, int | None)
+        return self.shares == "needed" and isinstance(self.count, int | None)
 
     def minimum(self, sizes: Ints) -> Ints:
         """Return the fewest rows that each class may keep."""

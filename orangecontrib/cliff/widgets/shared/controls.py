@@ -18,7 +18,7 @@ from AnyQt.QtWidgets import (
 from Orange.widgets import gui
 
 from orangecontrib.cliff.core.arguments import MAX_BINS, MIN_BINS
-from orangecontrib.cliff.core.selection.methods import METHODS
+from orangecontrib.cliff.core.selection.quota import SHARES
 from orangecontrib.cliff.schema.wording import counted
 
 from .base import BackgroundWidget
@@ -31,7 +31,6 @@ class Option(NamedTuple):
     advice: str
 
 
-METHOD_OPTIONS = {name: Option(each.label, each.advice) for name, each in METHODS.items()}
 SCORES = {
     "gain": Option(
         "Gain", "Scores all of a feature's ranges. Use it to pick features for a model."
@@ -39,6 +38,11 @@ SCORES = {
     "max": Option("Best range", "Scores a feature by its highest-ranked range, as published."),
 }
 
+_SHARE_ADVICE = {
+    "needed": "Hard classes get more rows. Use it for a nearest-neighbour classifier.",
+    "data": "Classes keep their proportions. Use it for plots, trees and other learners.",
+    "equal": "All classes get as many rows, at most the size of the smallest class.",
+}
 _PRESETS = (
     Option("Recommended", "The settings that work best on most data."),
     Option("As published", "The settings of Peters's thesis, to repeat its results."),
@@ -156,6 +160,15 @@ class Form:
         combo.activated.connect(choose)
         widget.preset_combo = combo
         self.layout.insertRow(0, "Settings:", combo)
+
+    def shares(self) -> None:
+        """Add the way in which the classes share the prototypes."""
+        options = {name: Option(label, _SHARE_ADVICE[name]) for name, label in SHARES.items()}
+        self.choice("shares", "Class shares:", options)
+
+    def min_per_class(self) -> None:
+        """Add the fewest prototypes of a class."""
+        self.spin("min_per_class", "Fewest per class:", 1, 10**6, "No class goes below this.")
 
     def bins(self) -> None:
         """Add the number of bins."""

@@ -4,21 +4,17 @@ from typing import Any
 
 from Orange.widgets.settings import Setting
 
+from orangecontrib.cliff.compat.formats import translate_balance
 from orangecontrib.cliff.core.selection.methods import METHODS
-from orangecontrib.cliff.core.selection.quota import SHARES
 
 from .base import ChainedWidget
-from .controls import METHOD_OPTIONS, Form, MoreOptions, Option, as_share, offer
+from .controls import Form, MoreOptions, Option, as_share, offer
 
 _PUBLISHED = {"method": "criteria", "shares": "needed", "min_per_class": 1, "bins": 10}
+_METHODS = {name: Option(each.label, each.advice) for name, each in METHODS.items()}
 _UNITS = {
     "percent": Option("percent", "Keep a share of the rows."),
     "rows": Option("rows", "Keep a number of rows."),
-}
-_SHARE_ADVICE = {
-    "needed": "Hard classes get more rows. Use it for a nearest-neighbour classifier.",
-    "data": "Classes keep their proportions. Use it for plots, trees and other learners.",
-    "equal": "All classes get as many rows, at most the size of the smallest class.",
 }
 
 
@@ -41,19 +37,14 @@ class SelectingWidget(ChainedWidget, openclass=True):  # type: ignore[call-arg]
     def migrate_settings(cls, settings: dict[str, Any], version: int) -> None:
         """Let an older workflow behave as it did, whatever today's defaults are."""
         if version < 2:
-            settings.setdefault("shares", "equal" if settings.pop("balance", False) else "needed")
+            translate_balance(settings)
             for name, value in {"keep_unit": "percent", **cls.old_defaults}.items():
                 settings.setdefault(name, value)
-
-    @property
-    def balance(self) -> bool:
-        """The setting that `shares` replaced: whether all classes get the same number of rows."""
-        return bool(self.shares == "equal")
 
     def add_selection_controls(self, published: dict[str, Any]) -> None:
         """Add all controls. `published` has the thesis's values of the subclass's settings."""
         more, form = MoreOptions(), Form(self, "Prototypes")
-        form.choice("method", "Method:", METHOD_OPTIONS, advise=True)
+        form.choice("method", "Method:", _METHODS, advise=True)
         tip = "How many rows to keep. Criteria may end below or above it."
         form.spin("keep_percent", None, 0.1, 100, tip)
         form.spin("keep_count", None, 1, 10**9, tip)
@@ -62,10 +53,9 @@ class SelectingWidget(ChainedWidget, openclass=True):  # type: ignore[call-arg]
         for control in numbers:
             control.setMinimumWidth(9 * self.fontMetrics().averageCharWidth())
         form.add("Keep:", *numbers, self.controls.keep_unit)
-        options = {name: Option(label, _SHARE_ADVICE[name]) for name, label in SHARES.items()}
-        form.choice("shares", "Class shares:", options)
+        form.shares()
         rest = Form(self, None, area=more.area)
-        rest.spin("min_per_class", "Fewest per class:", 1, 10**6, "No class goes below this.")
+        rest.min_per_class()
         rest.bins()
         self.add_own_form()
         more.place(self.controlArea)

@@ -8,6 +8,7 @@ from AnyQt.QtWidgets import QCheckBox
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 
+from orangecontrib.cliff.compat.formats import translate_balance
 from orangecontrib.cliff.core.selection.methods import METHODS
 from orangecontrib.cliff.orange.inputs import target_problem
 
@@ -29,7 +30,7 @@ _AVERAGES = {
 }
 _THESIS = {"score": "max", "average": "median", "rescale": False, "vote": "nearest"}
 _PUBLISHED = dict(
-    _THESIS, reducer="fss", methods=["criteria"], min_per_class=1, bins=10, balance=False
+    _THESIS, reducer="fss", methods=["criteria"], min_per_class=1, bins=10, shares="needed"
 )
 _VERSION_1_DEFAULTS = {
     **_THESIS,
@@ -53,7 +54,7 @@ def _numbers(text: str, convert: Callable[[str], float], high: float) -> list[An
 class SweepControls(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
     """A widget with the settings that make up the arguments of `sweep`."""
 
-    settings_version = 2
+    settings_version = 3
     reducer = Setting("fss")
     score = Setting("gain")
     feature_counts = Setting("2, 4, 8, 16, all")
@@ -61,7 +62,7 @@ class SweepControls(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
     keep_percents = Setting("5, 15")
     min_per_class = Setting(1)
     bins = Setting(10)
-    balance = Setting(False)
+    shares = Setting("needed")
     rescale = Setting(True)
     vote = Setting("distance")
     folds = Setting(5)
@@ -82,6 +83,8 @@ class SweepControls(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
         if version < 2:
             settings.update(_VERSION_1_DEFAULTS | settings)
             settings["methods"] = [settings["method"]]
+        if version < 3:
+            translate_balance(settings)
 
     def add_sweep_controls(self) -> None:
         """Create the controls."""
@@ -103,12 +106,12 @@ class SweepControls(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
             box.clicked.connect(self._methods_changed)
             form.layout.addRow("" if self.method_boxes else "Methods:", box)
             self.method_boxes[name], self.reported[method.label] = box, (box,)
-        form.spin("min_per_class", "Fewest per class:", 1, 10**6, "No class goes below this.")
+        form.shares()
+        form.min_per_class()
         form.bins()
         form.choice("vote", "Vote:", _VOTES)
         tip = "Select and classify in CLIFF kNN's distance. The Preprocessor hands it on to kNN."
         form.check("rescale", "Rescale features", tip)
-        form.check("balance", "Balance classes", "Give all classes the same number of prototypes.")
         form.spin("folds", "Folds:", 2, 100, "Everything is refitted inside each fold.")
         form.spin("repeats", "Repeats:", 1, 100, "How often the folds are drawn anew.")
         form.choice("average", "Average:", _AVERAGES)
@@ -153,7 +156,7 @@ class SweepControls(BackgroundWidget, openclass=True):  # type: ignore[call-arg]
         """Return the arguments of `sweep`. A list that cannot be read is empty."""
         width = max(len(self.data.domain.attributes), 1) if self.data else 1
         counts = _numbers(self.feature_counts.lower().replace("all", f" {width} "), int, 10**9)
-        names = "reducer", "score", "min_per_class", "bins", "balance", "rescale", "vote"
+        names = "reducer", "score", "min_per_class", "bins", "shares", "rescale", "vote"
         return {
             **{name: getattr(self, name) for name in (*names, "average", "folds", "repeats")},
             "method": list(self.methods),

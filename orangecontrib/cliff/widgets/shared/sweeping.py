@@ -46,7 +46,7 @@ def sweep_and_choose(
         "fss": FSS(setting.features, options["bins"], options["score"]),
         "fastmap": ProjectFastMap(setting.features),
     }.get(options["reducer"])
-    shared = {name: options[name] for name in ("bins", "min_per_class", "balance")}
+    shared = {name: options[name] for name in ("bins", "min_per_class", "shares")}
     cliff = CLIFF(setting.method, setting.keep, rescale=options["rescale"], **shared)
 
     by_distance = options["vote"] == "distance"
