@@ -18,6 +18,9 @@ NUMBER, DATE, DAY = ContinuousVariable("x"), TimeVariable("x", have_date=1), 86_
             [1, 2, 5, 7, 10**8, 10**9],
             ["x up to 2", "x from 5 to 7", "x at least 100,000,000"],
         ),
+        (NUMBER, [0, 1, 1, np.nan], ["x = no", "x = yes"]),
+        (NUMBER, [0, 0.5, 1], ["x = 0", "x = 0.5", "x = 1"]),
+        (NUMBER, [-1, 0, 1], ["x = -1", "x = 0", "x = 1"]),
         (NUMBER, [1, 1.5, 2.25], ["x = 1", "x = 1.5", "x = 2.25"]),
         (NUMBER, [1 / 3, 2 / 3], ["x up to 0.5", "x at least 0.5"]),
         (

@@ -100,10 +100,10 @@ class TestSelector(WidgetContract, base.WidgetTest):
         self.choose_preset("As published")
         assert repr(self.output("Preprocessor")) == "CLIFF()"
 
-    def test_whole_numbers_get_whole_criteria_on_the_screen_alone(self):
+    def test_zero_and_one_read_as_no_and_yes_on_the_screen_alone(self):
         self.choose_preset("As published")
         self.feed(tables.table(np.repeat([0, 1], 10)[:, None], np.repeat([0, 1], 10)))
-        assert self.lines(1)[1::3] == ["x0 = 0", "x0 = 1"]
+        assert self.lines(1)[1::3] == ["x0 = no", "x0 = yes"]
         assert list(self.output("Criteria").get_column("criterion")) == ["x0 < 0.5", "x0 ≥ 0.5"]
 
     def test_selecting_prototypes_sends_them_with_their_rows(self):

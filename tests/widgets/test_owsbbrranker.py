@@ -75,8 +75,8 @@ class TestRanker(WidgetContract, base.WidgetTest):
         data = tables.table(x[:, None], y)
         self.feed(data)
         larger, smaller = data.domain.class_var.values
-        telling = ["0", "40", smaller, "40 %", "20 %"]
-        assert [self.column(at)[0] for at in range(2, 9)] == ["1", larger, *telling]
+        telling = ["no", "40", smaller, "40 %", "20 %"]
+        assert [self.column(at)[0] for at in range(2, 9)] == ["yes", larger, *telling]
         assert self.ticks("left")[-1] == "missing  (10 rows)"
         self.choose("score", "Gain")
         self.output(self.main)

@@ -7,10 +7,9 @@ from Orange.data import TimeVariable, Variable
 
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.distances.statistics import summarize_dense, summarize_sparse
-from orangecontrib.cliff.core.explaining.traits import Trait
 from orangecontrib.cliff.core.ranking.bins import Ranges
 from orangecontrib.cliff.core.work import silent
-from orangecontrib.cliff.schema.fields import Field, trait_text
+from orangecontrib.cliff.schema.fields import Field, value_text
 
 
 class RangeNames:
@@ -71,24 +70,39 @@ class RangeWords(RangeNames):
             self._extremes = summarize_dense(features, np.arange(features.width), silent)
 
     def range(self, index: int) -> str:
-        """Return a range alone, with both ends included: "0", "up to 6" or "from 2 to 5"."""
+        """Return a range alone, with both ends included: "0", "up to 6", "from 2 to 5" or "yes"."""
         var, ranges, feature = self.variable(index), self._ranges, self._ranges.feature[index]
         if var.is_discrete or not any(ends := self._ends(index)):
             return super().range(index)
+        if self._is_flag(index):
+            return "yes" if ends[0] else "no"
         low = ranges.low[index] if ends[0] else self._extremes.low[feature]
         high = ranges.below[index + 1] if ends[1] else self._extremes.high[feature]
         field = Field("", is_time=_is_date(var))
         is_short = [field.is_time or float(f"{at:.7g}") == at or at % 1 == 0 for at in (low, high)]
-        if low != high or not is_short[0]:
-            # A value with many digits gives way to the rounder boundary beside it.
-            low = -np.inf if not ends[0] else low if is_short[0] else float(ends[0])
-            high = np.inf if not ends[1] else high if is_short[1] else float(ends[1])
-        return trait_text(field, Trait(0, low, high)).strip().removeprefix("is ")
+        if low == high and is_short[0]:
+            return value_text(field, low)
+        # A value with many digits gives way to the rounder boundary beside it.
+        first = ends[0] and value_text(field, low if is_short[0] else float(ends[0]))
+        last = ends[1] and value_text(field, high if is_short[1] else float(ends[1]))
+        if not first:
+            return f"up to {last}"
+        if not last:
+            return f"from {first}" if field.is_time else f"at least {first}"
+        return f"from {first} to {last}"
 
     def criterion(self, index: int) -> str:
         """Return a range with its feature: "fireplaces = 0" or "age up to 25"."""
         var, text = self.variable(index), self.range(index)
-        return f"{var.name} {'= ' * (var.is_discrete or not text[0].isalpha())}{text}"
+        is_one_value = var.is_discrete or self._is_flag(index) or not text[0].isalpha()
+        return f"{var.name} = {text}" if is_one_value else f"{var.name} {text}"
+
+    def _is_flag(self, index: int) -> bool:
+        """Tell whether a range's feature has just the values 0 and 1."""
+        ranges, feature = self._ranges, self._ranges.feature[index]
+        last = ranges.offsets[feature + 1] - 1
+        extremes = self._extremes.low[feature], self._extremes.high[feature]
+        return extremes == (ranges.below[last], ranges.low[last]) == (0, 1)
 
 
 def _is_date(var: Variable) -> bool:
