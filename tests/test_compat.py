@@ -9,24 +9,24 @@ from Orange.widgets.tests import base
 from Orange.widgets.visualize.owscatterplot import OWScatterPlot
 from Orange.widgets.visualize.utils.widget import OWDataProjectionWidget
 
-from orangecontrib.cliff.compat import scores, tables
-from orangecontrib.cliff.compat.projection import OrangeProjection
+from orangecontrib.cliff.compat import internals
+from orangecontrib.cliff.compat.gui import OrangeProjection
 
 
 def test_a_conversion_comes_in_parts_that_share_one_marker():
     parts = []
 
     def compute(data):
-        parts.append((len(data), tables.current_conversion()))
+        parts.append((len(data), internals.current_conversion()))
         return np.zeros(len(data))
 
-    data = Table.from_numpy(None, np.zeros((tables.PART_ROWS + 1, 1)))
+    data = Table.from_numpy(None, np.zeros((internals.PART_ROWS + 1, 1)))
     for name in "ab":
         data.transform(Domain([ContinuousVariable(name, compute_value=compute)]))
     sizes, markers = zip(*parts, strict=True)
-    assert sizes == (tables.PART_ROWS, 1) * 2
+    assert sizes == (internals.PART_ROWS, 1) * 2
     assert markers[0] is markers[1] is not markers[2]
-    assert tables.current_conversion() is None
+    assert internals.current_conversion() is None
 
 
 def test_edit_domains_conversions_are_recognised():
@@ -35,13 +35,13 @@ def test_edit_domains_conversions_are_recognised():
         made = oweditdomain.apply_reinterpret(
             iris.domain[0], change, np.ma.array(iris.get_column(0))
         )
-        assert tables.is_from_edit_domain(made.compute_value)
+        assert internals.is_from_edit_domain(made.compute_value)
 
 
 class TestWidgets(base.WidgetTest):
     def test_open_widgets_learn_of_a_new_score(self):
         widgets = [self.create_widget(kind) for kind in (OWTestAndScore, OWPredictions)]
-        scores.tell_open_score_tables("Late")
+        internals.tell_open_score_tables("Late")
         assert all(each.score_table.show_score_hints["Late"] is False for each in widgets)
 
     def test_the_projection_widget_has_its_hooks(self):

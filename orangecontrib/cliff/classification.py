@@ -9,7 +9,7 @@ from Orange.preprocess import Preprocess
 from orangecontrib.cliff.compat.formats import translate_balance
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.explaining.comparisons import explain
-from orangecontrib.cliff.core.knn.classifier import Classifier
+from orangecontrib.cliff.core.knn.classifiers import Classifier
 from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.core.work import Progress, silent
 from orangecontrib.cliff.explanation import Explanation
@@ -114,8 +114,8 @@ class CLIFFLearner(PrototypeLearner):
         self.name = "CLIFF kNN"
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        translate_balance(vars(self))
+        self.__dict__.update(state)
+        translate_balance(self.__dict__)
 
     def _uses_plain_distance(self) -> bool:
         return not self.weigh_features

@@ -5,10 +5,10 @@ from Orange.data import Domain
 from Orange.evaluation import Results
 from Orange.evaluation.scoring import ClassificationScore, RegressionScore
 
-from orangecontrib.cliff.compat.scores import tell_open_score_tables
+from orangecontrib.cliff.compat.internals import tell_open_score_tables
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Floats
-from orangecontrib.cliff.core.evaluation.rates import AVERAGES, average_rates, confusion_counts
+from orangecontrib.cliff.core.sweep import AVERAGES, average_rates, confusion_counts
 from orangecontrib.cliff.orange.inputs import class_index, classes_of
 
 

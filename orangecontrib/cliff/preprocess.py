@@ -150,8 +150,8 @@ class CLIFF(Step):
         self.__dict__.update(arguments.checked(method=method, bins=bins, **quota, **flags))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        translate_balance(vars(self))
+        self.__dict__.update(state)
+        translate_balance(self.__dict__)
 
     def uses_plain_distance(self, data: Table) -> bool:
         """Tell whether the rows are chosen, weighed or rescaled in the plain distance."""

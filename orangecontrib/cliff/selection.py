@@ -9,10 +9,12 @@ from Orange.data import ContinuousVariable, DiscreteVariable, StringVariable, Ta
 from orangecontrib.cliff.core.arrays import Floats, Ints, occurrence
 from orangecontrib.cliff.core.dataset import Goal, as_classes
 from orangecontrib.cliff.core.pipeline import Pipeline
-from orangecontrib.cliff.core.selection.faithfulness import Faithfulness, measure_faithfulness
-from orangecontrib.cliff.core.selection.interface import AppliedCriteria, Measure
-from orangecontrib.cliff.core.selection.representation import represent
-from orangecontrib.cliff.core.selection.training import TrainingSet
+from orangecontrib.cliff.core.selection.representation import (
+    Faithfulness,
+    measure_faithfulness,
+    represent,
+)
+from orangecontrib.cliff.core.selection.training import AppliedCriteria, Measure, TrainingSet
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.orange.outputs import (
     Columns,
@@ -80,18 +82,17 @@ class Selection:
     ) -> None:
         target, labels = training.target, as_classes(training.target)
         method, quota = pipeline.method, pipeline.quota
-        chosen = pipeline.select(training, stage(progress, 0, 0.7))
-        stopped, evidence = chosen.explain(stage(progress, 0.7, 0.72))
+        chosen, stopped, evidence = pipeline.select(training, stage(progress, 0, 0.72))
         points = training.points(stage(progress, 0.72, 0.75))
-        owners = represent(points, target, chosen.rows, stage(progress, 0.75, 0.9))
+        owners = represent(points, target, chosen, stage(progress, 0.75, 0.9))
 
         self.data, self.method, self.goal = data, method.name, target.goal
-        self.indices: Ints = rows[chosen.rows]
+        self.indices: Ints = rows[chosen]
         self.represented_by: Ints = np.full(len(data), -1)
         self.represented_by[rows] = self.indices[owners]
         self.stands_for: Ints = np.bincount(owners)
         self.faithfulness: Faithfulness = measure_faithfulness(
-            points, target, chosen.rows, stage(progress, 0.9, 1)
+            points, target, chosen, stage(progress, 0.9, 1)
         )
         if weighted:
             self._weights = np.bincount(owners, target.weights).astype(float)
@@ -103,7 +104,7 @@ class Selection:
         self._annotate("stands for", self.indices, self.stands_for)
         self._annotate("Prototype", rows, self.indices[owners] + 1)
 
-        kept = labels.y[chosen.rows]
+        kept = labels.y[chosen]
         if isinstance(evidence, AppliedCriteria):
             ranges, variables = training.ranking().ranges, data.domain.attributes
             self.criteria = self._list_criteria(evidence, RangeNames(ranges, variables))

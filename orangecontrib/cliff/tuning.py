@@ -10,18 +10,19 @@ from Orange.data import ContinuousVariable, DiscreteVariable, Table
 from orangecontrib.cliff.classification import CLIFFLearner
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Floats
-from orangecontrib.cliff.core.evaluation.rates import AVERAGES, average_rates
-from orangecontrib.cliff.core.evaluation.sweep import (
-    CONTESTANTS,
-    REDUCERS,
-    Outcome,
-    Plan,
-    run_sweep,
-)
 from orangecontrib.cliff.core.pipeline import VOTES, Pipeline
 from orangecontrib.cliff.core.projection.fastmap import fit_fastmap
 from orangecontrib.cliff.core.ranking.sbbr import SCORES
 from orangecontrib.cliff.core.selection.methods import METHODS
+from orangecontrib.cliff.core.sweep import (
+    AVERAGES,
+    CONTESTANTS,
+    REDUCERS,
+    Outcome,
+    Plan,
+    average_rates,
+    run_sweep,
+)
 from orangecontrib.cliff.core.work import Progress, silent
 from orangecontrib.cliff.orange.inputs import (
     check_folds,

@@ -10,7 +10,7 @@ from Orange.data import Domain, Table
 from sklearn.metrics import log_loss
 
 from orangecontrib.cliff import CLIFF, CLIFFLearner, FastMap, ProjectFastMap
-from orangecontrib.cliff.core.neighbors import nearest
+from orangecontrib.cliff.core import neighbors
 from orangecontrib.cliff.estimators import CLIFFClassifier
 from orangecontrib.cliff.schema.wording import NewDataWarning, TrainingDataWarning
 from tests import naive, tables
@@ -130,8 +130,8 @@ def test_rows_that_are_identical_by_nature_stay_evidence():
 
 @pytest.mark.parametrize("k", [1, "auto"])
 def test_regions_predict_as_all_prototypes_do_whatever_the_other_rows(k, monkeypatch):
-    monkeypatch.setattr(nearest, "EXACT", 200)
-    monkeypatch.setattr(nearest, "CANDIDATES", 100)
+    monkeypatch.setattr(neighbors, "EXACT", 200)
+    monkeypatch.setattr(neighbors, "CANDIDATES", 100)
     x, y = blobs(1500, [2, 2, 1, 1])
     x[:, 3] = x[:, 3] > 0.5
     model = CLIFFLearner("power", 1.0, k)(tables.table(x[:900], y[:900], [0, 0, 0, 2]))

@@ -45,6 +45,13 @@ def test_a_count_is_exact(method, goal, count):
     assert len(CLIFF(method, count=count)(with_goal(uneven(), goal))) == min(count, 200)
 
 
+@pytest.mark.parametrize("goal", GOALS)
+def test_coverage_takes_rows_of_weight_zero_for_absent(goal):
+    weights = np.arange(200.0) % 3
+    data, cliff = with_goal(uneven(weights=weights), goal), CLIFF("coverage", count=30)
+    assert list(cliff(data).ids) == list(cliff(data[np.flatnonzero(weights)]).ids)
+
+
 def test_a_count_is_an_upper_aim_for_criteria():
     data = uneven()
     assert list(CLIFF(count=40)(data).ids) == list(CLIFF(keep=0.2)(data).ids)

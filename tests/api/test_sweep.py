@@ -10,10 +10,10 @@ from scipy.stats import iqr, sem
 from sklearn.metrics import recall_score, roc_auc_score
 
 from orangecontrib.cliff import CLIFF, FSS, CLIFFLearner, ProjectFastMap, sweep
+from orangecontrib.cliff.core import sweep as core
 from orangecontrib.cliff.core.dataset import Labels
-from orangecontrib.cliff.core.evaluation import sweep as core
-from orangecontrib.cliff.core.evaluation.rates import class_aucs
 from orangecontrib.cliff.core.selection import training
+from orangecontrib.cliff.core.sweep import class_aucs
 from tests import naive, tables
 
 

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from orangecontrib.cliff.core import neighbors
 from orangecontrib.cliff.core.distances.points import Points
-from orangecontrib.cliff.core.neighbors import nearest
 
 
 def search(x, rows, kept):
-    owners, squared = nearest.NeighborSearch(Points.at(x[kept])).nearest(Points.at(x), rows)
+    owners, squared = neighbors.NeighborSearch(Points.at(x[kept])).nearest(Points.at(x), rows)
     distances = cdist(x[rows], x[kept])
     found = distances[np.arange(len(rows)), owners]
     np.testing.assert_allclose(squared, found**2, atol=1e-12)
@@ -22,14 +22,14 @@ def test_few_prototypes_are_searched_exactly():
 def test_the_first_of_equally_near_prototypes_wins():
     # In floating point, 0.3 - 0.2 is less than 0.2 - 0.1.
     for prototypes in [[0.1], [0.3]], [[0.3], [0.1]]:
-        among = nearest.NeighborSearch(Points.at(np.array(prototypes)))
+        among = neighbors.NeighborSearch(Points.at(np.array(prototypes)))
         assert among.nearest(Points.at(np.array([[0.2]])), np.arange(1))[0] == [0]
 
 
 @pytest.mark.parametrize("spread", [1, 0.3], ids=["everywhere", "in a corner"])
 def test_many_prototypes_are_searched_by_region(spread, monkeypatch):
-    monkeypatch.setattr(nearest, "EXACT", 200)
-    monkeypatch.setattr(nearest, "CANDIDATES", 40)
+    monkeypatch.setattr(neighbors, "EXACT", 200)
+    monkeypatch.setattr(neighbors, "CANDIDATES", 40)
     x = np.random.default_rng(0).random((3000, 5))
     x[::6] *= spread
     found, least = search(x, np.arange(3000), np.arange(0, 3000, 6))
@@ -38,10 +38,10 @@ def test_many_prototypes_are_searched_by_region(spread, monkeypatch):
 
 
 def test_the_candidates_are_as_many_as_the_data_needs(monkeypatch):
-    monkeypatch.setattr(nearest, "EXACT", 200)
-    monkeypatch.setattr(nearest, "CANDIDATES", 100)
+    monkeypatch.setattr(neighbors, "EXACT", 200)
+    monkeypatch.setattr(neighbors, "CANDIDATES", 100)
     x = np.random.default_rng(0).normal(size=(1000, 300))
-    assert nearest.candidates_needed(Points.at(x[:, :2])) == 100
-    assert nearest.candidates_needed(Points.at(x[:200, :2])) is None
+    assert neighbors.candidates_needed(Points.at(x[:, :2])) == 100
+    assert neighbors.candidates_needed(Points.at(x[:200, :2])) is None
     # In so many dimensions, sharing a region says next to nothing.
-    assert nearest.candidates_needed(Points.at(x)) is None
+    assert neighbors.candidates_needed(Points.at(x)) is None

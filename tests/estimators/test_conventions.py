@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils import estimator_checks
 
-from orangecontrib.cliff.core.ranking import counts
+from orangecontrib.cliff.core.ranking import sbbr
 from orangecontrib.cliff.estimators import (
     CLIFFClassifier,
     CLIFFSampler,
@@ -79,10 +79,10 @@ def test_a_pickle_names_no_internal_class(kind):
 
 
 def test_n_jobs_limits_the_threads(monkeypatch):
-    used, histogram = set(), counts._histogram
+    used, histogram = set(), sbbr._histogram
     monkeypatch.setattr("orangecontrib.cliff.core.work.cpu_count", lambda: 4)
     monkeypatch.setattr(
-        counts, "_histogram", lambda *a: used.add(threading.get_ident()) or histogram(*a)
+        sbbr, "_histogram", lambda *a: used.add(threading.get_ident()) or histogram(*a)
     )
     x, y = np.arange(20_000.0)[:, None] % 7, np.arange(20_000) % 2
     for n_jobs in 1, -4:

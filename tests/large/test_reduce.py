@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_classification
 from sklearn.neighbors import KNeighborsClassifier
 
-from orangecontrib.cliff.core.neighbors import nearest
+from orangecontrib.cliff.core import neighbors
 from orangecontrib.cliff.estimators import CLIFFSampler, SBBRSelector
 from orangecontrib.cliff.large import passes, reduce, reduction
 
@@ -85,8 +85,8 @@ def test_each_row_counts_for_the_nearest_prototype_of_its_class():
 
 
 def test_among_very_many_prototypes_every_row_still_counts(monkeypatch):
-    monkeypatch.setattr(nearest, "EXACT", 10)
-    monkeypatch.setattr(nearest, "CANDIDATES", 5)
+    monkeypatch.setattr(neighbors, "EXACT", 10)
+    monkeypatch.setattr(neighbors, "CANDIDATES", 5)
     kept = reduce(split(FRAME), "label", count=150).prototypes
     assert kept.groupby("label")["stands for"].sum().to_dict() == Y.value_counts().to_dict()
 

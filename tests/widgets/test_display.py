@@ -5,8 +5,8 @@ from AnyQt.QtWidgets import QWidget
 from orangewidget.tests.base import GuiTest
 
 from orangecontrib.cliff.widgets.shared.display import GREY, Plot, swatch
-from orangecontrib.cliff.widgets.views.table import Column, ColumnTable
-from orangecontrib.cliff.widgets.wiring.messages import RewireBar
+from orangecontrib.cliff.widgets.views.column_table import Column, ColumnTable
+from orangecontrib.cliff.widgets.wiring.watcher import RewireBar
 
 
 class TestPlot(GuiTest):

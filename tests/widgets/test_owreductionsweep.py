@@ -7,11 +7,10 @@ from Orange.data import Table
 from Orange.widgets.tests import base
 
 from orangecontrib.cliff import sweep
-from orangecontrib.cliff.core.evaluation.sweep import split_folds
+from orangecontrib.cliff.core.sweep import split_folds
 from orangecontrib.cliff.tutorials.headless import running
 from orangecontrib.cliff.widgets import owreductionsweep
-from orangecontrib.cliff.widgets.shared import sweeping
-from orangecontrib.cliff.widgets.views import sweep as view_module
+from orangecontrib.cliff.widgets.views import reductions as view_module
 from tests import tables
 from tests.widgets.contract import WidgetContract
 from tests.widgets.wiring.canvas import links_of, wire
@@ -64,7 +63,7 @@ class TestSweep(WidgetContract, base.WidgetTest):
         best = self.output("Results").get_column("best").argmax()
         assert list(view.table.selected_rows()) == [best] != [0]
         assert reduced.X.shape[1] == best + 1
-        with patch.object(sweeping, "sweep") as spy:
+        with patch.object(owreductionsweep, "sweep") as spy:
             view.table.selectRow(0)
             assert self.steps() == ["FSS(k=1)", "CLIFF(method='power')"]
             points = next(i for i in view.plot.plotItem.items if isinstance(i, pg.ScatterPlotItem))

@@ -11,20 +11,19 @@ import numpy as np
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Floats, Ints
 from orangecontrib.cliff.core.dataset import Features, Labels, Target, relative_weights
-from orangecontrib.cliff.core.distances.blanks import telling_blanks
-from orangecontrib.cliff.core.knn.classifier import (
+from orangecontrib.cliff.core.distances.missing import telling_blanks
+from orangecontrib.cliff.core.knn.classifiers import (
     Classifier,
     KernelClassifier,
     MajorityClassifier,
+    novelty_threshold,
 )
-from orangecontrib.cliff.core.knn.novelty import novelty_threshold
 from orangecontrib.cliff.core.knn.soft_labels import fit_soft_labels
-from orangecontrib.cliff.core.neighbors.nearest import candidates_needed
-from orangecontrib.cliff.core.selection.interface import Kept, Method
-from orangecontrib.cliff.core.selection.methods import METHODS
+from orangecontrib.cliff.core.neighbors import candidates_needed
+from orangecontrib.cliff.core.selection.methods import METHODS, Method
 from orangecontrib.cliff.core.selection.quota import Quota
 from orangecontrib.cliff.core.selection.representation import represent
-from orangecontrib.cliff.core.selection.training import TrainingSet
+from orangecontrib.cliff.core.selection.training import Kept, TrainingSet
 from orangecontrib.cliff.core.work import Progress, silent, stage
 
 #: How prototypes can vote: by the majority of the nearest, or weighted by distance.

@@ -10,10 +10,10 @@ from Orange.data import ContinuousVariable, Instance, Table, Variable
 from Orange.data.util import SharedComputeValue, get_unique_names_duplicates
 
 from orangecontrib.cliff import saved
-from orangecontrib.cliff.compat.tables import PART_ROWS, current_conversion
+from orangecontrib.cliff.compat.internals import PART_ROWS, current_conversion
 from orangecontrib.cliff.core.arrays import Bools, Floats, Matrix, dense
 from orangecontrib.cliff.core.dataset import Features
-from orangecontrib.cliff.core.distances.interface import Distance
+from orangecontrib.cliff.core.distances.learned import Distance
 from orangecontrib.cliff.orange.inputs import as_features, features_of
 from orangecontrib.cliff.orange.matching import has_features
 from orangecontrib.cliff.orange.outputs import with_features

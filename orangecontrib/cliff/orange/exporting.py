@@ -8,7 +8,7 @@ import pandas as pd
 from Orange.data import Table, Variable
 from Orange.preprocess.transformation import Identity, Lookup
 
-from orangecontrib.cliff.compat.tables import is_from_edit_domain
+from orangecontrib.cliff.compat.internals import is_from_edit_domain
 from orangecontrib.cliff.export.files import write_export
 from orangecontrib.cliff.export.formulas import cell_of
 from orangecontrib.cliff.orange.lineage import is_literal

@@ -8,7 +8,7 @@ from Orange.data import Variable
 from Orange.preprocess.impute import ReplaceUnknowns, ReplaceUnknownsModel, ReplaceUnknownsRandom
 from Orange.preprocess.transformation import Identity, Indicator, Lookup
 
-from orangecontrib.cliff.compat.tables import is_from_edit_domain
+from orangecontrib.cliff.compat.internals import is_from_edit_domain
 from orangecontrib.cliff.schema.spelling import as_numbers
 
 _COPIES = (Identity, ReplaceUnknowns, ReplaceUnknownsModel, ReplaceUnknownsRandom)

@@ -8,7 +8,7 @@ import numpy as np
 
 from orangecontrib.cliff.core.arrays import random_sample
 from orangecontrib.cliff.core.dataset import Features
-from orangecontrib.cliff.core.distances.statistics import summarize_dense, summarize_sparse
+from orangecontrib.cliff.core.distances.encoding import summarize_dense, summarize_sparse
 from orangecontrib.cliff.core.explaining.traits import Trait
 from orangecontrib.cliff.core.work import silent
 

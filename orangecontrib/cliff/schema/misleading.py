@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 from orangecontrib.cliff.core.arrays import Floats, Ints, dense, random_sample
 from orangecontrib.cliff.core.copies import NAMEABLE, row_keys
 from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget
-from orangecontrib.cliff.core.distances.statistics import mostly_zero, summarize_dense
+from orangecontrib.cliff.core.distances.encoding import mostly_zero, summarize_dense
 from orangecontrib.cliff.core.work import silent
 
 # Among fewer rows, anything can happen by chance.

@@ -21,7 +21,7 @@ from orangecontrib.cliff.export import PRIVACY_NOTE
 from orangecontrib.cliff.orange.exporting import export_problem
 from orangecontrib.cliff.orange.outputs import count_variable, with_metas
 from orangecontrib.cliff.widgets import icon_path
-from orangecontrib.cliff.widgets.shared.base import Job
+from orangecontrib.cliff.widgets.shared.background import Job
 from orangecontrib.cliff.widgets.shared.controls import Form, note, stack
 from orangecontrib.cliff.widgets.shared.display import tooltip
 from orangecontrib.cliff.widgets.shared.learning import LearnerWidget

@@ -17,8 +17,9 @@ from Orange.widgets.widget import Input, Msg, Output
 from orangecontrib.cliff.model import PrototypeModel
 from orangecontrib.cliff.schema.wording import counted
 from orangecontrib.cliff.widgets import icon_path
-from orangecontrib.cliff.widgets.shared.base import BackgroundWidget, Job
+from orangecontrib.cliff.widgets.shared.background import BackgroundWidget, Job
 from orangecontrib.cliff.widgets.shared.controls import note, stack
+from orangecontrib.cliff.widgets.views.column_table import Column, ColumnTable
 from orangecontrib.cliff.widgets.views.comparison import ComparisonView
 from orangecontrib.cliff.widgets.views.findings import (
     Checked,
@@ -28,8 +29,8 @@ from orangecontrib.cliff.widgets.views.findings import (
     explain_predictions,
 )
 from orangecontrib.cliff.widgets.views.inspection import MAX_REASONED, inspect
+from orangecontrib.cliff.widgets.views.marked_rows import pack
 from orangecontrib.cliff.widgets.views.review import Review
-from orangecontrib.cliff.widgets.views.table import Column, ColumnTable
 from orangecontrib.cliff.widgets.views.verdicts import headline, label_columns, prediction_columns
 
 _REPORT_ROWS = 10

@@ -12,12 +12,12 @@ from Orange.widgets.widget import Msg, Output
 from orangecontrib.cliff import CLIFFLearner, CLIFFModel
 from orangecontrib.cliff.schema.wording import counted
 from orangecontrib.cliff.widgets import icon_path
-from orangecontrib.cliff.widgets.shared.base import Job
+from orangecontrib.cliff.widgets.shared.background import Job
 from orangecontrib.cliff.widgets.shared.controls import Form, describe_kept, note, stack
 from orangecontrib.cliff.widgets.shared.display import BLUE, Bar
 from orangecontrib.cliff.widgets.shared.learning import LearnerWidget
 from orangecontrib.cliff.widgets.shared.selecting import SelectingWidget
-from orangecontrib.cliff.widgets.views.table import Column, ColumnTable
+from orangecontrib.cliff.widgets.views.column_table import Column, ColumnTable
 
 
 def _weight_columns(model: CLIFFModel) -> list[Column]:

@@ -15,21 +15,24 @@ from Orange.widgets.widget import Msg, Output
 from orangecontrib.cliff import CLIFF, Selection
 from orangecontrib.cliff.core.dataset import Goal, NoTarget
 from orangecontrib.cliff.core.distances.plain import fit_plain_distance
-from orangecontrib.cliff.core.selection.coverage.unique_rows import merge_identical
 from orangecontrib.cliff.core.selection.methods import METHODS
+from orangecontrib.cliff.core.selection.unique_rows import merge_identical
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.orange.inputs import features_of
 from orangecontrib.cliff.orange.steps import chain
 from orangecontrib.cliff.schema.wording import counted
 from orangecontrib.cliff.widgets import icon_path
-from orangecontrib.cliff.widgets.shared.base import Job
+from orangecontrib.cliff.widgets.shared.background import Job
 from orangecontrib.cliff.widgets.shared.controls import Form, describe_kept, note, offer, stack
 from orangecontrib.cliff.widgets.shared.selecting import SelectingWidget
-from orangecontrib.cliff.widgets.views.classes import class_table
-from orangecontrib.cliff.widgets.views.prototypes import prototype_columns, prototype_order
-from orangecontrib.cliff.widgets.views.table import ColumnTable
+from orangecontrib.cliff.widgets.views.column_table import ColumnTable
+from orangecontrib.cliff.widgets.views.prototypes import (
+    class_table,
+    prototype_columns,
+    prototype_order,
+)
+from orangecontrib.cliff.widgets.wiring.graph import KNN_DEFAULT
 
-_KNN_DEFAULT = 5
 # A class needs this many prototypes to win the vote of five neighbours.
 _MAJORITY = 3
 # Keeping this many times the rows that were asked for deserves a notice.
@@ -54,7 +57,7 @@ def _excess(cliff: CLIFF, found: Selection) -> str:
     """Say that far more rows were kept than asked for, and why; "" if they were not."""
     sizes, kept = found.summary.get_column("rows"), len(found.indices)
     asked = cliff.count if isinstance(cliff.count, int) else cliff.keep * sizes.sum()
-    if kept <= max(_FAR_MORE * asked, asked + _KNN_DEFAULT):
+    if kept <= max(_FAR_MORE * asked, asked + KNN_DEFAULT):
         return ""
     features = features_of(found.prototypes)
     points = fit_plain_distance(features).embed(features)
@@ -196,10 +199,10 @@ class OWCLIFFSelector(SelectingWidget):
         """Update the notices that depend on what is linked."""
         self.Information.selected_twice(shown=self.wiring.is_input_selected)
         n_few = 0
-        asks_five = max(self.wiring.knn_neighbors, default=_KNN_DEFAULT) >= _KNN_DEFAULT
+        asks_five = max(self.wiring.knn_neighbors, default=KNN_DEFAULT) >= KNN_DEFAULT
         if self.found and self.found.selection.goal is Goal.CLASSES and asks_five:
             sizes, kept = map(self.found.selection.summary.get_column, ("rows", "kept"))
-            needed = _MAJORITY if kept.sum() >= _KNN_DEFAULT else _KNN_DEFAULT
+            needed = _MAJORITY if kept.sum() >= KNN_DEFAULT else KNN_DEFAULT
             n_few = int((kept < np.minimum(sizes, needed)).sum())
         self.Information.few_rows(counted(n_few, "class"), shown=n_few > 0)
 

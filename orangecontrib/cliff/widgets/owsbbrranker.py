@@ -18,7 +18,7 @@ from orangecontrib.cliff.orange.steps import chain
 from orangecontrib.cliff.schema.wording import counted
 from orangecontrib.cliff.score import RankedFeatures, rank_features
 from orangecontrib.cliff.widgets import icon_path
-from orangecontrib.cliff.widgets.shared.base import ChainedWidget, Job
+from orangecontrib.cliff.widgets.shared.background import ChainedWidget, Job
 from orangecontrib.cliff.widgets.shared.controls import (
     SCORES,
     Form,
@@ -28,9 +28,8 @@ from orangecontrib.cliff.widgets.shared.controls import (
     offer,
     stack,
 )
-from orangecontrib.cliff.widgets.views.features import FeatureView
-from orangecontrib.cliff.widgets.views.ranges import FeatureList
-from orangecontrib.cliff.widgets.views.table import Column
+from orangecontrib.cliff.widgets.views.column_table import Column
+from orangecontrib.cliff.widgets.views.features import FeatureList, FeatureView
 
 _MODES = {
     "auto": Option(

@@ -6,8 +6,8 @@ from scipy.spatial.distance import cdist
 
 from orangecontrib.cliff.core.arrays import dense
 from orangecontrib.cliff.core.distances import learned as learning
-from orangecontrib.cliff.core.distances.components import Loss, Sample
-from orangecontrib.cliff.core.distances.pairwise import DistancesTo
+from orangecontrib.cliff.core.distances.learned import ComponentLoss, FittingRows
+from orangecontrib.cliff.core.distances.points import DistancesTo
 from orangecontrib.cliff.core.distances.scaling import fit_robust_distance
 from orangecontrib.cliff.core.selection.training import TrainingSet
 from orangecontrib.cliff.orange.inputs import features_of, training_of
@@ -25,8 +25,8 @@ def test_the_gradient_is_the_slope_of_the_loss(has_rest):
     y = np.arange(60) % 3
     columns = random.normal(size=(60, 4)) + y[:, None] * [1, 0, 0, 0.5]
     rest = random.random((60, 20)).astype(np.float32) if has_rest else None
-    sample = Sample(columns, np.array([0, 1, 1, 2]), y, random.uniform(0.5, 1.5, 60), 20, rest)
-    loss = Loss(sample, np.array([0.6, 0.3, 0.4]))
+    sample = FittingRows(columns, np.array([0, 1, 1, 2]), y, random.uniform(0.5, 1.5, 60), 20, rest)
+    loss = ComponentLoss(sample, np.array([0.6, 0.3, 0.4]))
     place = loss.first_guess() + random.normal(0, 0.1, len(loss.first_guess()))
     ahead, behind = (approx_fprime(place, lambda at: loss(at)[0], step) for step in (0.01, -0.01))
     np.testing.assert_allclose(loss(place)[1], (ahead + behind) / 2, atol=3e-4)

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import cosine_distances
 
-from orangecontrib.cliff.core.distances.pairwise import DistancesTo
 from orangecontrib.cliff.core.distances.plain import fit_plain_distance
-from orangecontrib.cliff.core.neighbors.blocks import split_blocks
-from orangecontrib.cliff.core.projection.metrics import METRICS
+from orangecontrib.cliff.core.distances.points import DistancesTo
+from orangecontrib.cliff.core.neighbors import split_blocks
+from orangecontrib.cliff.core.projection.fastmap import METRICS
 from orangecontrib.cliff.orange.inputs import features_of
 from tests import naive, tables
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from orangecontrib.cliff.core.dataset import Features, Labels
 from orangecontrib.cliff.core.ranking.bins import fit_ranges
-from orangecontrib.cliff.core.ranking.counts import count
+from orangecontrib.cliff.core.ranking.sbbr import count
 from tests import naive
 
 

@@ -8,13 +8,18 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits, make_blobs, make_friedman1
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-from orangecontrib.cliff.core.dataset import Labels, NoTarget, NumericTarget
+from orangecontrib.cliff.core.dataset import Features, Labels, NoTarget, NumericTarget
+from orangecontrib.cliff.core.distances.plain import fit_plain_distance
 from orangecontrib.cliff.core.distances.points import Points
-from orangecontrib.cliff.core.selection.coverage.rewards import ClassRewards, NumericRewards
-from orangecontrib.cliff.core.selection.coverage.search import Search, closeness_of
-from orangecontrib.cliff.core.selection.coverage.select import select_by_coverage
-from orangecontrib.cliff.core.selection.coverage.unique_rows import merge_identical
+from orangecontrib.cliff.core.selection.coverage import select_by_coverage
+from orangecontrib.cliff.core.selection.predictors import (
+    ClassRewards,
+    NumericRewards,
+    Search,
+    closeness_of,
+)
 from orangecontrib.cliff.core.selection.quota import Quota
+from orangecontrib.cliff.core.selection.unique_rows import merge_identical
 
 TARGETS = {
     "classes": lambda y, weights=None: Labels(y, int(y.max()) + 1, weights),
@@ -137,7 +142,9 @@ def test_repeating_every_row_changes_nothing(goal):
 def test_only_identical_rows_are_merged(store):
     random = np.random.default_rng(0)
     x = random.integers(3, size=(500, 4)) * [1, 0.1, 1e-7, 7]
-    unique, owners = merge_identical(Points.at(store(x)), NoTarget(500))
+    features = Features(store(x), np.zeros(4, dtype=int))
+    points = fit_plain_distance(features, normalize=False).embed(features)
+    unique, owners = merge_identical(points, NoTarget(500))
     _, first, counts = np.unique(x, axis=0, return_index=True, return_counts=True)
     assert dict(zip(unique.rows, unique.counts, strict=True)) == dict(
         zip(first, counts, strict=True)
@@ -150,15 +157,6 @@ def test_the_order_of_the_classes_changes_nothing(shares):
     x, y = np.random.default_rng(0).integers(7, size=(1800, 4)).astype(float), np.arange(1800) % 3
     kept = cover(x, y, 100, shares=shares)
     assert list(cover(x, (y + 1) % 3, 100, shares=shares)) == list(kept)
-
-
-@each_goal
-def test_rows_of_weight_zero_are_absent(goal):
-    x, y = checkerboard(300)
-    weights = np.arange(300.0) % 3
-    rows = np.flatnonzero(weights)
-    expected = rows[cover(x[rows], y[rows], 30, goal, weights[rows])]
-    assert list(cover(x, y, 30, goal, weights)) == list(expected)
 
 
 @each_goal

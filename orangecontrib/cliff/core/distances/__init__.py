@@ -1,5 +1,5 @@
 """How far apart two rows are.
 
-The formulas are in `plain` and `learned`. Both turn rows into `points`, between which
-`pairwise` measures.
+The formulas are in `plain` and `learned`. Both turn rows into `points`, with the statistics
+that `encoding` and `scaling` fit. `missing` leaves a row's blanks out of either distance.
 """

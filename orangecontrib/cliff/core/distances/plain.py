@@ -13,29 +13,46 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix, Sparse
 from orangecontrib.cliff.core.dataset import Features
-from orangecontrib.cliff.core.distances.encoding import Categories, Numbers
-from orangecontrib.cliff.core.distances.interface import Axes
-from orangecontrib.cliff.core.distances.points import Basis, DensePart, Points, SparsePart
-from orangecontrib.cliff.core.distances.statistics import (
+from orangecontrib.cliff.core.distances.encoding import (
+    Categories,
+    Numbers,
     mostly_zero,
     summarize_dense,
     summarize_sparse,
 )
+from orangecontrib.cliff.core.distances.points import Basis, DensePart, Points, SparsePart
 from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
 
 # Categories with more values than this, all told, are written out as sparse columns.
 _MAX_DENSE_TOKENS = 1000
 
 
+class Axes(NamedTuple):
+    """What each column of a distance's `coordinates` stands for.
+
+    Attributes
+    ----------
+    feature : ndarray
+        The original feature, or -1 for a combination of several.
+    value : ndarray
+        The category that the column marks, or -1 if it holds a number. The category after
+        a feature's last one marks a missing value.
+    """
+
+    feature: Ints
+    value: Ints
+
+
 @dataclass(frozen=True)
 class PlainDistance:
-    """The plain distance, fitted to training rows. `Distance` describes its methods.
+    """The plain distance, fitted to training rows.
 
     Attributes
     ----------
@@ -91,7 +108,7 @@ class PlainDistance:
         )
 
     def embed(self, features: Features) -> Points:
-        """Return rows as points."""
+        """Return rows as points. The result may share memory with `features`."""
         storage, blocks = features.storage, []
         if len(self.thin.columns):
             blocks.append(self.thin.sparse(storage))
@@ -131,7 +148,10 @@ class PlainDistance:
         return self.written_out[1]
 
     def coordinates(self, features: Features) -> Matrix:
-        """Return scaled numbers and a column for each category."""
+        """Return columns whose ordinary Euclidean distance is this one.
+
+        They are sparse if the rows are, or if dense ones would take too much memory.
+        """
         blocks = [sp.csr_matrix(part.values) for part in self.embed(features).parts]
         columns = sp.hstack(blocks, format="csr") @ self.written_out[0]
         if len(self.categories.frequency) > _MAX_DENSE_TOKENS:
@@ -139,7 +159,10 @@ class PlainDistance:
         return features.storage.stored_alike(columns)
 
     def parts(self, a: Features, b: Features) -> Matrix:
-        """Return each feature's part in the squared distances between paired rows."""
+        """Split the squared distance between each row of `a` and the same row of `b`.
+
+        The result has a column for each feature, and is sparse if `a` is.
+        """
         full, categories = self.full, self.categories
         pairs = zip(self.embed(a).parts, self.embed(b).parts, strict=True)
         numbers, *others = (one.values - other.values for one, other in pairs)

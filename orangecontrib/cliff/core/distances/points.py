@@ -1,4 +1,4 @@
-"""Rows as points in a Euclidean space.
+"""Rows as points in a Euclidean space, and the distances between them.
 
 A point's coordinates come in parts. Columns that are mostly filled form a dense part, while
 categories and columns that are mostly zero form a sparse one. Both kinds offer the same few
@@ -10,17 +10,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-import scipy.sparse as sp
 
-from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix, Sparse, dense
+from orangecontrib.cliff.core.arrays import Floats, Ints, Sparse, dense
 
 # An axis that this share of the rows use is cheaper to multiply as a dense column.
 _COMMON_SHARE = 0.05
 # Up to this many axes, finding the common ones costs more than multiplying them all.
 _FEW_AXES = 100
+
+#: Gives the squared distances from some of the rows to some of the fixed points.
+Between: TypeAlias = Callable[[Ints, Ints | slice], Floats]
 
 
 class Factors(NamedTuple):
@@ -150,16 +152,9 @@ class Points:
     parts: tuple[DensePart | SparsePart, ...]
 
     @classmethod
-    def at(cls, *blocks: Matrix) -> Points:
-        """Return the points whose coordinates are the given dense or CSR blocks, side by side."""
-
-        def as_part(block: Matrix) -> DensePart | SparsePart:
-            ones = np.ones(block.shape[1])
-            if sp.issparse(block):
-                return SparsePart(block, Basis(sp.identity(len(ones), format="csr"), ones))
-            return DensePart(block, ones)
-
-        return cls(tuple(map(as_part, blocks)))
+    def at(cls, coordinates: Floats) -> Points:
+        """Return the points that have the given coordinates."""
+        return cls((DensePart(coordinates, np.ones(coordinates.shape[1])),))
 
     def __len__(self) -> int:
         return int(self.parts[0].values.shape[0])
@@ -206,3 +201,54 @@ def _total(terms: list[Floats]) -> Floats:
     for term in terms[1:]:
         terms[0] += term
     return terms[0]
+
+
+class DistancesTo:
+    """Measures from any points to a fixed set of them.
+
+    Parameters
+    ----------
+    points : Points
+        The points to measure to.
+    """
+
+    def __init__(self, points: Points) -> None:
+        self._factors = [part.factors() for part in points.parts]
+        # With the norms as two more columns, a single product gives |a|² - 2ab + |b|².
+        right = self._left(points)
+        right[:, :-2] *= -2 * np.concatenate([each.signs for each in self._factors])
+        right[:, -2:] = right[:, [-1, -2]]
+        self._right = np.ascontiguousarray(right.T)
+
+    def _left(self, points: Points) -> Floats:
+        pairs = zip(self._factors, points.parts, strict=True)
+        columns = [factors.columns(part) for factors, part in pairs]
+        return np.column_stack([*columns, points.norms(), np.ones(len(points))])
+
+    def squared(self, points: Points) -> Floats:
+        """Return the squared distances, with a row for each of the given points.
+
+        Rounding can make a distance of 0 come out slightly negative.
+        """
+        squared: Floats = self._left(points) @ self._right
+        for factors, part in zip(self._factors, points.parts, strict=True):
+            if factors.rest is not None:
+                squared += dense(factors.rest(part))
+        return squared
+
+    @cached_property
+    def _by_point(self) -> Floats:
+        return dense(self._right.T)
+
+    def between(self, points: Points) -> Between:
+        """Prepare points, so that any part of `squared` is quick to get."""
+        left, pairs = self._left(points), list(zip(self._factors, points.parts, strict=True))
+
+        def squared(rows: Ints, among: Ints | slice) -> Floats:
+            found: Floats = left[rows] @ self._by_point[among].T
+            for factors, part in pairs:
+                if factors.rest is not None:
+                    found += dense(factors.rest(part.take(rows))[:, among])
+            return found
+
+        return squared

@@ -12,9 +12,8 @@ import numpy as np
 
 from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, Sparse, random_sample, slices
 from orangecontrib.cliff.core.dataset import Features
-from orangecontrib.cliff.core.distances.encoding import Numbers
+from orangecontrib.cliff.core.distances.encoding import Numbers, Summary, mostly_zero
 from orangecontrib.cliff.core.distances.plain import PlainDistance, count_categories
-from orangecontrib.cliff.core.distances.statistics import Summary, mostly_zero
 from orangecontrib.cliff.core.storage import Storage
 from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
 

@@ -18,9 +18,9 @@ from orangecontrib.cliff.core.arrays import (
     stack_rows,
 )
 from orangecontrib.cliff.core.dataset import Features
-from orangecontrib.cliff.core.distances.blanks import DistancesToPrototypes, filled
-from orangecontrib.cliff.core.distances.interface import Distance
-from orangecontrib.cliff.core.knn.classifier import Classifier
+from orangecontrib.cliff.core.distances.learned import Distance
+from orangecontrib.cliff.core.distances.missing import DistancesToPrototypes, filled
+from orangecontrib.cliff.core.knn.classifiers import Classifier
 from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
 
 #: A prediction with a smaller margin than this is brittle.

@@ -15,9 +15,8 @@ from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, slices
 from orangecontrib.cliff.core.cases.fitting import fit_mixture
 from orangecontrib.cliff.core.copies import distinct_rows, independent_rows
 from orangecontrib.cliff.core.dataset import Features, Labels, relative_weights
-from orangecontrib.cliff.core.distances.interface import Distance
-from orangecontrib.cliff.core.distances.pairwise import DistancesTo
-from orangecontrib.cliff.core.distances.points import Points
+from orangecontrib.cliff.core.distances.learned import Distance
+from orangecontrib.cliff.core.distances.points import DistancesTo, Points
 from orangecontrib.cliff.core.distances.scaling import fit_robust_distance
 from orangecontrib.cliff.core.explaining.comparisons import (
     Explanations,
@@ -27,8 +26,8 @@ from orangecontrib.cliff.core.explaining.comparisons import (
 )
 from orangecontrib.cliff.core.explaining.label_noise import Opinions, judge_labels
 from orangecontrib.cliff.core.explaining.ridge import ridge_shares
-from orangecontrib.cliff.core.knn.novelty import novelty_threshold
-from orangecontrib.cliff.core.neighbors.blocks import split_blocks
+from orangecontrib.cliff.core.knn.classifiers import novelty_threshold
+from orangecontrib.cliff.core.neighbors import split_blocks
 from orangecontrib.cliff.core.selection.training import TrainingSet
 from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
 

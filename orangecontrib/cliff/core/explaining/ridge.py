@@ -6,8 +6,7 @@ import numpy as np
 
 from orangecontrib.cliff.core.arrays import Floats
 from orangecontrib.cliff.core.dataset import Labels, relative_weights
-from orangecontrib.cliff.core.distances.pairwise import DistancesTo
-from orangecontrib.cliff.core.distances.points import Points
+from orangecontrib.cliff.core.distances.points import DistancesTo, Points
 from orangecontrib.cliff.core.work import one_blas_thread
 
 # The kernel is approximated from this many rows, by Nyström's method.

@@ -22,9 +22,8 @@ from orangecontrib.cliff.core.arrays import (
     random_sample,
 )
 from orangecontrib.cliff.core.dataset import Labels, relative_weights
-from orangecontrib.cliff.core.distances.pairwise import DistancesTo
-from orangecontrib.cliff.core.distances.points import Points
-from orangecontrib.cliff.core.neighbors.blocks import split_blocks
+from orangecontrib.cliff.core.distances.points import DistancesTo, Points
+from orangecontrib.cliff.core.neighbors import split_blocks
 from orangecontrib.cliff.core.work import Progress, map_threads, one_blas_thread, silent, stage
 
 # Rows are counted by the prototypes of their own block, which keeps the time linear.

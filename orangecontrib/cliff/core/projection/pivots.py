@@ -1,11 +1,14 @@
-"""FastMap's search for pivots, over the distance that earlier components left."""
+"""FastMap's pivots: the search for them, and the features in which they differ."""
+
+from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Protocol
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import Floats, Ints
+from orangecontrib.cliff.core.arrays import Floats, Ints, dense, random_sample
+from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.distances.plain import fit_plain_distance
 from orangecontrib.cliff.core.distances.points import Points
 from orangecontrib.cliff.core.work import Progress, map_threads, silent
 
@@ -14,28 +17,22 @@ _TIE = 1e-9
 # A squared distance below this share of the first pivots' is rounding error.
 _EXHAUSTED = 1e-13
 
-
-class Residuals(Protocol):
-    """The distances between training rows, less the components found so far."""
-
-    def farthest(self, row: int) -> int:
-        """Return the first of the rows that are farthest from a row."""
-
-    def squared(self, a: int, b: int) -> float:
-        """Return the squared distance left between two rows."""
-
-    def remove(self, a: int, b: int) -> None:
-        """Take out the component along the line from a to b."""
+# This many differences are named, out of the largest few, by a sample of the rows.
+_MOST = 3
+_CANDIDATES = 200
+_SAMPLE_ROWS = 2000
 
 
 def find_pivots(
-    residuals: Residuals,
+    residuals: MetricResiduals | EuclideanResiduals,
     n_rows: int,
     n_components: int,
     seed: int | None,
     progress: Progress = silent,
 ) -> Ints:
     """Find each component's two pivots, stopping early when no distance is left.
+
+    The `residuals` are the distances between training rows, less the components found so far.
 
     Returns
     -------
@@ -201,3 +198,28 @@ class EuclideanResiduals:
             self._norms[index] -= np.square(along, out=along)
 
         map_threads(shorten, range(len(self._chunks)))
+
+
+def pivot_differences(
+    features: Features, pivots: Ints, coordinates: Floats, normalize: bool
+) -> list[Ints]:
+    """Return, for each component, up to three features with the largest differences.
+
+    Differences are those of the plain distance, between known values. All categories that differ
+    tie there, so the one goes first whose two values lie furthest apart along the component.
+    """
+    distance = fit_plain_distance(features, normalize)
+    rows = random_sample(len(features), _SAMPLE_ROWS)
+    sample, found = features.rows(rows), []
+    for pair, along in zip(pivots, coordinates[rows].T, strict=True):
+        a, b = ends = dense(features.x[pair])
+        parts = dense(distance.parts(features.rows(pair[:1]), features.rows(pair[1:])))[0]
+        differing = np.flatnonzero(np.isfinite(ends).all(axis=0) & (a != b))
+        best = differing[np.argsort(-parts[differing], kind="stable")[:_CANDIDATES]]
+        values = dense(sample.x[:, best])
+        has_a, has_b = (
+            has / np.maximum(has.sum(axis=0), 1) for has in values == ends[:, None, best]
+        )
+        apart = np.nan_to_num(along) @ (has_b - has_a)
+        found.append(best[np.lexsort((-apart, -parts[best].astype(np.float32)))[:_MOST]])
+    return found

@@ -5,14 +5,8 @@ import numpy as np
 from orangecontrib.cliff.core.arrays import Floats, Ints, dense
 from orangecontrib.cliff.core.dataset import Features, Labels
 from orangecontrib.cliff.core.ranking.sbbr import Ranking
-from orangecontrib.cliff.core.selection.interface import (
-    Kept,
-    Measure,
-    Method,
-    Reasons,
-)
 from orangecontrib.cliff.core.selection.quota import Quota
-from orangecontrib.cliff.core.selection.training import TrainingSet
+from orangecontrib.cliff.core.selection.training import Kept, Measure, TrainingSet
 from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
 
 # This stands for log 0. The logarithm of any positive rank is above it.
@@ -83,37 +77,21 @@ def _log_power(
     return power
 
 
-def select_by_power(power: Floats, labels: Labels, quota: Quota) -> Ints:
-    """Return each class's most powerful rows, the earlier on a tie, in their order."""
+def _snap(values: Floats) -> Floats:
+    return np.asarray(np.rint(values / _GRID) * _GRID)
+
+
+def select(training: TrainingSet, quota: Quota, progress: Progress) -> Kept:
+    """Keep each class's most powerful rows, the earlier on a tie."""
+    labels, ranking = training.labels, training.ranking(stage(progress, 0, 0.7))
+    power = log_power(training.features, labels, ranking, stage(progress, 0.7, 1))
+    sizes = quota.whole(labels.sizes, labels.first_rows)
     kept = np.zeros(len(power), dtype=bool)
-    for rows, size in zip(
-        labels.members(), quota.whole(labels.sizes, labels.first_rows), strict=True
-    ):
+    for rows, size in zip(labels.members(), sizes, strict=True):
         if size:
             own = power[rows]
             weakest = np.partition(own, -size)[-size]
             stronger = rows[own > weakest]
             kept[stronger] = kept[rows[own == weakest][: size - len(stronger)]] = True
-    return np.flatnonzero(kept)
-
-
-def _snap(values: Floats) -> Floats:
-    return np.asarray(np.rint(values / _GRID) * _GRID)
-
-
-def _select(training: TrainingSet, quota: Quota, progress: Progress) -> Kept:
-    labels, ranking = training.labels, training.ranking(stage(progress, 0, 0.7))
-    power = log_power(training.features, labels, ranking, stage(progress, 0.7, 1))
-    reasons = Reasons(["the quota is filled"] * labels.n_classes, Measure("log power", power, 3))
-    return Kept(select_by_power(power, labels, quota), lambda _progress: reasons)
-
-
-POWER = Method(
-    name="power",
-    label="Power",
-    advice="Keeps the most typical rows of each class.",
-    select=_select,
-    needs_bins=True,
-    needs_distance=False,
-    needs_classes=True,
-)
+    stopped = ["the quota is filled"] * labels.n_classes
+    return Kept(np.flatnonzero(kept), stopped, Measure("log power", power, 3))

@@ -1,14 +1,14 @@
-"""Training rows, with what the selection methods compute from them."""
+"""The training set that a selection method is given, and the rows that it keeps."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import Ints
+from orangecontrib.cliff.core.arrays import Floats, Ints
 from orangecontrib.cliff.core.copies import independent_rows
 from orangecontrib.cliff.core.dataset import Features, Labels, Target
-from orangecontrib.cliff.core.distances.interface import Distance
-from orangecontrib.cliff.core.distances.learned import learn_distance
+from orangecontrib.cliff.core.distances.learned import Distance, learn_distance
 from orangecontrib.cliff.core.distances.plain import fit_plain_distance
 from orangecontrib.cliff.core.distances.points import Points
 from orangecontrib.cliff.core.ranking.sbbr import Ranking, rank_ranges
@@ -88,3 +88,34 @@ class TrainingSet:
         if self._points is None:
             self._points = self.distance(progress).embed(self.features)
         return self._points
+
+
+class AppliedCriteria(NamedTuple):
+    """The ranges that narrowed the classes down, sorted by class and then by step.
+
+    Each has its class, its number, its rank, and the number of rows that it left.
+    """
+
+    classes: Ints
+    ranges: Ints
+    ranks: Floats
+    left: Ints
+
+
+class Measure(NamedTuple):
+    """A number for each training row, or NaN. It is higher for stronger prototypes."""
+
+    name: str
+    values: Floats
+    decimals: int
+
+
+class Kept(NamedTuple):
+    """The prototypes' rows in rising order, why each class stopped there, and the evidence.
+
+    A method with no evidence of its own is explained by the rows that each prototype stands for.
+    """
+
+    rows: Ints
+    stopped: list[str]
+    evidence: AppliedCriteria | Measure | None

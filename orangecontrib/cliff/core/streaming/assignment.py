@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from orangecontrib.cliff.core.arrays import Ints
-from orangecontrib.cliff.core.distances.interface import Distance
+from orangecontrib.cliff.core.distances.learned import Distance
 from orangecontrib.cliff.core.selection.representation import Representatives
 from orangecontrib.cliff.core.streaming.stream import Batch
 

@@ -9,8 +9,7 @@ from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.core.distances.plain import fit_plain_distance
 from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.core.ranking.sbbr import best_features
-from orangecontrib.cliff.core.selection.criteria import CRITERIA
-from orangecontrib.cliff.core.selection.power import POWER
+from orangecontrib.cliff.core.selection.methods import CRITERIA, POWER
 from orangecontrib.cliff.core.streaming.assignment import Assignment
 from orangecontrib.cliff.core.streaming.published import (
     TooManyRowsError,

@@ -20,8 +20,13 @@ from Orange.widgets import gui
 from orangecontrib.cliff.core.arguments import MAX_BINS, MIN_BINS
 from orangecontrib.cliff.core.selection.quota import SHARES
 from orangecontrib.cliff.schema.wording import counted
+from orangecontrib.cliff.widgets.shared.background import BackgroundWidget
 
-from .base import BackgroundWidget
+_SHARE_ADVICE = {
+    "needed": "Hard classes get more rows. Use it for a nearest-neighbour classifier.",
+    "data": "Classes keep their proportions. Use it for plots, trees and other learners.",
+    "equal": "All classes get as many rows, at most the size of the smallest class.",
+}
 
 
 class Option(NamedTuple):
@@ -38,11 +43,6 @@ SCORES = {
     "max": Option("Best range", "Scores a feature by its highest-ranked range, as published."),
 }
 
-_SHARE_ADVICE = {
-    "needed": "Hard classes get more rows. Use it for a nearest-neighbour classifier.",
-    "data": "Classes keep their proportions. Use it for plots, trees and other learners.",
-    "equal": "All classes get as many rows, at most the size of the smallest class.",
-}
 _PRESETS = (
     Option("Recommended", "The settings that work best on most data."),
     Option("As published", "The settings of Peters's thesis, to repeat its results."),

@@ -5,7 +5,7 @@ from typing import Any
 from Orange.base import Learner
 from Orange.widgets.settings import Setting
 
-from orangecontrib.cliff.widgets.shared.base import ChainedWidget
+from orangecontrib.cliff.widgets.shared.background import ChainedWidget
 from orangecontrib.cliff.widgets.shared.controls import Form
 
 

@@ -6,9 +6,8 @@ from Orange.widgets.settings import Setting
 
 from orangecontrib.cliff.compat.formats import translate_balance
 from orangecontrib.cliff.core.selection.methods import METHODS
-
-from .base import ChainedWidget
-from .controls import Form, MoreOptions, Option, as_share, offer
+from orangecontrib.cliff.widgets.shared.background import ChainedWidget
+from orangecontrib.cliff.widgets.shared.controls import Form, MoreOptions, Option, as_share, offer
 
 _PUBLISHED = {"method": "criteria", "shares": "needed", "min_per_class": 1, "bins": 10}
 _METHODS = {name: Option(each.label, each.advice) for name, each in METHODS.items()}

@@ -9,8 +9,9 @@ from AnyQt.QtCore import pyqtSignal as Signal
 from AnyQt.QtWidgets import QWidget
 from Orange.widgets.utils.concurrent import ConcurrentMixin
 
-from orangecontrib.cliff.widgets.shared.base import start_job
+from orangecontrib.cliff.widgets.shared.background import start_job
 from orangecontrib.cliff.widgets.shared.controls import note, stack
+from orangecontrib.cliff.widgets.views.column_table import Column, ColumnTable, tick
 from orangecontrib.cliff.widgets.views.findings import Checked, Predicted
 from orangecontrib.cliff.widgets.views.stories import (
     Story,
@@ -18,7 +19,6 @@ from orangecontrib.cliff.widgets.views.stories import (
     prediction_story,
     prediction_verdict,
 )
-from orangecontrib.cliff.widgets.views.table import Column, ColumnTable, tick
 
 _PART = "<tr><td style='white-space: nowrap'><b>{}</b></td><td>{}</td></tr>"
 

@@ -10,9 +10,9 @@ from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Ints, dense, slices
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.orange.corrections import corrected, decided_classes
 from orangecontrib.cliff.orange.outputs import in_domain, unique_names, with_metas
-from orangecontrib.cliff.widgets.shared.base import Job
+from orangecontrib.cliff.widgets.shared.background import Job
 from orangecontrib.cliff.widgets.views.findings import Checked, Findings, Predicted
-from orangecontrib.cliff.widgets.views.selection import Marked, mark, unpack
+from orangecontrib.cliff.widgets.views.marked_rows import Marked, mark, unpack
 from orangecontrib.cliff.widgets.views.wording import MAX_NAMED, reason_texts
 
 #: A row's reasons take CLIFF kNN as long as hundreds of predictions.

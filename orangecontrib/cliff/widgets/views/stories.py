@@ -14,8 +14,8 @@ from orangecontrib.cliff.orange.inputs import field_of
 from orangecontrib.cliff.schema.fields import percent_text, trait_text, value_text
 from orangecontrib.cliff.schema.wording import counted
 from orangecontrib.cliff.widgets.shared.display import BLUE, GREY, Bar, class_colors, shorten
+from orangecontrib.cliff.widgets.views.column_table import Column
 from orangecontrib.cliff.widgets.views.findings import Checked, Predicted
-from orangecontrib.cliff.widgets.views.table import Column
 from orangecontrib.cliff.widgets.views.wording import (
     MAX_NAMED,
     capitalized,

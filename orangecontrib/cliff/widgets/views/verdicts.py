@@ -11,8 +11,8 @@ from orangecontrib.cliff.orange.inputs import field_of
 from orangecontrib.cliff.schema.fields import percent_text, value_text
 from orangecontrib.cliff.schema.wording import counted
 from orangecontrib.cliff.widgets.shared.display import GREY, Bar, class_colors, row_name, shorten
+from orangecontrib.cliff.widgets.views.column_table import Column
 from orangecontrib.cliff.widgets.views.findings import Checked, Findings, Predicted
-from orangecontrib.cliff.widgets.views.table import Column
 from orangecontrib.cliff.widgets.views.wording import class_name, joined
 
 _MAX_CLASSES = 7

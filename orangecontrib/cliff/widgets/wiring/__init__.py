@@ -1,10 +1,5 @@
 """Warn of wirings that mislead, and mend them.
 
-`graph` reads a workflow, `faults` judges it, `plan` works out the honest links, and `undo` makes
-them on the canvas. `new_data` speaks for Predictions. A widget needs only the two names below.
+`graph` reads a workflow, `faults` judges it, and `rewiring` works out the honest links and makes
+them. A widget needs only `watcher`.
 """
-
-from .messages import WiringWarnings
-from .watcher import WiringWatcher
-
-__all__ = ["WiringWarnings", "WiringWatcher"]

@@ -10,7 +10,7 @@ from Orange.misc import DistMatrix
 from Orange.preprocess import Preprocess
 from Orange.widgets.widget import AttributeList
 
-from .graph import (
+from orangecontrib.cliff.widgets.wiring.graph import (
     Graph,
     Link,
     Node,

@@ -19,6 +19,8 @@ _SWEEP = _OURS + "owreductionsweep.OWReductionSweep"
 _TEST_AND_SCORE = "Orange.widgets.evaluate.owtestandscore.OWTestAndScore"
 _PREDICTIONS = "Orange.widgets.evaluate.owpredictions.OWPredictions"
 _KNN = "Orange.widgets.model.owknn.OWKNNLearner"
+#: The number of neighbours that Orange's kNN starts with.
+KNN_DEFAULT = 5
 #: The outputs on which our widgets send what their Preprocessor makes of their data.
 _REDUCED_OUTPUTS = ("reduced_data", "prototypes", "transformed_data")
 

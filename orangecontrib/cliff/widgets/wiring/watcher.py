@@ -1,19 +1,124 @@
-"""Recheck a widget's wiring whenever its workflow changes."""
+"""Recheck a widget's wiring whenever its workflow changes, and show what is wrong."""
 
+from collections.abc import Iterator
 from typing import Any
 from weakref import WeakSet
 
-from AnyQt.QtCore import QObject, QTimer
+from AnyQt.QtCore import QObject, Qt, QTimer
 from AnyQt.QtCore import pyqtSignal as Signal
-from Orange.widgets.widget import OWWidget
+from AnyQt.QtGui import QColor, QPainter, QPaintEvent
+from AnyQt.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
+from Orange.data import Domain, Table
+from Orange.data.table import DomainTransformationError
+from Orange.widgets.widget import Msg, OWWidget
 
-from .draft import CannotRewireError
-from .faults import find_faults
-from .graph import Graph, Link, Node, is_ours, is_predictions
-from .messages import RewireBar, show_warnings
-from .new_data import mismatches_after
-from .plan import plan_rewiring
-from .undo import apply
+from orangecontrib.cliff.orange.matching import mismatch
+from orangecontrib.cliff.widgets.wiring.faults import Fault, find_faults
+from orangecontrib.cliff.widgets.wiring.graph import (
+    Graph,
+    Link,
+    Node,
+    is_ours,
+    is_predictions,
+    output_of,
+)
+from orangecontrib.cliff.widgets.wiring.rewiring import CannotRewireError, apply, plan_rewiring
+
+# Translucent tints read well in both light and dark themes.
+_AMBER, _GREEN = QColor(255, 180, 0, 50), QColor(60, 180, 120, 50)
+
+
+class WiringWarnings(OWWidget.Warning):
+    """The base of a watched widget's `Warning` class, with a message for each fault."""
+
+    leak = Msg(
+        "The scores in Test and Score will be misleading: {}.\n"
+        "This widget has seen the classes of the rows that are tested there.\n{}"
+    )
+    no_effect = Msg(
+        "This widget has no effect on Test and Score: {}.\n"
+        "Test and Score trains on its own data, and refits only learners and preprocessors.\n{}"
+    )
+    wrong_model = Msg(
+        "The model is not the one that these prototypes were chosen for: {}.\n"
+        "Given the prototypes as its data, a learner measures in other units or selects twice.\n"
+        "Give the learner the original data and this widget's Preprocessor."
+    )
+    learner_fails = Msg(
+        "A learner fails behind this Preprocessor: link it to Test and Score instead.\n"
+        "Some learners drop their own handling of gaps, categories and numbers when they are "
+        "given a Preprocessor."
+    )
+    new_data = Msg("{}")
+
+
+def show_warnings(warnings: WiringWarnings, node: Node, faults: set[Fault]) -> list[str]:
+    """Show the warnings for a node's faults, clear the others, and return their first lines."""
+    if honest := output_of(node, "preprocessor") or output_of(node, "learner"):
+        cure = f"use the {honest.name} output instead"
+        how = f"Give it the original data and the {honest.name}, which is refitted in each fold."
+    else:
+        cure = "test on rows that this widget has not seen"
+        how = (
+            "Split the data first. Give Test and Score this widget's output for one part as Data, "
+            "and the untouched other part as Test Data."
+        )
+    messages = {fault: getattr(warnings, fault.name.lower()) for fault in Fault}
+    for fault, message in messages.items():
+        message(cure, how, shown=fault in faults)
+    return [str(each).splitlines()[0] for each in messages.values() if each.is_shown()]
+
+
+class RewireBar(QWidget):
+    """A strip with a text and the Rewire button. It is hidden while there is nothing to say."""
+
+    def __init__(self) -> None:
+        super().__init__(visible=False)
+        self._tint = _AMBER
+        self.setSizePolicy(QSizePolicy.Preferred, QSizePolicy.Maximum)
+        # The text holds the titles that users gave their widgets, so it is never read as markup.
+        self.label = QLabel(wordWrap=True, textFormat=Qt.PlainText)
+        self.button = QPushButton("Rewire", autoDefault=False)
+        self.button.setToolTip("Mend the links on the canvas. Undo takes it all back in one step.")
+        self.close_button = QPushButton("OK", autoDefault=False)
+        layout = QHBoxLayout(self)
+        layout.addWidget(self.label, 1)
+        layout.addWidget(self.button)
+        layout.addWidget(self.close_button)
+
+    def tell(self, lines: list[str], offer: bool) -> None:
+        """Show some lines, beside the Rewire button if `offer` is set."""
+        self.label.setText("\n".join(lines))
+        self.button.setVisible(offer)
+        self.close_button.setVisible(not offer)
+        self._tint = _AMBER if offer else _GREEN
+        self.setVisible(bool(lines))
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """Tint the strip. A style sheet would keep its text from following a change of theme."""
+        QPainter(self).fillRect(self.rect(), self._tint)
+
+
+def mismatches_after(graph: Graph, node: Node) -> Iterator[str]:
+    """Yield a text for each Predictions whose data does not match the Model from a node."""
+    for link in graph.outputs(node):
+        if is_predictions(link.sink_node) and link.sink_channel.id == "predictors":
+            data = graph.widget(link.sink_node).data
+            for model in graph.workflow.signal_manager.link_contents(link).values():
+                if data and model and (text := _mismatch(data, model)):
+                    yield f"{link.sink_node.title}: {text}"
+
+
+def _mismatch(data: Table, model: Any) -> str:
+    try:
+        # Predictions hides the target from the model.
+        return mismatch(
+            data.transform(Domain(data.domain.attributes, None, data.domain.metas)), model
+        )
+    except (ValueError, DomainTransformationError):
+        # A preprocessor has failed, and Predictions shows that itself.
+        return ""
 
 
 class WiringWatcher(QObject):

@@ -8,9 +8,8 @@ from scipy.special import chdtri
 
 from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Bools, Floats, Ints, Matrix, dense, slices
 from orangecontrib.cliff.core.dataset import Features, Labels
-from orangecontrib.cliff.core.distances.interface import Distance
-from orangecontrib.cliff.core.distances.learned import as_learned
-from orangecontrib.cliff.core.distances.pairwise import Between, DistancesTo
+from orangecontrib.cliff.core.distances.learned import Distance, as_learned
+from orangecontrib.cliff.core.distances.points import Between, DistancesTo
 
 # Being blank tells the class if the chi-squared test has this level, and this much for each row.
 _LEVEL, _EFFECT = 1e-3, 0.05

@@ -15,7 +15,7 @@ from orangecontrib.cliff.schema.wording import counted, quoted
 from orangecontrib.cliff.tuning import margins
 from orangecontrib.cliff.widgets.shared.controls import Option
 from orangecontrib.cliff.widgets.shared.display import GREY, Plot, swatch
-from orangecontrib.cliff.widgets.views.table import Column, ColumnTable
+from orangecontrib.cliff.widgets.views.column_table import Column, ColumnTable
 
 _MEASURES = {
     "pd": Option("Detected (pd)", "The percent of a class's rows that are recognised."),

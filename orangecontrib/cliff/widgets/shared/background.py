@@ -1,10 +1,12 @@
 """The base of all widgets: settings and inputs in, background work, outputs out."""
 
+import io
+import pickle
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError
 from html import escape
 from itertools import islice
-from typing import Any
+from typing import IO, Any
 
 from AnyQt.QtCore import QSize
 from AnyQt.QtWidgets import QCheckBox, QComboBox, QWidget
@@ -15,20 +17,34 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.utils.concurrent import ConcurrentMixin, ConcurrentWidgetMixin, TaskState
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
+from orangewidget.settings import VERSION_KEY, SettingsHandler
 
-from orangecontrib.cliff.compat.messages import keep_messages_plain
+from orangecontrib.cliff.compat.gui import keep_messages_plain
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.orange.inputs import count_unknown, notices_of
 from orangecontrib.cliff.schema.notices import Notices
 from orangecontrib.cliff.schema.wording import counted, quietly
-from orangecontrib.cliff.widgets.shared.defaults import CurrentDefaults
-from orangecontrib.cliff.widgets.views.table import Column
-from orangecontrib.cliff.widgets.wiring import WiringWarnings, WiringWatcher
+from orangecontrib.cliff.widgets.views.column_table import Column
+from orangecontrib.cliff.widgets.wiring.watcher import WiringWarnings, WiringWatcher
 
 #: Work for the background. It must not touch the widget, so it gets its arguments by `partial`.
 Job = Callable[[Progress], Any]
 
 _REPORT_ROWS = 100
+
+
+class CurrentDefaults(SettingsHandler):
+    """Forgets the settings that Orange remembered from an older version of a widget.
+
+    Orange gives a new widget the settings of the last one. After an update, those would go through
+    `migrate_settings`, which restores the old defaults, so nobody would ever see the new ones.
+    """
+
+    def read_defaults_file(self, settings_file: IO[bytes]) -> None:
+        """Read the remembered settings, unless an older version wrote them."""
+        stored = settings_file.read()
+        if pickle.loads(stored).get(VERSION_KEY, 0) >= self.widget_class.settings_version:
+            super().read_defaults_file(io.BytesIO(stored))
 
 
 def _run(job: Job, state: TaskState) -> Any:

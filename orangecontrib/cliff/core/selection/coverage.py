@@ -14,12 +14,11 @@ from orangecontrib.cliff.core.dataset import (
     relative_weights,
 )
 from orangecontrib.cliff.core.distances.points import Points
-from orangecontrib.cliff.core.selection.coverage.medoids import choose_medoids
-from orangecontrib.cliff.core.selection.coverage.predictors import choose_predictors
-from orangecontrib.cliff.core.selection.coverage.unique_rows import UniqueRows, merge_identical
-from orangecontrib.cliff.core.selection.interface import Kept, Method, Reasons
+from orangecontrib.cliff.core.selection.medoids import choose_medoids
+from orangecontrib.cliff.core.selection.predictors import choose_predictors
 from orangecontrib.cliff.core.selection.quota import Quota
-from orangecontrib.cliff.core.selection.training import TrainingSet
+from orangecontrib.cliff.core.selection.training import Kept, TrainingSet
+from orangecontrib.cliff.core.selection.unique_rows import UniqueRows, merge_identical
 from orangecontrib.cliff.core.work import Progress, one_blas_thread, silent, stage
 
 # A row counts as its class's weight to this power, which keeps small classes from vanishing.
@@ -34,12 +33,8 @@ def select_by_coverage(
 ) -> Ints:
     """Choose the rows that predict the others' target best, or that lie nearest to the others.
 
-    They are returned in rising order. Rows of weight 0 are as if absent.
+    They are returned in rising order. No row may have the weight 0.
     """
-    if target.weights is not None and not target.weights.all():
-        rows = np.flatnonzero(target.weights)
-        return rows[select_by_coverage(points[rows], target.rows(rows), quota, progress)]
-
     labels = as_classes(target)
     if not isinstance(target, Labels):
         quota = quota.for_classes(None)
@@ -117,20 +112,10 @@ def _add_copies(kept: Bools, order: Ints, labels: Labels, floors: Ints, size: in
     kept[order[~kept[order]][: size - kept.sum()]] = True
 
 
-def _select(training: TrainingSet, quota: Quota, progress: Progress) -> Kept:
+def select(training: TrainingSet, quota: Quota, progress: Progress) -> Kept:
+    """Cover the training rows, in the training set's distance."""
     target, points = training.target, training.points(stage(progress, 0, 0.05))
     rows = select_by_coverage(points, target, quota, stage(progress, 0.05, 1))
     is_shared = quota.is_shared and isinstance(target, Labels)
     stopped = "the shared quota is filled" if is_shared else "the quota is filled"
-    return Kept(rows, lambda _progress: Reasons([stopped] * as_classes(target).n_classes, None))
-
-
-COVERAGE = Method(
-    name="coverage",
-    label="Coverage",
-    advice="Keeps the rows that best stand for the others. Use it for the best accuracy.",
-    select=_select,
-    needs_bins=False,
-    needs_distance=True,
-    needs_classes=False,
-)
+    return Kept(rows, [stopped] * as_classes(target).n_classes, None)

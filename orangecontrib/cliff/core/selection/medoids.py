@@ -8,15 +8,14 @@ import numpy as np
 
 from orangecontrib.cliff.core.arrays import Floats, Ints, occurrence
 from orangecontrib.cliff.core.distances.points import Points
-from orangecontrib.cliff.core.neighbors.blocks import split_blocks
-from orangecontrib.cliff.core.neighbors.nearest import NeighborSearch
-from orangecontrib.cliff.core.selection.coverage.blocks import (
+from orangecontrib.cliff.core.neighbors import NeighborSearch, split_blocks
+from orangecontrib.cliff.core.selection.unique_rows import (
     BLOCK_ROWS,
+    UniqueRows,
     blocks_of,
     map_blocks,
     squared_within,
 )
-from orangecontrib.cliff.core.selection.coverage.unique_rows import UniqueRows
 from orangecontrib.cliff.core.work import Progress, stage
 
 # Below one prototype for this many rows, a block would get too few to serve all its clusters.

@@ -1,12 +1,14 @@
-"""Unique rows, with weights: groups of rows that coverage treats as one row.
+"""The rows as coverage searches them: in weighted groups, and in blocks of nearby groups.
 
-Identical rows form a group. When few prototypes are wanted, so do the rows around each entry of
-a shortlist.
+Identical rows form a group, which counts as one row. When few prototypes are wanted, so do the
+rows around each entry of a shortlist.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -21,13 +23,24 @@ from orangecontrib.cliff.core.arrays import (
     slices,
 )
 from orangecontrib.cliff.core.dataset import NumericTarget, Target, as_classes, relative_weights
-from orangecontrib.cliff.core.distances.points import Points
-from orangecontrib.cliff.core.work import Progress, map_threads, silent
+from orangecontrib.cliff.core.distances.points import DistancesTo, Points
+from orangecontrib.cliff.core.neighbors import split_blocks
+from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
 
 # Points that differ by less than this share of their size differ only by rounding.
 _ROUNDING = 1e-12
 # A weight this far below the largest would vanish in single precision.
 _LEAST_WEIGHT = 1e-12
+
+#: The rows in a block. Time grows in proportion, and larger blocks choose hardly better.
+BLOCK_ROWS = 512
+#: A table of up to this many rows is not split at all.
+WHOLE_ROWS = 1024
+
+# From this many values in a row, measuring a block takes long enough to need cancelling.
+_WIDE = 1000
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -144,3 +157,38 @@ def _equal_points(points: Points, progress: Progress) -> Ints:
         if is_new.all():
             break
     return groups
+
+
+def blocks_of(points: Points, rows: Ints, progress: Progress) -> list[Ints]:
+    """Split the given rows into blocks of the usual size, and return positions in `rows`."""
+    size = BLOCK_ROWS if len(rows) > WHOLE_ROWS else WHOLE_ROWS
+    return [np.searchsorted(rows, block) for block in split_blocks(points, rows, size, progress)]
+
+
+def map_blocks(
+    work: Callable[[int, Progress], _Result], n_blocks: int, points: Points, progress: Progress
+) -> list[_Result]:
+    """Call ``work(index, progress)`` for each block, in a way that is quick to cancel.
+
+    Ordinary blocks take milliseconds, so they run in threads and report when they end. A single
+    block or a wide one can take longer, so it runs in the caller's thread and reports as it goes.
+    """
+    if n_blocks > 1 and points.stored_per_row < _WIDE:
+        return map_threads(lambda index: work(index, silent), range(n_blocks), progress)
+    return [
+        work(index, stage(progress, index / n_blocks, (index + 1) / n_blocks))
+        for index in range(n_blocks)
+    ]
+
+
+def squared_within(points: Points, rows: Ints, progress: Progress) -> Floats:
+    """Return the squared distances between the given rows, in single precision."""
+    block = points[rows]
+    distances = DistancesTo(block)
+    if points.stored_per_row < _WIDE:
+        return distances.squared(block).astype(np.float32)
+    squared = np.empty((len(rows), len(rows)), dtype=np.float32)
+    for chunk in slices(len(rows), 8 * CHUNK_CELLS // points.stored_per_row):
+        progress(chunk.start / len(rows))
+        squared[chunk] = distances.squared(block[chunk])
+    return squared

@@ -1,9 +1,11 @@
-"""Keep the user's text in a widget's messages from being taken for HTML."""
+"""The private hooks of Orange's widgets: plain text in messages, and the projection widget."""
 
 from functools import cache, partial
 from html import escape
 from typing import Any
 
+from Orange.data import Variable
+from Orange.widgets.visualize.utils.widget import OWDataProjectionWidget
 from Orange.widgets.widget import Msg, OWWidget
 from orangewidget.utils.messagewidget import MessagesWidget
 
@@ -54,3 +56,23 @@ class _TwoForms:
 def _with_two_forms(bound: Any) -> type:
     # Orange binds only messages of its own exact class, so the subclass has to come afterwards.
     return type(bound.__name__, (_TwoForms, bound), {})
+
+
+class OrangeProjection(OWDataProjectionWidget, openclass=True):  # type: ignore[call-arg]
+    """Orange's projection widget. A subclass has `add_controls` and `add_buttons`."""
+
+    def _add_controls(self) -> None:
+        self.add_controls()
+        super()._add_controls()
+
+    def _add_buttons(self) -> None:
+        self.add_buttons()
+
+    def invalidate_plot(self) -> None:
+        """Have the plot drawn anew when the inputs have been handled."""
+        self._invalidated = True
+
+    @staticmethod
+    def _get_caption_var_name(var: Variable | None) -> str | None:
+        # Orange would take the name for HTML.
+        return None if var is None else escape(var.name)

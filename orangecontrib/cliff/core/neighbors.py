@@ -1,4 +1,4 @@
-"""Find the prototype that is nearest to each row."""
+"""Find the prototype that is nearest to each row, and split points into blocks of nearby ones."""
 
 from functools import cached_property
 
@@ -12,8 +12,7 @@ from orangecontrib.cliff.core.arrays import (
     random_sample,
     slices,
 )
-from orangecontrib.cliff.core.distances.pairwise import DistancesTo
-from orangecontrib.cliff.core.distances.points import Points
+from orangecontrib.cliff.core.distances.points import DistancesTo, Points
 from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
 
 #: Up to this many prototypes, each row is compared with all of them.
@@ -26,6 +25,10 @@ _TIE = 1e-9
 # at the edge of the data would be no region's candidates.
 _OUTLYING = 0.8
 _TRIALS, _RECALL = 500, 0.97
+
+# A block's longest direction is found from this many rows, in this many steps.
+_SAMPLE_ROWS = 256
+_ITERATIONS = 3
 
 
 class NeighborSearch:
@@ -107,3 +110,63 @@ def _nearest(
     chunks = slices(len(rows), CHUNK_CELLS // max(len(prototypes), points.stored_per_row // 4))
     nearest, squared = zip(*map_threads(search, chunks, progress), strict=True)
     return np.concatenate(nearest), np.concatenate(squared)
+
+
+def split_blocks(
+    points: Points, rows: Ints, size: int, progress: Progress = silent, seed: int | None = None
+) -> list[Ints]:
+    """Cut rows across their longest direction until the blocks are small enough.
+
+    Parameters
+    ----------
+    points : Points
+        All points.
+    rows : ndarray
+        The rows to split, in rising order.
+    size : int
+        The most rows in a block. The blocks come out about equal.
+    progress : callable
+        Progress callback.
+    seed : int, optional
+        If given, the directions are partly random, so that each seed gives other borders.
+
+    Returns
+    -------
+    list of ndarray
+        The rows of each block, in rising order.
+    """
+
+    def cut(block: Ints) -> list[Ints]:
+        parts = -(-len(block) // size)
+        if parts < 2:
+            return [block]
+        sample = points[block[random_sample(len(block), _SAMPLE_ROWS)]]
+        direction = _long_direction(sample, seed)
+        chunks = slices(len(block), CHUNK_CELLS // points.stored_per_row)
+        places = np.concatenate([points[block[chunk]].dot(direction) for chunk in chunks])
+        n_lower = len(block) * (parts // 2) // parts
+        border = np.partition(places, n_lower)[n_lower]
+        lower = places < border
+        lower[np.flatnonzero(places == border)[: n_lower - lower.sum()]] = True
+        return [block[lower], block[~lower]]
+
+    blocks = [rows]
+    levels = (max(len(rows) - 1, 0) // size).bit_length()
+    for level in range(levels):
+        report = stage(progress, level / levels, (level + 1) / levels)
+        blocks = [half for halves in map_threads(cut, blocks, report) for half in halves]
+    return blocks
+
+
+def _long_direction(sample: Points, seed: int | None) -> Floats:
+    """Approach the first principal axis by power iteration; with a seed, stop after one step."""
+    if seed is None:
+        places = np.zeros(len(sample))
+        places[np.argmax(sample.norms())] = 1
+    else:
+        places = np.random.default_rng(seed).normal(size=len(sample))
+    for _ in range(_ITERATIONS if seed is None else 1):
+        direction = sample.combine(places - places.mean())
+        direction /= abs(direction).max(initial=0) or 1
+        places = sample.dot(direction).astype(float)
+    return direction

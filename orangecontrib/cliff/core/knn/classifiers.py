@@ -1,7 +1,8 @@
-"""The vote in which nearer prototypes count for more."""
+"""The fitted CLIFF kNN, with its two ways of voting."""
 
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,17 +17,19 @@ from orangecontrib.cliff.core.arrays import (
     slices,
 )
 from orangecontrib.cliff.core.dataset import Features, Labels
-from orangecontrib.cliff.core.distances.blanks import DistancesToPrototypes
-from orangecontrib.cliff.core.distances.pairwise import Between
-from orangecontrib.cliff.core.model import Prediction
-from orangecontrib.cliff.core.neighbors.nearest import NeighborSearch
+from orangecontrib.cliff.core.distances.learned import Distance
+from orangecontrib.cliff.core.distances.missing import DistancesToPrototypes
+from orangecontrib.cliff.core.distances.points import Between, DistancesTo, Points
+from orangecontrib.cliff.core.knn.soft_labels import SoftLabels
+from orangecontrib.cliff.core.model import FittedModel, Prediction
+from orangecontrib.cliff.core.neighbors import NeighborSearch
 from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
-
-if TYPE_CHECKING:
-    from orangecontrib.cliff.core.knn.classifier import KernelClassifier
 
 # Squared distances within this share of the squared lengths involved are equal.
 _TIE = 1e-13
+# A class's closeness is its nearest prototype's squared distance to this power.
+_FALL = -2
+
 # Votes or probabilities that differ by less than this are equal.
 _EVEN = 1e-9
 # No class that has a prototype is ever ruled out.
@@ -38,8 +41,131 @@ _NO_REGION = 0.3
 # With less than this share, leaving them out would change less than the regions do.
 _SLIGHT = 0.01
 
+# The novelty threshold holds this share of a sample of the training rows.
+_SAMPLE_ROWS = 500
+_USUAL_SHARE = 0.99
+# A squared distance below this share of the squared length is a rounding error.
+_ROUNDING = 1e-12
 
-class KernelVote:
+
+@dataclass(frozen=True)
+class Classifier(FittedModel):
+    """Prototypes in one distance. Its subclasses say how they vote.
+
+    Attributes
+    ----------
+    distance : Distance
+        The distance between rows.
+    labels : Labels
+        The prototypes' classes and weights.
+    n_neighbors : int or "auto"
+        How many of them vote. With "auto" all do, and nearer ones count for more.
+    novelty_threshold : float
+        Nearly all training rows are within this distance of a prototype.
+    telling : ndarray of bool or None
+        The features in which a blank is a value of its own. Other blanks are left out of the
+        distance. With None, as in older saved models, every blank stands at its feature's mean.
+    """
+
+    distance: Distance
+    labels: Labels
+    n_neighbors: int | str
+    novelty_threshold: float
+    telling: Bools | None = field(default=None, kw_only=True)
+
+
+@dataclass(frozen=True)
+class MajorityClassifier(Classifier):
+    """Gives one vote to each of the nearest prototypes, as the thesis and release 0.1.0 do.
+
+    A tie in votes goes to the nearer class, and a tie in distance to the earlier prototype.
+    For probabilities, all classes share one vote by how close their nearest prototypes are, and
+    every further neighbour of a class adds a whole vote. So they are graded even with one
+    neighbour, and the likeliest class is always the predicted one.
+    """
+
+    def predict(self, features: Features, progress: Progress = silent) -> Prediction:
+        """Return each row's class, probabilities and deciding prototype."""
+        prototypes = self.distance.embed(self.prototypes)
+        labels = self.labels
+        k = min(int(self.n_neighbors), len(prototypes))
+        order = np.concatenate(labels.members())
+        starts = run_starts(labels.y[order])
+        present = labels.y[order[starts]]
+        targets = DistancesTo(prototypes[order])
+        epsilon = _epsilon(prototypes)
+
+        def classify(rows: slice) -> Prediction:
+            points = self.distance.embed(features.rows(rows))
+            squared = targets.squared(points)
+            by_class = np.minimum.reduceat(squared, starts, axis=1)
+            least = by_class.min(axis=1, keepdims=True)
+            slack = _TIE * (points.norms()[:, None] + abs(least))
+            neighbors = _nearest(squared, order, k, least, slack)
+            voted, each = labels.y[neighbors], np.arange(len(points))
+
+            scores = np.zeros((len(points), labels.n_classes))
+            np.add.at(scores, (each[:, None], voted), 1)
+            place = scores[each[:, None], voted].argmax(axis=1)
+            classes, deciders = voted[each, place], neighbors[each, place]
+
+            scores = np.maximum(scores - 1, 0)
+            excess = np.where(by_class > least + slack, by_class - least, 0)
+            closeness = (1 + excess / (np.maximum(least, 0) + epsilon)) ** _FALL
+            scores[:, present] += closeness / closeness.sum(axis=1, keepdims=True)
+            scores[each, classes] += 1e-9  # stays the likeliest after a tie
+            return Prediction(classes, scores / scores.sum(axis=1, keepdims=True), deciders)
+
+        chunks = slices(len(features), max(4 * CHUNK_CELLS // max(len(order), features.width), 16))
+        parts = map_threads(classify, chunks, progress)
+        return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _epsilon(prototypes: Points) -> float:
+    """Return a small squared distance, so that a row on a prototype is not infinitely sure."""
+    centre = prototypes.combine(np.full(len(prototypes), 1 / len(prototypes)))
+    variance = prototypes.norms().mean() - centre**2 @ prototypes.signs
+    return max(0.05 * float(variance), 1e-12)
+
+
+def _nearest(squared: Floats, names: Ints, k: int, least: Floats, slack: Floats) -> Ints:
+    """Return the names of each row's k nearest columns, nearest first, the lower on a tie."""
+    # Among the columns tied for the last place, a lower name has the greater claim.
+    claims = (len(names) - names).astype(np.int32)
+    if k == 1:
+        return np.asarray(names[((squared <= least + slack) * claims).argmax(axis=1)][:, None])
+    last = np.partition(squared, k - 1, axis=1)[:, k - 1 : k]
+    slack = slack + _TIE * abs(last)
+    claims = np.where(squared < last - slack, len(names) + 1, (squared <= last + slack) * claims)
+    columns = np.argpartition(claims, -k, axis=1)[:, -k:]
+    columns = np.take_along_axis(columns, np.take_along_axis(squared, columns, 1).argsort(), 1)
+    steps = np.diff(np.take_along_axis(squared, columns, 1), prepend=least) > slack
+    return np.take_along_axis(names[columns], np.lexsort((names[columns], steps.cumsum(1))), 1)
+
+
+@dataclass(frozen=True)
+class KernelClassifier(Classifier):
+    """Takes its probabilities from the prototypes' `soft_labels`, weighted by distance.
+
+    Attributes
+    ----------
+    n_candidates : int or None
+        How many prototypes around a row's region vote on it, or None if all do.
+    """
+
+    soft_labels: SoftLabels
+    n_candidates: int | None = None
+
+    @cached_property
+    def _vote(self) -> "_KernelVote":
+        return _KernelVote(self, self.soft_labels, self.n_candidates)
+
+    def predict(self, features: Features, progress: Progress = silent) -> Prediction:
+        """Return each row's class, probabilities and deciding prototype."""
+        return self._vote.predict(features, progress)
+
+
+class _KernelVote:
     """Classifies rows by a classifier's prototypes.
 
     With "auto", the class is the likeliest by the soft labels. With a number, it is the majority
@@ -48,15 +174,17 @@ class KernelVote:
     The probabilities come from the soft labels, and the predicted class is always the likeliest.
     """
 
-    def __init__(self, model: "KernelClassifier") -> None:
+    def __init__(
+        self, model: Classifier, soft_labels: SoftLabels, n_candidates: int | None
+    ) -> None:
         # Sorted by class, the prototypes of each class are one run of columns.
         order = self._order = np.concatenate(model.labels.members())
-        self._labels, self._soft_labels = model.labels.rows(order), model.soft_labels.rows(order)
+        self._labels, self._soft_labels = model.labels.rows(order), soft_labels.rows(order)
         self._k, self._telling, self._classes = model.n_neighbors, model.telling, model.labels.y
         self._present, self._worth = np.unique(self._classes), model.distance.feature_weights**2
         self._distances = DistancesToPrototypes(model.distance, model.prototypes.rows(order))
-        search = NeighborSearch(self._distances.points, model.n_candidates)
-        self._regions = search.regions if model.n_candidates else None
+        search = NeighborSearch(self._distances.points, n_candidates)
+        self._regions = search.regions if n_candidates else None
         self._outsiders = random_sample(len(order), _OUTSIDERS, seed=1)
 
     def predict(self, features: Features, progress: Progress) -> Prediction:
@@ -184,3 +312,22 @@ def _led_by(shares: Floats, classes: Ints, present: Ints) -> Floats:
     shares[:, present] += _LEAST_PROBABILITY / len(present)
     shares[each, classes] = shares.max(axis=1) + _EVEN
     return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+
+def novelty_threshold(prototypes: Points, rows: Points) -> float:
+    """Return the distance within which 99 % of a sample of rows have a prototype.
+
+    A prototype at distance 0 is passed over, since it is usually the row itself.
+    """
+    sample, to_prototypes = random_sample(len(rows), _SAMPLE_ROWS), DistancesTo(prototypes)
+
+    def nearest(chunk: slice) -> Floats:
+        points = rows[sample[chunk]]
+        squared = to_prototypes.squared(points)
+        is_apart = squared > _ROUNDING * points.norms()[:, None]
+        return np.asarray(squared.min(axis=1, where=is_apart, initial=np.inf))
+
+    height = max(4 * CHUNK_CELLS // max(len(prototypes), rows.stored_per_row), 16)
+    chunks = slices(len(sample), height)
+    squared = np.concatenate(map_threads(nearest, chunks))
+    return float(np.sqrt(np.quantile(np.nan_to_num(squared, posinf=0), _USUAL_SHARE)))

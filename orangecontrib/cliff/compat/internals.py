@@ -1,4 +1,7 @@
-"""What Orange does not say in public about the conversion of Tables."""
+"""What Orange does not say in public about Tables and scores. It loads no Qt."""
+
+import sys
+from functools import cache
 
 import Orange.data.table
 
@@ -18,3 +21,12 @@ def is_from_edit_domain(transformation: object) -> bool:
     # The mapping has moved between modules from one version of Orange to the next.
     is_mapping = kind.__name__ == "MappingTransform"
     return is_mapping or kind.__module__ == "Orange.widgets.data.oweditdomain"
+
+
+@cache
+def tell_open_score_tables(name: str) -> None:
+    """Add a hidden score to the open widgets, which list the scores once and fail on any other."""
+    qt = sys.modules.get("AnyQt.QtWidgets")
+    for window in qt.QApplication.topLevelWidgets() if qt else ():
+        if (table := vars(window).get("score_table")) is not None:
+            table.show_score_hints.setdefault(name, False)

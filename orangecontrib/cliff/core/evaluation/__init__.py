@@ -1,1 +1,0 @@
-"""Scoring: pd and pf, and the sweep over reductions."""

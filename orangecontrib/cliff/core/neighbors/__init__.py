@@ -1,1 +1,0 @@
-"""Blocks of nearby points, and the search for the nearest ones."""

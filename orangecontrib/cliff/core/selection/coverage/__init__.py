@@ -1,1 +1,0 @@
-"""Coverage, the method that chooses prototypes to serve the rows around them."""
