@@ -68,8 +68,17 @@ def test_the_workflow_keeps_its_settings_links_and_results(release):
             for link in workflow.links
             if link.sink_node.description.name == "Data Info"
         }
+        # Running a workflow takes long, so this check shares the run.
+        if release.name == "0.3.0":
+            check_that_saved_decisions_still_find_their_rows(workflow)
     for title, expected in recorded(release)["workflow"].items():
         np.testing.assert_allclose(results[title].X, np.array(expected, dtype=float), atol=1e-8)
+
+
+def check_that_saved_decisions_still_find_their_rows(workflow):
+    [link] = (link for link in workflow.links if link.source_channel.name == "Corrected Data")
+    [corrected] = workflow.signal_manager.link_contents(link).values()
+    assert np.flatnonzero(corrected.Y != Table("heart_disease").Y).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("name", ["behind-fss", "behind-fastmap", "behind-manhattan"])
@@ -140,10 +149,3 @@ def test_a_newer_format_asks_for_an_update(fit, monkeypatch):
         newer = pickle.dumps(model)
     with pytest.raises(ValueError, match="Update the add-on"):
         pickle.loads(newer)
-
-
-def test_saved_decisions_still_find_their_rows():
-    with running(Path(__file__).parent / "saved/0.3.0/seven-widgets.ows") as workflow:
-        [link] = (link for link in workflow.links if link.source_channel.name == "Corrected Data")
-        [corrected] = workflow.signal_manager.link_contents(link).values()
-    assert np.flatnonzero(corrected.Y != Table("heart_disease").Y).tolist() == [0, 1]

@@ -181,9 +181,9 @@ def bag_of_words():
     "make", [bag_of_words, partial(tables.many_values, 8000)], ids=["sparse", "ids"]
 )
 def test_nothing_is_made_dense(subject, make, monkeypatch):
-    monkeypatch.setattr(
-        "orangecontrib.cliff.core.work.cpu_count", lambda: 2
-    )  # each thread has its own scratch arrays
+    # Each thread has its own scratch arrays, but each step of a fit takes the same memory.
+    monkeypatch.setattr("orangecontrib.cliff.core.work.cpu_count", lambda: 2)
+    monkeypatch.setattr("orangecontrib.cliff.core.distances.learned._STEPS", 1)
     data = make()
     tracemalloc.start()
     if isinstance(subject, CLIFF):

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from AnyQt.QtCore import QEvent
+from AnyQt.QtCore import QEvent, QTimer
 from AnyQt.QtTest import QTest
 from AnyQt.QtWidgets import QApplication
 from Orange.canvas.config import Config
@@ -58,6 +58,9 @@ def running(path: Path | None = None) -> Iterator[Any]:
     """
     application, _, registry = _start()
     workflow = Config.workflow_constructor()
+    # The canvas pauses after each widget, to stay responsive. Here nobody is watching.
+    for timer in workflow.signal_manager.findChildren(QTimer):
+        timer.setInterval(0)
     try:
         if path is not None:
             workflow.set_runtime_env("basedir", str(path.parent))
@@ -80,7 +83,7 @@ def settle(workflow: Any, timeout: float = 300) -> None:
     while quiet < _QUIET_CHECKS:
         if time.monotonic() > deadline:
             raise TimeoutError(f"The workflow was still running after {timeout:g} seconds.")
-        QTest.qWait(15)
+        QTest.qWait(3)
         is_busy = signals.has_pending() or any(
             is_(node) for node in workflow.nodes for is_ in checks
         )
