@@ -6,7 +6,6 @@ import numpy as np
 from Orange.base import Learner, Model
 from Orange.data import Table
 from Orange.widgets.settings import Setting
-from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Msg, Output
 
 from orangecontrib.cliff import CLIFFLearner, CLIFFModel
@@ -120,7 +119,3 @@ class OWCLIFFkNN(SelectingWidget, LearnerWidget):
     def report_found(self) -> None:
         """Report how much each feature counts."""
         self.report_columns("Features", self.table.model().columns, self.table.model().rows)
-
-
-if __name__ == "__main__":
-    WidgetPreview(OWCLIFFkNN).run(Table("iris"))

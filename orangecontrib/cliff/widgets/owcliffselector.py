@@ -9,7 +9,6 @@ from Orange.data import Table
 from Orange.preprocess import Preprocess
 from Orange.widgets.settings import Setting
 from Orange.widgets.utils.sql import check_sql_input
-from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Msg, Output
 
 from orangecontrib.cliff import CLIFF, Selection
@@ -232,7 +231,3 @@ class OWCLIFFSelector(SelectingWidget):
         for title, model in ("Classes", self.view.model()), ("Prototypes", self.table.model()):
             if model.columns:
                 self.report_columns(title, model.columns[:_REPORT_COLUMNS], model.rows)
-
-
-if __name__ == "__main__":
-    WidgetPreview(OWCLIFFSelector).run(Table("heart_disease"))

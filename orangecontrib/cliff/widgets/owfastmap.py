@@ -12,7 +12,6 @@ from Orange.preprocess import Preprocess
 from Orange.widgets import gui
 from Orange.widgets.settings import DomainContextHandler, Setting, SettingProvider
 from Orange.widgets.utils.sql import check_sql_input
-from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.visualize.utils.widget import OWDataProjectionWidget
 from Orange.widgets.widget import Input, Msg, Output
 
@@ -402,7 +401,3 @@ class OWFastMap(ProjectionWidget):
         self.send_changed(outputs.selected_data, found and found.marked.selected)
         self.send_changed(outputs.annotated_data, found and found.marked.annotated)
         self.send_changed(outputs.pivots, found and found.pivots)
-
-
-if __name__ == "__main__":
-    WidgetPreview(OWFastMap).run(Table("zoo"))

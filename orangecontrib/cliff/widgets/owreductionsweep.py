@@ -12,7 +12,6 @@ from Orange.data import Table
 from Orange.preprocess import Preprocess
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
-from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Msg, Output
 
 from orangecontrib.cliff import CLIFF, FSS, CLIFFLearner, ProjectFastMap, sweep
@@ -401,7 +400,3 @@ class OWReductionSweep(BackgroundWidget):
         columns = columns_of(results, measures_of(results))
         self.report_columns("Results, in percent", columns, range(len(results)))
         self.report_caption(_CAUTION)
-
-
-if __name__ == "__main__":
-    WidgetPreview(OWReductionSweep).run(Table("heart_disease"))

@@ -7,7 +7,6 @@ from Orange.data import Table
 from Orange.preprocess import Preprocess
 from Orange.preprocess.score import Scorer
 from Orange.widgets.settings import Setting
-from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import AttributeList, Msg, Output
 
 from orangecontrib.cliff import FSS, SBBR, KeepFeatures
@@ -218,7 +217,3 @@ class OWSBBRRanker(ChainedWidget):
         columns = [*self.found.listing.columns(), kept]
         self.report_columns("Features, best first", columns, ranked.order)
         self.report_plot()
-
-
-if __name__ == "__main__":
-    WidgetPreview(OWSBBRRanker).run(Table("heart_disease"))

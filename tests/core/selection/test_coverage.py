@@ -29,9 +29,16 @@ TARGETS = {
 each_goal = pytest.mark.parametrize("goal", TARGETS)
 
 
+def points_at(x):
+    if not sp.issparse(x):
+        return Points.at(x)
+    features = Features(x, np.zeros(x.shape[1], dtype=int))
+    return fit_plain_distance(features, normalize=False).embed(features)
+
+
 def cover(x, y, count, goal="classes", weights=None, **options):
     quota = Quota(1.0, count=count, **options)
-    return select_by_coverage(Points.at(x), TARGETS[goal](y, weights), quota)
+    return select_by_coverage(points_at(x), TARGETS[goal](y, weights), quota)
 
 
 def accuracy(x, y, kept, rows=slice(None)):
@@ -142,9 +149,7 @@ def test_repeating_every_row_changes_nothing(goal):
 def test_only_identical_rows_are_merged(store):
     random = np.random.default_rng(0)
     x = random.integers(3, size=(500, 4)) * [1, 0.1, 1e-7, 7]
-    features = Features(store(x), np.zeros(4, dtype=int))
-    points = fit_plain_distance(features, normalize=False).embed(features)
-    unique, owners = merge_identical(points, NoTarget(500))
+    unique, owners = merge_identical(points_at(store(x)), NoTarget(500))
     _, first, counts = np.unique(x, axis=0, return_index=True, return_counts=True)
     assert dict(zip(unique.rows, unique.counts, strict=True)) == dict(
         zip(first, counts, strict=True)

@@ -31,8 +31,9 @@ def select(training: TrainingSet, quota: Quota, progress: Progress) -> Kept:
         )
         kept.append(rows)
         stopped.append(stop)
-        steps = len(left)
-        applied.append((np.full(steps, label), criteria[:steps], ranks[:steps], left))
+        # A slice would keep all of the class's criteria in memory.
+        steps = np.arange(len(left))
+        applied.append((np.full(len(steps), label), criteria[steps], ranks[steps], left))
     evidence = AppliedCriteria(*map(np.concatenate, zip(*applied, strict=True)))
     return Kept(np.sort(np.concatenate(kept)), stopped, evidence)
 
