@@ -29,7 +29,6 @@ from orangecontrib.cliff.widgets.views.findings import (
     explain_predictions,
 )
 from orangecontrib.cliff.widgets.views.inspection import MAX_REASONED, inspect
-from orangecontrib.cliff.widgets.views.marked_rows import pack
 from orangecontrib.cliff.widgets.views.review import Review
 from orangecontrib.cliff.widgets.views.verdicts import headline, label_columns, prediction_columns
 

@@ -31,18 +31,6 @@ from orangecontrib.cliff.core.distances.scaling import fit_robust_distance
 from orangecontrib.cliff.core.ranking.sbbr import Ranking
 from orangecontrib.cliff.core.work import Progress, map_threads, one_blas_thread, silent, stage
 
-_MAX_COMPONENTS = 16
-_STEPS = 35
-# The loss takes this share of the labels to be random, so a wrong one cannot cost much.
-_LABEL_SMOOTHING = 0.1
-# What it costs, in the log loss of one row, to move a parameter by the size of a typical weight.
-_PENALTY = 0.6
-# Below this share of the loss of a blind guess, a further gain counts for little.
-_GOOD_ENOUGH = 0.01
-# Keeps float32 products out of the slow subnormal range.
-_LOG_FLOOR = -30.0
-
-
 # These bound the work, however large the table is.
 _SAMPLE_ROWS = 4000
 _ANCHORS = 800
@@ -53,6 +41,18 @@ _CHEAP_COLUMNS = 75
 _FLOOR = 0.05
 # The total variance of the coordinates at the start. A small one keeps the fit smooth.
 _START_VARIANCE = 0.4
+
+# These belong to the fit by NCA.
+_MAX_COMPONENTS = 16
+_STEPS = 35
+# The loss takes this share of the labels to be random, so a wrong one cannot cost much.
+_LABEL_SMOOTHING = 0.1
+# What it costs, in the log loss of one row, to move a parameter by the size of a typical weight.
+_PENALTY = 0.6
+# Below this share of the loss of a blind guess, a further gain counts for little.
+_GOOD_ENOUGH = 0.01
+# Keeps float32 products out of the slow subnormal range.
+_LOG_FLOOR = -30.0
 
 
 @dataclass(frozen=True)
