@@ -13,7 +13,7 @@ from orangecontrib.cliff.core.cases.describing import fit_cases
 from orangecontrib.cliff.core.cases.mixture import CaseMixture
 from orangecontrib.cliff.core.explaining.cards import Card
 from orangecontrib.cliff.core.work import Progress
-from orangecontrib.cliff.export.description import Description
+from orangecontrib.cliff.core.cases.description import Description
 from orangecontrib.cliff.model import PrototypeLearner, PrototypeModel
 from orangecontrib.cliff.orange.exporting import export_model
 from orangecontrib.cliff.orange.inputs import field_of, target_problem, training_of

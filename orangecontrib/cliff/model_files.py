@@ -20,7 +20,7 @@ from orangecontrib.cliff.core.cases.describing import FittedCases
 from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget
 from orangecontrib.cliff.orange.exporting import export_problem
 from orangecontrib.cliff.orange.lineage import ancestry
-from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.schema.matching import Mismatches
 from orangecontrib.cliff.schema.spelling import match_names
 

@@ -42,7 +42,7 @@ _KINDS = {
     "case mixture": "core.cases.mixture.CaseMixture",
     "trait": "core.explaining.traits.Trait",
     "card": "core.explaining.cards.Card",
-    "field": "schema.fields.Field",
+    "field": "core.fields.Field",
     "marginal": "core.explaining.marginals.Marginal",
     "all columns": "orange.computed.AllColumns",
     "frame reader": "estimators.frames.FrameReader",

@@ -68,7 +68,7 @@ def _renamed(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _field(var: Any) -> Any:
-    from orangecontrib.cliff.schema.fields import Field
+    from orangecontrib.cliff.core.fields import Field
 
     return Field(var.name, tuple(getattr(var, "values", ())), var.is_time)
 
@@ -91,7 +91,7 @@ def _frame_reader(
     keys: list[str] | None = None,
     durations: list[int] | None = None,
 ) -> dict[str, Any]:
-    from orangecontrib.cliff.schema.fields import Field
+    from orangecontrib.cliff.core.fields import Field
 
     is_numbered = keys in (None, list(map(str, range(width))))
     labels = names or (keys if keys and not is_numbered else [f"x{at}" for at in range(width)])

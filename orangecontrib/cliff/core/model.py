@@ -34,6 +34,20 @@ class Prediction(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Cutoff:
+    """Of two classes, the one with the index `target` is predicted from this probability on."""
+
+    target: int
+    probability: float
+
+    def decide(self, probabilities: Floats) -> Ints:
+        """Return the classes for some probabilities, along the last axis."""
+        # The margin settles a tie the same way, whatever the rounding.
+        is_caught = probabilities[..., self.target] >= self.probability * (1 - 1e-12)
+        return np.where(is_caught, self.target, 1 - self.target)
+
+
+@dataclass(frozen=True)
 class FittedModel(ABC):
     """A model that predicts from a few real rows, its `prototypes`."""
 
@@ -42,6 +56,10 @@ class FittedModel(ABC):
     @abstractmethod
     def predict(self, features: Features, progress: Progress = silent) -> Prediction:
         """Predict rows that have the training data's features."""
+
+    def decide(self, probabilities: Floats) -> Ints:
+        """Return the classes that are predicted with some probabilities, along the last axis."""
+        return np.asarray(probabilities.argmax(axis=-1))
 
     def deciders(self, features: Features, progress: Progress = silent) -> Ints:
         """Return the prototype that each row is most like. A model may have a faster way."""

@@ -19,7 +19,7 @@ from orangecontrib.cliff.core.model import FittedModel, Prediction
 from orangecontrib.cliff.core.work import limit_threads
 from orangecontrib.cliff.estimators.edits import turned
 from orangecontrib.cliff.estimators.frames import FrameReader, as_table
-from orangecontrib.cliff.schema.fields import with_statistics
+from orangecontrib.cliff.core.fields import with_statistics
 from orangecontrib.cliff.schema.matching import Mismatches
 from orangecontrib.cliff.schema.training import Training
 from orangecontrib.cliff.schema.wording import NewDataWarning, warn

@@ -14,9 +14,9 @@ from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.estimators.base import Classifier, Predictor, threads
 from orangecontrib.cliff.estimators.frames import as_frame, as_table, index_of
 from orangecontrib.cliff.estimators.targets import as_column, classified, unclassified
-from orangecontrib.cliff.export.description import Description
+from orangecontrib.cliff.core.cases.description import Description
 from orangecontrib.cliff.export.files import write_export
-from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.schema.training import Training
 from orangecontrib.cliff.schema.wording import quietly
 

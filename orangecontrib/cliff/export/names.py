@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.schema.spelling import as_numbers, fold, match_values
 from orangecontrib.cliff.schema.values import text_of
 

@@ -8,8 +8,8 @@ from string import Template
 
 from orangecontrib.cliff.core.explaining.marginals import Marginal
 from orangecontrib.cliff.core.explaining.reasons import trial_values
-from orangecontrib.cliff.export.description import Description, card_html
-from orangecontrib.cliff.schema.fields import value_text
+from orangecontrib.cliff.core.cases.description import Description, card_html
+from orangecontrib.cliff.core.fields import value_text
 
 
 def as_page(model: Description, marginals: Sequence[Marginal]) -> str:

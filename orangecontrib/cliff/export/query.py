@@ -6,9 +6,9 @@ from pathlib import Path
 from string import Template
 
 from orangecontrib.cliff.core.cases.costs import CostTable
-from orangecontrib.cliff.export.description import Description
+from orangecontrib.cliff.core.cases.description import Description
 from orangecontrib.cliff.export.names import NO_VALUE, padded, result_names, spellings
-from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.schema.wording import listed
 
 # PostgreSQL allows 1,664 columns, of which a feature takes two. The others allow 1,000 terms.

@@ -14,7 +14,7 @@ import pandas as pd
 import xlsxwriter
 from xlsxwriter.utility import xl_col_to_name
 
-from orangecontrib.cliff.export.description import Description
+from orangecontrib.cliff.core.cases.description import Description
 from orangecontrib.cliff.export.formulas import (
     DAY,
     EPOCH,

@@ -21,7 +21,7 @@ from orangecontrib.cliff.large.reading import open_files
 from orangecontrib.cliff.large.reduction import Request
 from orangecontrib.cliff.large.table import find_column, open_table
 from orangecontrib.cliff.large.writing import TABLES, check_output
-from orangecontrib.cliff.schema.wording import counted
+from orangecontrib.cliff.core.fields import counted
 
 _BLOCK_BYTES = 16_000_000
 

@@ -5,10 +5,11 @@ from typing import Any
 from orangecontrib.cliff.core.dataset import NumericTarget
 from orangecontrib.cliff.core.streaming.stream import Batch
 from orangecontrib.cliff.large.table import LargeTable
-from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.schema.notices import Cures, find_notices
 from orangecontrib.cliff.schema.values import TIME
-from orangecontrib.cliff.schema.wording import counted, listed
+from orangecontrib.cliff.core.fields import counted
+from orangecontrib.cliff.schema.wording import listed
 
 _CURES = Cures(
     merge="correct them in the file",

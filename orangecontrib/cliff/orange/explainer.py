@@ -29,7 +29,7 @@ from orangecontrib.cliff.orange.lineage import ancestry, is_literal
 from orangecontrib.cliff.orange.matching import Match, has_features, known_fields
 from orangecontrib.cliff.orange.outputs import in_domain, with_features
 from orangecontrib.cliff.orange.pairing import can_copy
-from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.schema.matching import unusual_cells
 from orangecontrib.cliff.schema.spelling import match_names, match_values
 from orangecontrib.cliff.schema.wording import listed

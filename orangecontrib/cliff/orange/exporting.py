@@ -13,7 +13,7 @@ from orangecontrib.cliff.export.files import write_export
 from orangecontrib.cliff.export.formulas import cell_of
 from orangecontrib.cliff.orange.lineage import is_literal
 from orangecontrib.cliff.orange.matching import Match
-from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.schema.wording import listed
 
 

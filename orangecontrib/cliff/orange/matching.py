@@ -21,7 +21,7 @@ from orangecontrib.cliff.orange.pairing import (
     is_coded_alike,
     is_same,
 )
-from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.schema.matching import Mismatches
 from orangecontrib.cliff.schema.spelling import as_numbers, match_names, match_values
 from orangecontrib.cliff.schema.wording import NewDataWarning, listed, quietly, quoted, warn

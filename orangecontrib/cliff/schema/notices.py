@@ -10,11 +10,12 @@ import pandas as pd
 from orangecontrib.cliff.core.arrays import random_sample
 from orangecontrib.cliff.core.cases.codes import is_code
 from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget, Target
-from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.schema.misleading import Telling, identifiers, wild_values
 from orangecontrib.cliff.schema.shapes import DOTS, Shape, shape_of
 from orangecontrib.cliff.schema.spelling import lookalikes
-from orangecontrib.cliff.schema.wording import TrainingDataWarning, counted, listed, quoted, warn
+from orangecontrib.cliff.core.fields import counted
+from orangecontrib.cliff.schema.wording import TrainingDataWarning, listed, quoted, warn
 
 #: This many of a column's texts are judged.
 SAMPLE = 50

@@ -38,11 +38,6 @@ def listed(texts: Sequence[Any], most: int = MAX_LISTED, candidates: Sequence[st
     return ", ".join(parts) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
-def counted(count: int, noun: str) -> str:
-    """Return "1 row" or "1,200 rows"."""
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
-
-
 @contextmanager
 def quietly() -> Iterator[None]:
     """Mute `warn` in this thread alone, which Python's warning filters cannot do."""

@@ -9,7 +9,7 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.widget import Msg, Output
 
 from orangecontrib.cliff import CLIFFLearner, CLIFFModel
-from orangecontrib.cliff.schema.wording import counted
+from orangecontrib.cliff.core.fields import counted
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.background import Job
 from orangecontrib.cliff.widgets.shared.controls import Form, describe_kept, note, stack

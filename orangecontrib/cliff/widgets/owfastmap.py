@@ -22,7 +22,7 @@ from orangecontrib.cliff.core.projection.pivots import pivot_differences
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.orange.inputs import features_of, items_of
 from orangecontrib.cliff.orange.steps import chain
-from orangecontrib.cliff.schema.wording import counted
+from orangecontrib.cliff.core.fields import counted
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.background import BackgroundMixin, CurrentDefaults, Job
 from orangecontrib.cliff.widgets.shared.controls import Form, Option, note, stack

@@ -1,1 +1,1 @@
-"""The case model: a few real rows, each with its own costs."""
+"""All of the case model. `fitting` puts the stages together, and `mixture` is their result."""

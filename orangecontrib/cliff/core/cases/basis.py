@@ -1,53 +1,36 @@
-"""The columns in which costs are linear: ramps between quantiles, categories, and gaps."""
+"""The training rows as the columns in which every trait is linear: ramps, categories and gaps."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from orangecontrib.cliff.core.arrays import Floats, Ints, dense, slices
-from orangecontrib.cliff.core.cases.costs import places_among
-from orangecontrib.cliff.core.copies import NAMEABLE
-from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.cases.scales import Scale, category_scale, number_scale
+from orangecontrib.cliff.core.copies import distinct_rows
+from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget
+from orangecontrib.cliff.core.fields import Field
+from orangecontrib.cliff.core.ranking.sbbr import best_first, rank_ranges
+from orangecontrib.cliff.core.work import Progress, silent
 
-_RAMPS, _FEWEST_RAMPS = 16, 4
-# Wide tables get fewer ramps, so that they have about this many columns.
+# A model is learned from this many distinct rows at most, and its knots from this many.
+_FITTED_ROWS = 200_000
+_KNOT_ROWS = 10_000
+# Wider tables keep the features that SBBR ranks best.
+_FEATURES = 400
+# A number gets up to this many ramps, and fewer if the table would have more columns than this.
+_RAMPS = 16
+_FEWEST_RAMPS = 4
 _COLUMNS = 1600
-# All categorical features together get about this many columns. Rare categories share one.
+# All categorical features together get about this many columns.
 _CATEGORIES = 2000
-# The outer knots leave out this share of the rows, so that wild values do no harm.
-_TAIL = 0.002
-_KNOT_ROWS = 20_000
-
-
-class Scale(NamedTuple):
-    """How a feature becomes columns.
-
-    Attributes
-    ----------
-    points : ndarray
-        A number's knots, or the categories that occur.
-    levels : ndarray or None
-        The column of each of those categories; None for a number.
-    """
-
-    points: Floats
-    levels: Ints | None
-
-    @property
-    def width(self) -> int:
-        """The number of columns."""
-        if not len(self.points):
-            return 0
-        return len(self.points) - 1 if self.levels is None else int(self.levels.max()) + 1
-
-    def places(self, values: Floats) -> Floats:
-        """Return each number's place among the knots, or each category's column; NaN if missing."""
-        places = places_among(self.points, values, self.levels is not None)
-        if self.levels is not None:
-            known = ~np.isnan(places)
-            places[known] = self.levels[places[known].astype(np.intp)]
-        return places
+# Knots and groups of categories look at this many of the classes.
+_OUTCOMES = 8
+# Fewer rows than this count for more, or the penalties would leave nothing to learn.
+_TINY = 150
 
 
 class Basis:
@@ -57,119 +40,200 @@ class Basis:
 
     Parameters
     ----------
-    features : Features
-        The table.
-    rows : ndarray
-        The rows to use, in random order.
-    columns : ndarray
-        The features to use.
+    features : ndarray
+        The features in use, as indices into the table.
+    scales : list of Scale
+        One for each of them.
+    places : ndarray of shape (features, rows)
+        See `Scale.places`.
+    weights : ndarray of shape (rows,)
+        The rows' weights.
 
     Attributes
     ----------
-    scales : list of Scale
-        One for each of those features.
-    places : ndarray of shape (features, rows)
-        See `Scale.places`.
     feature : ndarray of shape (columns,)
         Each column's position in `scales`.
     ramps, levels, gaps : slice
         The columns of each kind.
-    unit : ndarray of shape (columns, 1)
-        What a weight of 1 costs, so that a whole number counts about as much as a category.
     means : ndarray of shape (columns, 1)
         The columns' means, which also stand in for missing values.
     """
 
-    def __init__(self, features: Features, rows: Ints, columns: Ints, counts: Ints) -> None:
-        n_ramps = int(np.clip(_COLUMNS // max(len(columns), 1), _FEWEST_RAMPS, _RAMPS))
-        most, declared = _CATEGORIES // 2, features.n_values[columns]
-        while np.minimum(declared, most).sum() > _CATEGORIES:
-            most = most * 4 // 5
-        self.scales, self.places = [], np.empty((len(columns), len(rows)), dtype=np.float32)
-        x = features.x[:, columns].tocsc() if sp.issparse(features.x) else None
-        for at, column in enumerate(columns):
-            values = (features.x[:, column] if x is None else dense(x[:, [at]]).ravel())[rows]
-            is_number = not features.n_values[column]
-            scale = _knots(values, n_ramps) if is_number else _categories(values, counts, most)
-            self.scales.append(scale)
-            self.places[at] = self.scales[at].places(values)
-        widths = np.array([scale.width for scale in self.scales], dtype=np.intp)
-        is_ramp = np.array([scale.levels is None for scale in self.scales], dtype=bool)
-        has_gaps = np.isnan(self.places).any(axis=1) & np.array(
-            [len(s.points) for s in self.scales], bool
-        )
-        sizes = np.concatenate([widths * is_ramp, widths * ~is_ramp, has_gaps])
-        self.feature = np.repeat(np.tile(np.arange(len(columns)), 3), sizes)
-        steps = np.arange(len(self.feature)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-        self._steps = steps.astype(np.float32)[:, None]
-        ends = np.cumsum(sizes.reshape(3, -1).sum(axis=1))
-        self.ramps, self.levels, self.gaps = map(slice, [0, *ends[:2]], ends)
-        self.unit = np.ones_like(self._steps)
-        self.unit[self.ramps, 0] = 2 / widths[self.feature[self.ramps]]
-        self._sums = sp.csr_matrix(
-            self.feature == np.arange(len(columns))[:, None], dtype=np.float32
-        )
-        totals, known = np.zeros((2, len(self.feature)))
-        for part in slices(min(len(rows), _KNOT_ROWS), 512):
-            values = self._columns(part)
-            totals, known = totals + np.nansum(values, axis=1), known + (values >= 0).sum(axis=1)
-        self.means = (totals / np.maximum(known, 1)).astype(np.float32)[:, None]
+    def __init__(self, features: Ints, scales: list[Scale], places: Floats, weights: Floats) -> None:
+        self.features = features
+        self.scales = scales
+        self.places = places
+        widths = np.array([scale.width for scale in scales], dtype=np.intp)
+        is_number = np.array([scale.levels is None for scale in scales], dtype=bool)
+        is_blank = np.isnan(places)
+        has_gaps = is_blank.any(axis=1) & ~is_blank.all(axis=1)
+        sizes = np.concatenate([widths * is_number, widths * ~is_number, has_gaps])
+        self.feature = np.repeat(np.tile(np.arange(len(scales)), 3), sizes)
+        firsts = np.repeat(np.cumsum(sizes) - sizes, sizes)
+        self._steps = (np.arange(len(self.feature)) - firsts).astype(np.float32)[:, None]
+        self.ramps = slice(0, int(widths[is_number].sum()))
+        self.levels = slice(self.ramps.stop, int(widths.sum()))
+        self.gaps = slice(self.levels.stop, len(self.feature))
+        self._sums = sp.csr_matrix(self.feature == np.arange(len(scales))[:, None], dtype="f4")
+        totals = np.zeros(len(self.feature))
+        known = np.zeros(len(self.feature))
+        for rows in slices(min(len(weights), _KNOT_ROWS), 512):
+            columns = self.columns(places[:, rows])
+            totals += np.nan_to_num(columns) @ weights[rows]
+            known += np.isfinite(columns) @ weights[rows]
+        self.means = (totals / np.maximum(known, 1e-300)).astype(np.float32)[:, None]
 
-    def centred(self, rows: Ints | slice) -> Floats:
-        """Return the columns less their means, of shape (columns, rows)."""
-        values = self._columns(rows)
-        values -= self.means
-        if self.gaps.start < self.gaps.stop:
-            values[np.isnan(values)] = 0
-        return values
+    def places_of(self, features: Features) -> Floats:
+        """Return the places of other rows."""
+        columns = features.storage.dense_columns(self.features).T
+        places = [scale.places(each) for scale, each in zip(self.scales, columns, strict=True)]
+        return np.array(places, dtype=np.float32).reshape(len(self.scales), len(features))
 
-    def signs(self, rows: Ints) -> Floats:
-        """Tell how each column's cost may run if the rows are cases, as (columns, rows).
-
-        It is 1 if the cost rises with the column, -1 if it falls, and 0 where the case lies.
-        """
-        at = self._columns(rows)
-        signs = (at == 0).astype(np.float32) - (at == 1)
-        signs[self.levels] = at[self.levels] == 0
-        return np.asarray(signs)
-
-    def by_feature(self, values: Floats) -> Floats:
-        """Sum an array over the columns of each feature."""
-        return np.asarray(self._sums @ values)
-
-    def _columns(self, rows: Ints | slice) -> Floats:
-        values = self.places[:, rows][self.feature]
+    def columns(self, places: Floats) -> Floats:
+        """Return the columns of some places, of shape (columns, rows). A blank gives NaN."""
+        values = places[self.feature]
         values -= self._steps
         np.clip(values[self.ramps], 0, 1, out=values[self.ramps])
         values[self.levels] = 1 - np.minimum(abs(values[self.levels]), 1)
         values[self.gaps] = np.isnan(values[self.gaps])
         return np.asarray(values)
 
+    def centred(self, places: Floats) -> Floats:
+        """Return the columns less their means. A blank gives 0, and so counts as the average."""
+        values = self.columns(places)
+        values -= self.means
+        if np.isnan(places).any():
+            values[np.isnan(values)] = 0
+        return values
 
-def _knots(values: Floats, n_ramps: int) -> Scale:
-    known = values[np.isfinite(values)][:_KNOT_ROWS]
-    distinct = np.unique(known)
-    # Between 0.6 and 0.1 + 0.5 the cost must not jump: other programs keep only 15 digits.
-    steps = np.diff(distinct / 4)
-    is_apart = steps > np.minimum(1e-14 * abs(distinct[1:]), 1e-9 * steps.sum())
-    if not is_apart.all():
-        distinct = distinct[np.append(True, is_apart)]
-        known = distinct[np.searchsorted(distinct, known, side="right") - 1]
-    if len(distinct) <= n_ramps + 1:
-        return Scale(distinct, None)
-    even = np.linspace(0, 1, n_ramps + 1)
-    # Knots are closer in the tails, where thresholds often lie.
-    shares = (0.3 * even + 0.35 * (1 - np.cos(np.pi * even))).clip(_TAIL, 1 - _TAIL)
-    knots = np.unique(np.quantile(known, shares, method="nearest"))
-    if len(knots) <= n_ramps // 2:
-        # One value fills most rows, and the others would get no knots.
-        knots = np.union1d(knots, np.quantile(distinct, shares[1::2], method="nearest"))
-    return Scale(knots, None)
+    def by_feature(self, values: Floats) -> Floats:
+        """Sum an array over the columns of each feature."""
+        return np.asarray(self._sums @ values)
+
+    def table(self, feature: int, weights: Floats) -> Floats:
+        """Return what weights of the centred columns add for a feature's values, then a blank."""
+        own = np.flatnonzero(self.feature == feature)
+        steps = own[own < self.gaps.start]
+        levels = self.scales[feature].levels
+        amounts = np.append(0, weights[steps].cumsum()) if levels is None else weights[steps][levels]
+        amounts = amounts - weights[steps] @ self.means[steps, 0]
+        gap = own[own >= self.gaps.start]
+        return np.append(amounts, weights[gap].sum()) - weights[gap] @ self.means[gap, 0]
 
 
-def _categories(values: Floats, counts: Ints, most: int) -> Scale:
-    is_known = np.isfinite(values)
-    points, codes = np.unique(values[is_known], return_inverse=True)
-    sizes = np.bincount(codes, counts[is_known], len(points))
-    common = np.argsort(-sizes, kind="stable")[: min(most, int((sizes >= NAMEABLE).sum()))]
-    return Scale(points[np.sort(common)], np.arange(len(common)))
+class Problem(NamedTuple):
+    """What a model is learned from: distinct rows, in an order that depends only on their values.
+
+    Attributes
+    ----------
+    rows : ndarray
+        Their places in the table.
+    y : ndarray
+        Their numbers, or their classes as positions in `classes`.
+    classes : ndarray or None
+        The classes that have rows. Their order, too, depends only on the rows' values.
+    weights : ndarray
+        How many rows each is worth.
+    basis : Basis
+        Their features.
+    size : float
+        How many rows the table has. The weights of a tiny table add up to more.
+    """
+
+    rows: Ints
+    y: Floats | Ints
+    classes: Ints | None
+    weights: Floats
+    basis: Basis
+    size: float
+
+    def sample(self, size: int) -> tuple[Ints, Floats]:
+        """Return at most so many positions among the rows, and weights that stand for all."""
+        return _sample(self.y, self.classes is not None, self.weights, size)
+
+
+def prepare(
+    features: Features,
+    target: Labels | NumericTarget,
+    fields: Sequence[Field],
+    progress: Progress = silent,
+) -> Problem:
+    """Merge identical rows, and turn the features into columns."""
+    rows, weights, _, counts = distinct_rows(features, target)
+    y = target.y[rows]
+    classes = None
+    if isinstance(target, Labels):
+        classes = target.y[rows[np.sort(np.unique(y, return_index=True)[1])]]
+        y = np.argsort(classes)[np.searchsorted(np.sort(classes), y)]
+    kept, weights = _sample(y, classes is not None, weights, _FITTED_ROWS)
+    rows = rows[kept]
+    y = y[kept]
+    used = _screened(features, rows, y, classes is not None, progress)
+    outcomes = outcomes_of(y, classes is not None)
+    n_ramps = int(np.clip(_COLUMNS // max(len(used), 1), _FEWEST_RAMPS, _RAMPS))
+    most = _CATEGORIES // 2
+    while np.minimum(features.n_values[used], most).sum() > _CATEGORIES:
+        most = most * 4 // 5
+    x = features.x.tocsc() if sp.issparse(features.x) else features.x
+    scales = []
+    places = np.empty((len(used), len(rows)), dtype=np.float32)
+    for at, feature in enumerate(used):
+        progress(at / len(used))
+        values = dense(x[:, [feature]]).ravel()[rows]
+        if features.n_values[feature]:
+            scale, places[at] = category_scale(values, outcomes, weights, counts[kept], most)
+        else:
+            some = slice(_KNOT_ROWS)
+            scale = number_scale(values[some], outcomes[:, some], n_ramps, fields[feature])
+            places[at] = scale.places(values)
+        scales.append(scale)
+    size = float(weights.sum())
+    weights = weights * np.sqrt(max(_TINY / size, 1))
+    return Problem(rows, y, classes, weights, Basis(used, scales, places, weights), size)
+
+
+def outcomes_of(y: Floats | Ints, has_classes: bool) -> Floats:
+    """Return a number on a scale near 1, or whether each row has each of the commonest classes."""
+    if not has_classes:
+        return np.asarray(y[None] / (abs(y).max() or 1), dtype=float)
+    sizes = np.bincount(y.astype(np.intp))
+    commonest = np.argsort(-sizes, kind="stable")[: _OUTCOMES if len(sizes) > 2 else 1]
+    return np.asarray(y == commonest[:, None], dtype=np.float32)
+
+
+def _sample(
+    y: Floats | Ints, has_classes: bool, weights: Floats, size: int
+) -> tuple[Ints, Floats]:
+    """Draw by priority sampling, which favours heavy rows, rare classes and extreme numbers."""
+    if len(y) <= size:
+        return np.arange(len(y)), weights
+    strata = y.astype(np.intp) if has_classes else np.zeros(len(y), dtype=np.intp)
+    totals = np.bincount(strata, weights)
+    importance = weights / np.sqrt(totals[strata])
+    if not has_classes:
+        scaled = outcomes_of(y, False)[0]
+        distances = abs(scaled - np.median(scaled))
+        importance *= np.sqrt(1 + distances / (distances.mean() or 1))
+    # The order of the rows is random, so it serves as the draw.
+    priority = importance / np.arange(1, len(y) + 1)
+    threshold = np.partition(priority, -size)[-size]
+    is_kept = priority > threshold
+    is_kept[np.unique(strata, return_index=True)[1]] = True
+    kept = np.flatnonzero(is_kept)
+    scaled = weights[kept] / np.minimum(importance[kept] / (threshold * len(y)), 1)
+    return kept, scaled * (totals / np.bincount(strata[kept], scaled))[strata[kept]]
+
+
+def _screened(
+    features: Features, rows: Ints, y: Floats | Ints, has_classes: bool, progress: Progress
+) -> Ints:
+    """Return the features that take part."""
+    if features.width <= _FEATURES:
+        return np.arange(features.width)
+    some = slice(2 * _KNOT_ROWS)
+    groups = y[some]
+    if not has_classes:
+        groups = np.searchsorted(np.quantile(groups, [0.25, 0.5, 0.75], method="nearest"), groups)
+    labels = Labels(groups.astype(np.intp), int(groups.max()) + 1)
+    ranking = rank_ranges(features.rows(rows[some]), labels, 4, lambda _: progress(0))
+    return np.sort(best_first(ranking.gains())[:_FEATURES])

@@ -1,205 +1,267 @@
-"""Choose the cases and fit their costs."""
+"""Fit a case model: a short one if that is nearly as accurate, and otherwise a longer one."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import astuple, replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
-from orangecontrib.cliff.core.arrays import Floats, Ints, occurrence
-from orangecontrib.cliff.core.cases.basis import Basis
+from orangecontrib.cliff.core.arrays import Floats, Ints
+from orangecontrib.cliff.core.cases.basis import Problem, outcomes_of, prepare
 from orangecontrib.cliff.core.cases.codes import is_code
-from orangecontrib.cliff.core.cases.descent import Weights, descend
-from orangecontrib.cliff.core.cases.losses import ClassLoss, Loss, NumberLoss
+from orangecontrib.cliff.core.cases.figures import Figures, count_rows
 from orangecontrib.cliff.core.cases.mixture import CaseMixture, softmax
-from orangecontrib.cliff.core.cases.tabulating import tabulate
-from orangecontrib.cliff.core.copies import distinct_rows
-from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget
-from orangecontrib.cliff.core.ranking.sbbr import best_first, rank_ranges
+from orangecontrib.cliff.core.cases.objectives import ClassObjective, NumberObjective
+from orangecontrib.cliff.core.cases.options import CaseOptions
+from orangecontrib.cliff.core.cases.ranges import fit_ranges
+from orangecontrib.cliff.core.cases.rounding import class_model, number_model
+from orangecontrib.cliff.core.cases.search import Draft, Search
+from orangecontrib.cliff.core.cases.teacher import fit_teacher
+from orangecontrib.cliff.core.cases.terms import Prices, Shapes
+from orangecontrib.cliff.core.cases.validation import Target, cross_validate
+from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget, relative_weights
+from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.core.work import Progress, one_blas_thread, silent, stage
 
-_ROUNDS, _STEPS, _STEPS_ROWS = 4, 150, 2500
-# The costs are learned from this many rows at most, and the cases are chosen among this many.
-_FITTED_ROWS, _CANDIDATES = 200_000, 4000
-# A sample keeps this many rows of each class, if it has them.
-_PER_CLASS = 50
-# Fewer rows than this count for more, or the penalties would leave nothing to learn.
-_TINY = 150
-# Wider tables keep the features that SBBR ranks best.
-_FEATURES = 400
-# A case goes if the loss grows by less than this without it, or few rows belong to it most.
-_WORTH, _WORTH_SHARE, _LEAST_SHARE = 3.0, 0.0005, 0.01
-# But a small group stays if it is worth so many times as much, and has so many rows.
-_SMALL_WORTH, _FEWEST_ROWS = 8, 10
+# The prices of a short model. They grow by as much again with each so many rows.
+_CLASS_PRICES = Prices(term=0.3, trait=0.3, listed=0.1, turn=3, contrary=1, twin=1e3, case=0.02)
+_NUMBER_PRICES = Prices(term=2.5, trait=1.5, listed=0.1, turn=10, contrary=5, twin=1e3, case=0.02)
+_CLASS_ROWS = 2500
+_NUMBER_ROWS = 1e9
+# A longer model pays this share of them.
+_DISCOUNT = 0.3
+_ROUNDS = 6
+# The search looks at this many rows, and Auto lets it find this many traits.
+_SEARCH_ROWS = 5000
+_SHORT = 40
+_LONG = 100
+# The search learns a mix of the true classes and this share of the teacher's probabilities.
+_TAUGHT = 0.6
+# A model is too short if it loses this much accuracy or R². No search wins back the larger loss.
+_CLEAR_LOSS = 0.02
+_HOPELESS_LOSS = 0.06
+_CLEAR_GAIN = 0.01
+# Adjustments are factors if a quarter of the targets are below this share of their mean.
+_SKEWED = 0.3
+# In a table with fewer rows than this, chance cannot be told from a rule.
+_FEW_ROWS = 50
+_RANGE_ROWS = 10_000
 
 
-@one_blas_thread()
-def fit_mixture(
+class FittedCases(NamedTuple):
+    """The cases' training rows, the model, and its figures."""
+
+    rows: Ints
+    mixture: CaseMixture
+    figures: Figures
+
+    def largest_first(self) -> "FittedCases":
+        """Order the cases by how many rows they stand for."""
+        order = np.argsort([-card.stands_for for card in self.figures.cards], kind="stable")
+        figures = replace(self.figures, cards=[self.figures.cards[at] for at in order])
+        return FittedCases(self.rows[order], self.mixture.of_cases(order), figures)
+
+
+def fit_cases(
     features: Features,
-    target: Labels | NumericTarget,
-    count: int | str = "auto",
+    target: Target,
+    fields: Sequence[Field],
+    options: CaseOptions,
     progress: Progress = silent,
-) -> tuple[Ints, CaseMixture]:
+) -> FittedCases:
     """Fit a case model. The order of the rows and of the classes changes nothing.
 
     Parameters
     ----------
     features, target
         The training rows, all with a known target and a positive weight.
-    count : int or "auto"
-        The most cases to keep.
+    fields : sequence of Field
+        The features' descriptions, and then the target's.
+    options : CaseOptions
+        The user's wishes.
     progress : callable
         Takes the share done.
-
-    Returns
-    -------
-    rows : ndarray
-        The cases' rows.
-    mixture : CaseMixture
-        The model.
     """
-    limit = _limit(count, target)
-    rows, evidence, owners, counts = distinct_rows(features, target)
+    kept = np.arange(len(features))
+    if isinstance(target, NumericTarget) and (is_left_out := is_code(features, target.y)).any():
+        kept = kept[~is_left_out]
+        features = features.rows(kept)
+        target = target.rows(kept)
+    share = 0.2 if options.validate else 0.95
+    with one_blas_thread():
+        problem, rows, mixture = _fit(features, target, fields, options, stage(progress, 0, share))
+    weights = relative_weights(target)
+    counts = count_rows(mixture, features, replace(target, weights=weights / weights.sum()))
+    figures = counts.figures(target.y[rows].astype(float))
     if isinstance(target, NumericTarget):
-        is_kept = ~is_code(features, target.y)[rows]
-        rows, evidence = rows[is_kept], evidence[is_kept]
-    strata = np.zeros(len(rows), dtype=np.intp)
+        positions, weights = problem.sample(_RANGE_ROWS)
+        some = problem.rows[positions]
+        figures = replace(figures, ranges=fit_ranges(mixture, features.rows(some), target.y[some], weights))
+    if options.validate:
+        quality = _validated(features, target, fields, options, True, stage(progress, share, 1))
+        figures = replace(figures, quality=quality)
+    return FittedCases(kept[rows], mixture, figures).largest_first()
+
+
+def _validated(
+    features: Features,
+    target: Target,
+    fields: Sequence[Field],
+    options: CaseOptions,
+    doubts: bool,
+    progress: Progress,
+) -> dict[str, float] | None:
+    def fit(features: Features, target: Target, progress: Progress) -> CaseMixture:
+        with one_blas_thread():
+            return _fit(features, target, fields, options, progress, doubts)[2]
+
+    return cross_validate(fit, features, target, progress)
+
+
+def _fit(
+    features: Features,
+    target: Target,
+    fields: Sequence[Field],
+    options: CaseOptions,
+    progress: Progress,
+    doubts: bool = True,
+) -> tuple[Problem, Ints, CaseMixture]:
+    """Return the prepared rows, the cases' rows and the model.
+
+    If it `doubts` that the features tell anything, they get traits only if unseen rows agree.
+    """
+    directions = options.directions(fields[:-1], fields[-1])
+    cutoff = options.cutoff_for(fields[-1])
+    most_cases = options.most_cases(np.count_nonzero(target.sizes) if isinstance(target, Labels) else 1)
+    problem = prepare(features, target, fields, stage(progress, 0, 0.1))
+    most_traits = None if isinstance(options.traits, str) else int(options.traits)
+    if not len(problem.basis.feature) or not np.ptp(problem.y):
+        most_traits = 0
+    elif doubts and _may_be_chance(problem, features.width):
+        quality = _validated(features, target, fields, options, False, stage(progress, 0.1, 0.1))
+        most_traits = 0 if quality and not quality["beats guessing"] else most_traits
+    limits = _Limits(directions[problem.basis.features], most_traits, most_cases)
     if isinstance(target, Labels):
-        classes = target.y[rows][np.sort(np.unique(target.y[rows], return_index=True)[1])]
-        numbers = np.zeros(target.n_classes, dtype=np.intp)
-        numbers[classes] = np.arange(len(classes))
-        strata = numbers[target.y[rows]]
-    kept, evidence = _sample(strata, evidence, _FITTED_ROWS)
-    rows, strata = rows[kept], strata[kept]
-    evidence *= np.sqrt(max(_TINY / evidence.sum(), 1))
-    loss = ClassLoss(strata, evidence) if isinstance(target, Labels) else NumberLoss(target.y[rows])
-    progress(0.02)
-    columns = _screened(
-        features, target, rows[: 5 * _CANDIDATES], strata, stage(progress, 0.02, 0.05)
-    )
-    basis = Basis(features, rows, columns, counts[owners[rows]])
-    search = _Search(basis, loss, *_sample(strata, evidence, _CANDIDATES))
-    weights = search.run(evidence, limit, stage(progress, 0.05, 0.98))
-    cases = rows[weights.rows]
-    if isinstance(loss, ClassLoss) and isinstance(target, Labels):
-        outcomes = np.zeros((len(cases), target.n_classes))
-        outcomes[:, classes] = loss.outcomes(strata[weights.rows])
+        cases, weights = _search_classes(problem, limits, stage(progress, 0.1, 1))
+        rows, mixture = class_model(problem, features, target.n_classes, cases, weights)
     else:
-        outcomes = target.y[cases].astype(float)
-    tables, biases, shares = tabulate(weights, basis, columns, search.centred, search.evidence)
-    return cases, CaseMixture(features.rows(cases), tables, biases, outcomes, shares)
+        objective, weights = _search_number(problem, limits, stage(progress, 0.1, 1))
+        evidence = relative_weights(target)
+        rows, mixture = number_model(problem, features, target.y, evidence, objective, weights)
+    return problem, rows, replace(mixture, cutoff=cutoff)
 
 
-def _limit(count: int | str, target: Labels | NumericTarget) -> int | None:
-    if isinstance(count, str):
-        return None
-    if isinstance(target, Labels) and count < (needed := np.count_nonzero(target.sizes)):
-        raise ValueError(
-            f"Each of the {needed} classes needs a case, but the count is at most {count}. "
-            f"Allow at least {needed} cases, or choose auto."
-        )
-    return count
+class _Limits(NamedTuple):
+    directions: Ints
+    traits: int | None
+    cases: int | None
+
+    def search(self, search: Search, traits: int) -> Search:
+        """Apply the limits to a search that by itself would find so many traits."""
+        most = traits if self.traits is None else min(self.traits, traits)
+        return replace(search, most_traits=most, most_cases=self.cases or most)
 
 
-def _sample(strata: Ints, evidence: Floats, size: int) -> tuple[Ints, Floats]:
-    """Return the first rows and some of each class, weighted so that each class keeps its total."""
-    kept = np.flatnonzero((np.arange(len(strata)) < size) | (occurrence(strata) < _PER_CLASS))
-    factors = np.bincount(strata, evidence) / np.bincount(strata[kept], evidence[kept])
-    return kept, evidence[kept] * factors[strata[kept]]
+def _search_classes(problem: Problem, limits: _Limits, progress: Progress) -> tuple[Ints, Floats]:
+    """Return the cases' classes, and their weights for the constant and the basis's columns."""
+    assert problem.classes is not None
+    positions, weights = problem.sample(_SEARCH_ROWS)
+    truth = (problem.y[positions] == np.arange(len(problem.classes))[:, None]).astype(np.float32)
+    if limits.traits == 0:
+        cases, starts = ClassObjective(truth, weights).start()
+        return cases, np.pad(starts[:, None], ((0, 0), (0, len(problem.basis.feature))))
+    teacher = fit_teacher(problem, limits.cases, stage(progress, 0, 0.4))
+    places = problem.basis.places[:, positions]
+    taught = teacher.probabilities(problem.basis.centred(places))
+    objective = ClassObjective(_TAUGHT * taught + (1 - _TAUGHT) * truth, weights)
+    shapes = Shapes(problem.basis, places, objective.targets, weights)
+    # A table with a rare class tells no more than a smaller one.
+    telling = weights.sum() * min(3 * (1 - objective.rates @ objective.rates), 1)
+    prices = _scaled(_CLASS_PRICES, 1 + telling / _CLASS_ROWS)
+    # The search's first class may be the second in the user's order.
+    directions = limits.directions * (1 if problem.classes[0] == 1 else -1)
+    search = limits.search(Search(objective, shapes, prices, directions, 0, 0), max(_SHORT, 4 * len(truth)))
+
+    def loss(draft: Draft) -> float:
+        """Return how much less accurate than itself the teacher expects a model to be."""
+        predicted = objective.probabilities(draft.cases, softmax(draft.sums)).argmax(axis=0)
+        shortfalls = taught.max(axis=0) - taught[predicted, np.arange(len(weights))]
+        return float(np.average(shortfalls, weights=weights))
+
+    dense = np.column_stack([teacher.biases, -teacher.slopes().T]).astype(float)
+    # What all cases charge for a column does not tell them apart.
+    dense[:, 1:] -= np.median(dense[:, 1:], axis=0)
+    size = np.count_nonzero(problem.basis.by_feature(abs(dense[:, 1:].T)))
+    may_be_dense = not directions.any() and size <= (limits.traits or size)
+    draft = search.run(search.start(), _ROUNDS, stage(progress, 0.4, 0.7))
+    print("LOSS", round(loss(draft), 4), end=" ") if VERBOSE else None
+    if _CLEAR_LOSS < loss(draft) < (_HOPELESS_LOSS if may_be_dense else 1):
+        search = limits.search(_cheaper(search), max(_LONG, 8 * len(truth)))
+        draft = search.run(draft, _ROUNDS, stage(progress, 0.7, 1))
+        print("LONG", round(loss(draft), 4), end=" ") if VERBOSE else None
+    if may_be_dense and loss(draft) > _CLEAR_LOSS:
+        return teacher.classes, dense
+    return draft.cases, _weights(draft, shapes)
 
 
-def _screened(
-    features: Features, target: Labels | NumericTarget, rows: Ints, strata: Ints, progress: Progress
-) -> Ints:
-    """Return the features that take part."""
-    if features.width <= _FEATURES:
-        return np.arange(features.width)
-    groups = strata[: len(rows)]
-    if isinstance(target, NumericTarget):
-        quartiles = np.quantile(target.y[rows], [0.25, 0.5, 0.75], method="nearest")
-        groups = np.searchsorted(quartiles, target.y[rows])
-    ranking = rank_ranges(features.rows(rows), Labels(groups, int(groups.max()) + 1), 4, progress)
-    return np.sort(best_first(ranking.gains())[:_FEATURES])
+def _search_number(
+    problem: Problem, limits: _Limits, progress: Progress
+) -> tuple[NumberObjective, Floats]:
+    """Return the objective, and each role's weights for the constant and the basis's columns."""
+    positions, weights = problem.sample(2 * _SEARCH_ROWS)
+    y = problem.y[positions].astype(float)
+    shares = weights / weights.sum()
+    is_skewed = problem.y.min() >= 0 and shares @ (y < _SKEWED * (shares @ y)) > 0.25
+    objective = NumberObjective(y, weights, bool(is_skewed))
+    shapes = Shapes(problem.basis, problem.basis.places[:, positions], objective.targets, weights)
+    prices = _scaled(_NUMBER_PRICES, 1 + weights.sum() / _NUMBER_ROWS)
+    search = limits.search(Search(objective, shapes, prices, limits.directions, 0, 0), _SHORT)
+    draft = search.start()
+    if limits.traits == 0:
+        objective.rescale(draft.cases, draft.sums, 0)
+        return objective, _weights(draft, shapes)
+    whole = objective.deviance(draft.sums)
+    short = search.run(draft, _ROUNDS, stage(progress, 0, 0.4))
+    long = limits.search(_cheaper(search), _LONG).run(short, _ROUNDS, stage(progress, 0.4, 1))
+    noises = []
+    for draft in long, short:
+        objective.rescale(draft.cases, draft.sums, len(draft.terms))
+        noises.append(objective.noise / whole)
+    print("GAIN", np.round(noises, 4), end=" ") if VERBOSE else None
+    return objective, _weights(long if noises[1] - noises[0] > _CLEAR_GAIN else short, shapes)
 
 
-class _Search:
-    """Alternates between fitting the costs, and dropping and moving the cases.
+VERBOSE = False
 
-    The cases are chosen among the given rows, which stand for all by their evidence.
-    """
 
-    def __init__(self, basis: Basis, loss: Loss, rows: Ints, evidence: Floats) -> None:
-        self.basis, self.loss, self.rows, self.evidence = basis, loss, rows, evidence
-        self.centred = basis.centred(rows)
+def _scaled(prices: Prices, factor: float) -> Prices:
+    """Multiply all prices but that of a case, which is a share."""
+    return replace(Prices(*(factor * price for price in astuple(prices))), case=prices.case)
 
-    def run(self, evidence: Floats, limit: int | None, progress: Progress) -> Weights:
-        """Return the fitted weights."""
-        basis, loss, size = self.basis, self.loss, min(evidence.sum(), _FITTED_ROWS) / _STEPS_ROWS
-        steps = max(int(_STEPS * size ** (0.2 if size > 1 else 0.35)), 40)
-        weights = self._seeded(limit or 0)
-        for done in range(_ROUNDS - 1):
-            report = stage(progress, done / (_ROUNDS + 1), (done + 1) / (_ROUNDS + 1))
-            weights = descend(weights, basis, loss, evidence, steps, True, report)
-            if isinstance(loss, NumberLoss):
-                loss.set_noise(loss.errors(self._memberships(weights), weights.values, self.rows))
-            # The limit is reached in steps, so that the other cases can take over.
-            most = limit and limit + (len(weights.rows) - limit) * (_ROUNDS - 2 - done) // _ROUNDS
-            weights = self._moved(self._pruned(weights, most))
-        report = stage(progress, (_ROUNDS - 1) / (_ROUNDS + 1), 0.95)
-        weights = descend(weights, basis, loss, evidence, 2 * steps, False, report)
-        while len((fewer := self._pruned(weights, limit, worth=False)).rows) < len(weights.rows):
-            weights = descend(
-                fewer, basis, loss, evidence, steps, False, stage(progress, 0.95, 0.95)
-            )
-        return weights
 
-    def _seeded(self, at_least: int) -> Weights:
-        basis, loss = self.basis, self.loss
-        relevance = loss.relevance(basis, self.centred, self.rows)
-        relevance = np.sqrt(relevance / max(relevance.max(), 1e-12) + 0.02).astype(np.float32)
-        points = (self.centred * (relevance[basis.feature, None] * np.sqrt(basis.unit / 2))).T
-        total = self.evidence.sum()
-        # Many rows can support more cases.
-        at_least = max(at_least, min(int(total**0.3), 28))
-        rows = self.rows[loss.seeds(points, self.rows, total, at_least)]
-        shared = 0.7 * relevance * min(1, 3 / float(np.linalg.norm(relevance)))
-        signs, biases = basis.signs(rows), np.zeros(len(rows), dtype=np.float32)
-        return Weights(rows, loss.y[rows], biases, signs, shared, np.zeros_like(signs))
+def _cheaper(search: Search) -> Search:
+    prices = search.prices
+    term = _DISCOUNT * prices.term
+    cheaper = replace(prices, term=term, trait=_DISCOUNT * prices.trait, twin=prices.turn)
+    return replace(search, prices=replace(cheaper, case=_DISCOUNT**2 * prices.case))
 
-    def _memberships(self, weights: Weights) -> Floats:
-        return softmax(weights.scores(self.basis, self.centred), axis=0)
 
-    def _pruned(self, weights: Weights, most: int | None, worth: bool = True) -> Weights:
-        """Drop cases one at a time, always the one that is missed least."""
-        scores, total = weights.scores(self.basis, self.centred), self.evidence.sum()
-        kept = np.arange(len(scores))
-        while len(kept) > 1:
-            values, is_over = weights.values[kept], len(kept) > (most or len(kept))
-            spare = ~self.loss.needed(values, is_over)
-            if not spare.any():
-                break
-            memberships = softmax(scores[kept], axis=0)
-            missed = self.loss.increases(memberships, values, self.rows) @ self.evidence
-            held = np.bincount(memberships.argmax(axis=0), self.evidence, len(kept))
-            if not is_over:
-                value = missed / max(_WORTH, _WORTH_SHARE * total)
-                is_small = held < _LEAST_SHARE * total * min(1, 25 / len(kept))
-                is_small &= (value < _SMALL_WORTH) | (held < _FEWEST_ROWS)
-                spare &= is_small | (worth & (value < 1))
-                if not spare.any():
-                    break
-            kept = np.delete(kept, np.where(spare, missed, np.inf).argmin())
-        return weights.of_cases(kept)
+def _weights(draft: Draft, shapes: Shapes) -> Floats:
+    return np.asarray(draft.by_role @ shapes.matrix[[term.shape for term in draft.terms]])
 
-    def _moved(self, weights: Weights) -> Weights:
-        """Move each case to the real row that is most typical of the rows that it claims."""
-        basis, memberships = self.basis, self._memberships(weights)
-        claims = self.loss.claims(memberships, weights.values, self.rows) * self.evidence
-        claims = (claims / claims.sum(axis=1, keepdims=True)).astype(np.float32)
-        means, sizes = self.centred @ claims.T + basis.means, abs(weights.slopes(basis))
-        # The first term is a row's mean weighted distance to the claimed rows, up to a constant.
-        oddness = ((1 - 2 * means) * sizes).T @ self.centred - 0.5 * np.log(memberships + 1e-9)
-        oddness = oddness + self.loss.mismatch(weights.values, self.rows)
-        # A case can have no costs for a feature that it lacks.
-        oddness += 3 * basis.by_feature(sizes).T @ np.isnan(basis.places[:, self.rows])
-        rows = self.rows[oddness.argmin(axis=1)]
-        moved = replace(weights, rows=rows, values=self.loss.y[rows], signs=basis.signs(rows))
-        return moved.of_cases(np.sort(np.unique(rows, return_index=True)[1]))
+
+def _may_be_chance(problem: Problem, width: int) -> bool:
+    """Tell whether no column by itself goes with the target more than one of so many would."""
+    if problem.size < _FEW_ROWS and width < len(problem.y):
+        return False
+    positions, weights = problem.sample(_SEARCH_ROWS)
+    outcomes = outcomes_of(problem.y[positions], problem.classes is not None)
+    excess = outcomes - np.average(outcomes, axis=1, weights=weights, keepdims=True)
+    centred = problem.basis.centred(problem.basis.places[:, positions])
+    shares = weights / weights.sum()
+    covariances = centred @ (excess * shares).T.astype(np.float32)
+    spreads = np.sqrt(np.outer(centred**2 @ shares.astype(np.float32), excess**2 @ shares))
+    correlation = (abs(covariances) / (spreads + 1e-12)).max()
+    n_tests = max(len(centred), 4 * width) * len(outcomes)
+    return bool(correlation * np.sqrt(problem.size) < ndtri(1 - 0.01 / n_tests))

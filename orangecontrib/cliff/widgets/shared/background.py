@@ -23,7 +23,8 @@ from orangecontrib.cliff.compat.gui import keep_messages_plain
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.orange.inputs import count_unknown, notices_of
 from orangecontrib.cliff.schema.notices import Notices
-from orangecontrib.cliff.schema.wording import counted, quietly
+from orangecontrib.cliff.core.fields import counted
+from orangecontrib.cliff.schema.wording import quietly
 from orangecontrib.cliff.widgets.views.column_table import Column
 from orangecontrib.cliff.widgets.wiring.watcher import WiringWarnings, WiringWatcher
 

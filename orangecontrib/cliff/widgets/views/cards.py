@@ -7,7 +7,7 @@ from AnyQt.QtWidgets import QListWidget, QStyle, QStyledItemDelegate, QStyleOpti
 from Orange.widgets.utils.colorpalettes import ContinuousPalettes
 
 from orangecontrib.cliff import CaseModel
-from orangecontrib.cliff.export.description import card_html
+from orangecontrib.cliff.core.cases.description import card_html
 from orangecontrib.cliff.widgets.shared.display import GREY, class_colors
 
 _HTML = Qt.UserRole

@@ -8,8 +8,8 @@ from AnyQt.QtWidgets import QLabel, QScrollArea, QWidget
 
 from orangecontrib.cliff.core.arrays import Floats, dense
 from orangecontrib.cliff.core.cases.costs import CostTable
-from orangecontrib.cliff.export.description import Description
-from orangecontrib.cliff.schema.fields import Field, value_text
+from orangecontrib.cliff.core.cases.description import Description
+from orangecontrib.cliff.core.fields import Field, value_text
 from orangecontrib.cliff.widgets.shared.controls import note, stack
 from orangecontrib.cliff.widgets.shared.display import Plot, shorten
 

@@ -13,8 +13,8 @@ from Orange.widgets.visualize.utils.plotutils import AxisItem
 from orangecontrib.cliff.core.arrays import Floats, Ints, dense, row_sums
 from orangecontrib.cliff.orange.inputs import features_of
 from orangecontrib.cliff.orange.range_names import RangeWords
-from orangecontrib.cliff.schema.fields import percent_text
-from orangecontrib.cliff.schema.wording import counted
+from orangecontrib.cliff.core.fields import percent_text
+from orangecontrib.cliff.core.fields import counted
 from orangecontrib.cliff.score import RankedFeatures
 from orangecontrib.cliff.widgets.shared.controls import stack
 from orangecontrib.cliff.widgets.shared.display import (

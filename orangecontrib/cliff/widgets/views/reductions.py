@@ -11,7 +11,8 @@ from Orange.data import Table
 
 from orangecontrib.cliff.core.arrays import Floats, Ints
 from orangecontrib.cliff.core.selection.methods import METHODS
-from orangecontrib.cliff.schema.wording import counted, quoted
+from orangecontrib.cliff.core.fields import counted
+from orangecontrib.cliff.schema.wording import quoted
 from orangecontrib.cliff.tuning import margins
 from orangecontrib.cliff.widgets.shared.controls import Option
 from orangecontrib.cliff.widgets.shared.display import GREY, Plot, swatch

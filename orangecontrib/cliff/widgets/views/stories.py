@@ -11,8 +11,8 @@ from orangecontrib.cliff.core.explaining.counterfactuals import MAX_CHANGES
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.orange.explainer import Explainer, trace
 from orangecontrib.cliff.orange.inputs import field_of
-from orangecontrib.cliff.schema.fields import percent_text, trait_text, value_text
-from orangecontrib.cliff.schema.wording import counted
+from orangecontrib.cliff.core.fields import percent_text, trait_text, value_text
+from orangecontrib.cliff.core.fields import counted
 from orangecontrib.cliff.widgets.shared.display import BLUE, GREY, Bar, class_colors, shorten
 from orangecontrib.cliff.widgets.views.column_table import Column
 from orangecontrib.cliff.widgets.views.findings import Checked, Predicted

@@ -9,14 +9,13 @@ import numpy as np
 from orangecontrib.cliff.core.arrays import random_sample
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.distances.encoding import summarize_dense, summarize_sparse
-from orangecontrib.cliff.core.explaining.traits import Trait
 from orangecontrib.cliff.core.work import silent
 
 _DAY = 86_400
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 # Beyond the years 1 to 9999, a time stays a number.
-_FIRST_TIME = -62_135_596_800 + _DAY
-_LAST_TIME = 253_402_300_799 - _DAY
+FIRST_TIME = -62_135_596_800 + _DAY
+LAST_TIME = 253_402_300_799 - _DAY
 _GAP_ROWS = 1000
 
 
@@ -91,7 +90,7 @@ def value_text(field: Field, value: float, digits: int = 12) -> str:
         return "?"
     if field.values:
         return field.values[int(value)]
-    if not (field.is_time and _FIRST_TIME <= value < _LAST_TIME):
+    if not (field.is_time and FIRST_TIME <= value < LAST_TIME):
         return number_text(value, digits)
     time = (_EPOCH + timedelta(seconds=round(value))).astimezone(field.zone or timezone.utc)
     if time.time() == _EPOCH.time():
@@ -100,24 +99,9 @@ def value_text(field: Field, value: float, digits: int = 12) -> str:
     return time.time().isoformat() if 0 < value < _DAY else time.replace(tzinfo=None).isoformat(" ")
 
 
-def trait_text(field: Field, trait: Trait) -> str:
-    """Write a trait, such as "tenure up to 6" or "contract is Month-to-month"."""
-    if trait.is_gap:
-        return f"{field.name} is missing"
-    if len(trait.categories) == len(field.values) - 1 > 2:
-        (other,) = set(range(len(field.values))) - set(trait.categories)
-        return f"{field.name} is not {field.values[other]}"
-    if trait.categories:
-        *first, last = (field.values[each] for each in trait.categories)
-        return f"{field.name} is {', '.join(first) + ' or ' if first else ''}{last}"
-    low, high = value_text(field, trait.low), value_text(field, trait.high)
-    if trait.low == trait.high:
-        return f"{field.name} is {low}"
-    if trait.low == -np.inf:
-        return f"{field.name} up to {high}"
-    if trait.high == np.inf:
-        return f"{field.name} {'from' if field.is_time else 'at least'} {low}"
-    return f"{field.name} from {low} to {high}"
+def counted(count: int, noun: str) -> str:
+    """Return "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
 
 
 def percent_text(share: float) -> str:
