@@ -108,11 +108,12 @@ def measure(n_rows: int, kind: str, scratch: Path) -> None:
 
     folder, small, model = scratch / "data", scratch / "small.tab", scratch / "model.pkcls"
     write_sorted(x, y, folder, kind)
-    reduce, plain = ["reduce", folder, "--target", "label", "--count", COUNT], ["-c", PLAIN_PASS]
+    classes = ["--target", "label", "--type", "label=categorical"]
+    reduce, plain = ["reduce", folder, *classes, "--count", COUNT], ["-c", PLAIN_PASS]
     runs = {
         "Plain read": run([*plain, str(folder), kind]),
         "reduce": command(*reduce, "-o", small),
-        "learn": command("learn", folder, "--target", "label", "-o", model),
+        "learn": command("learn", folder, *classes, "-o", model),
         "Plain read and write": run([*plain, str(folder), kind, str(scratch / "copy")]),
         "predict": command("predict", model, folder, "-o", scratch / f"scored.{kind}"),
     }

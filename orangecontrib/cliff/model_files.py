@@ -1,19 +1,12 @@
 """Make and open the case models of `orange-cliff`, whose other parts never load Orange."""
 
 import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from Orange.data import (
-    ContinuousVariable,
-    DiscreteVariable,
-    Domain,
-    StringVariable,
-    Table,
-    TimeVariable,
-)
+from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table, TimeVariable
 
 from orangecontrib.cliff.cases import CaseLearner, CaseModel
 from orangecontrib.cliff.core.cases.describing import FittedCases
@@ -21,7 +14,6 @@ from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget
 from orangecontrib.cliff.orange.exporting import export_problem
 from orangecontrib.cliff.orange.lineage import ancestry
 from orangecontrib.cliff.schema.fields import Field
-from orangecontrib.cliff.schema.matching import Mismatches
 from orangecontrib.cliff.schema.spelling import match_names
 
 
@@ -31,15 +23,12 @@ def as_model(
     target: Labels | NumericTarget,
     fitted: FittedCases,
     row_numbers: Sequence[int],
-    texts: Mapping[str, Sequence[str]],
 ) -> CaseModel:
-    """Wrap what was fitted on a sample. The last field is the target; `texts` are the cases'."""
+    """Wrap what was fitted on a sample. The last field is the target."""
     *attributes, class_var = map(_variable, fields)
     x = np.where(np.isfinite(features.x), features.x, np.nan)
     sample = Table.from_numpy(Domain(attributes, class_var), x, target.y, W=target.weights)
-    domain = Domain(attributes, class_var, list(map(StringVariable, texts)))
-    metas = np.array(list(texts.values()), dtype=object).reshape(len(texts), len(row_numbers)).T
-    cases = Table.from_numpy(domain, x[fitted.rows], target.y[fitted.rows], metas)
+    cases = Table.from_numpy(sample.domain, x[fitted.rows], target.y[fitted.rows])
     model = CaseModel(cases, fitted.mixture, fitted.cards, row_numbers)
     model.name = CaseLearner().name
     model._summarize(sample, sample)
@@ -79,8 +68,3 @@ def places_of(model: CaseModel, names: Sequence[str]) -> list[int]:
     places = dict(zip(known, match_names(list(known), names).tolist(), strict=True))
     found = ([places[each.name] for each in ancestry([var])] for var in variables)
     return [next((place for place in each if place >= 0), -1) for each in found]
-
-
-def mismatch_text(is_refusal: bool, **found: Any) -> str:
-    """Word `Mismatches` as a model does in Orange, but without a widget among the cures."""
-    return Mismatches(**found).refusal() if is_refusal else Mismatches(**found).warning()

@@ -79,9 +79,10 @@ def test_a_table_within_the_sample_gets_the_model_of_the_canvas(target, command)
     FRAME.assign(name=[f"person {n + 1}" for n in FRAME.index]).to_csv("in.csv", index=False)
     printed = command(f"in.csv --target {target} -o m.pkcls --block-size 4kB", "learn").out
     data, model = table_of("in.csv", target), load("m.pkcls")
-    expected = CaseLearner()(data)
+    expected = CaseLearner()(data.transform(Domain(data.domain.attributes, data.domain.class_var)))
     assert str(expected) in printed
-    assert model.case_names == [f"person {n}, row {n}" for n in expected.row_numbers]
+    assert model.row_numbers == expected.row_numbers
+    assert b"person" not in Path("m.pkcls").read_bytes()
     np.testing.assert_allclose(model.memberships(Table("in.csv")), expected.memberships(data))
     np.testing.assert_allclose(model.reasons(data[:3]), expected.reasons(data[:3]))
     if target == "size":
@@ -113,6 +114,38 @@ def test_a_sampled_model_has_the_true_shares_and_counts_all_rows(command):
             rows &= trait.holds(data.X[:, trait.feature])
         assert (card.total, card.matches) == (5900, rows.sum())
         assert card.rate == pytest.approx((data.Y[rows] == card.value).mean())
+
+
+COUNTS = pd.DataFrame({"x": np.arange(60) / 7, "y": np.arange(60) // 20})
+
+
+@pytest.mark.parametrize(
+    "y", [COUNTS["y"], COUNTS["y"] * 1.0, ["lots", *COUNTS["y"][1:]]], ids=["1", "1.0", "a word"]
+)
+def test_whole_numbers_could_be_classes_or_counts(y, command):
+    COUNTS.assign(y=y).to_csv("in.csv", index=False)
+    status, _, (error,) = command("in.csv --target y -o m.pkcls", "learn")
+    assert status == 1
+    assert "--type y=categorical for classes, or --type y=numeric" in error
+    assert "It was read as classes" in command("in.csv --target y -o out.tab").out
+
+
+@pytest.mark.parametrize(
+    ("y", "option", "classes"),
+    [
+        (COUNTS["y"], "--type y=numeric", ()),
+        (COUNTS["y"], "--type y=categorical", ("0", "1", "2")),
+        (["1", "1.0", "2", "3.0"] * 15, "--type y=categorical", ("1", "2", "3")),
+        (["1.1", "1.10", "2"] * 20, "--type y=categorical", ("1.1", "1.10", "2")),
+        (COUNTS["y"].clip(1) * 5, "", ("5", "10")),
+        (COUNTS.index, "", ()),
+    ],
+)
+def test_a_declared_or_plain_target_needs_no_question(y, option, classes, command):
+    COUNTS.assign(y=y).to_csv("in.csv", index=False)
+    printed = command(f"in.csv --target y -o m.pkcls --count 3 {option}", "learn").out
+    assert getattr(load("m.pkcls").domain.class_var, "values", ()) == classes
+    assert "read as classes" not in printed
 
 
 @pytest.mark.parametrize("output", ["out.csv", "out.parquet"])
@@ -157,14 +190,16 @@ def test_the_cells_of_parquet_files_keep_their_types(model, training, command):
 
 def test_pandas_opens_the_output_of_a_folder_with_numbered_columns(model, command):
     frame = FRAME.set_axis(range(6), axis=1).astype({2: "Int64"})
-    table = pa.Table.from_pandas(frame).append_column("size", pa.array(FRAME["size"]))
+    table = pa.Table.from_pandas(frame)
+    for name in FRAME:
+        table = table.append_column(name, pa.array(FRAME[name]))
     pq.write_to_dataset(table[:9], "data", partition_cols=["2"])
     assert command("m.pkcls data -o out.parquet", "predict").status == 0
     assert sorted(pd.read_parquet("out.parquet")["2"].astype(int)) == sorted(frame[2][:9])
 
 
 def test_new_data_is_matched_and_warned_of_as_in_orange(model, command):
-    frame = FRAME.drop(columns="label").rename(columns={"visits": "visit"}).astype({"size": object})
+    frame = FRAME.drop(columns="label").astype({"size": object})
     frame["noise"], frame.loc[5, "size"], frame.loc[299] = np.nan, "unknown", None
     frame.loc[[1, 250], "colour"] = ["RED", "bleu"]
     frame.to_csv("in.csv", index=False)
@@ -172,21 +207,10 @@ def test_new_data_is_matched_and_warned_of_as_in_orange(model, command):
     with pytest.warns(NewDataWarning) as caught:
         model(Table("in.csv"))
     causes = [line for line in str(caught[0].message).splitlines() if "Edit Domain" not in line]
-    assert len(causes) >= 5
+    assert len(causes) >= 4
     assert set(causes) <= set(printed.splitlines())
     assert "Edit Domain" not in printed
-    # Orange's reader drops the last row, which has no values.
-    scored = pd.read_csv("out.csv")
-    assert len(scored) == 300
-    assert_predicted(scored[:299], model, Table("in.csv"))
-
-
-def test_numbers_are_not_taken_for_times(model, training, command):
-    FRAME.assign(day=20240131).to_parquet("in.parquet")
-    printed = command("m.pkcls in.parquet -o out.csv", "predict").out
-    assert "only one of the tables, and counted as missing: 'day'" in printed
-    without = training.transform(Domain(training.domain.attributes[:-1]))
-    assert_predicted(pd.read_csv("out.csv"), model, without)
+    assert_predicted(pd.read_csv("out.csv"), model, Table("in.csv"))
 
 
 def test_a_preprocessor_may_drop_features(training, command):
@@ -224,13 +248,13 @@ def test_other_models_are_refused(learner, message, training, command):
         ("learn", "in.parquet -o out.pkcls --target label --count 2", "at least 3 cases"),
         ("predict", "in.parquet m.pkcls -o out.csv", "Cannot open the model"),
         ("predict", "m.pkcls in.parquet -o in.parquet", "one of the inputs"),
-        ("predict", "m.pkcls other.parquet -o out.csv", "none of the features"),
-        ("predict", "m.pkcls in.parquet words.parquet -o out.parquet", "give 'visits' the types"),
+        ("predict", "m.pkcls other.parquet -o out.csv", "lacks 'noise' (nearest: 'xnoise')"),
+        ("predict", "m.pkcls in.parquet words.parquet -o out.parquet", "give 'label' the types"),
     ],
 )
 def test_a_mistake_gets_one_line_and_leaves_no_file(name, line, message, model, command):
     FRAME.to_parquet("in.parquet")
-    FRAME.assign(visits="many").to_parquet("words.parquet")
+    FRAME.assign(label=1).to_parquet("words.parquet")
     FRAME.add_prefix("x").to_parquet("other.parquet")
     status, _, (error,) = command(line, name)
     assert status

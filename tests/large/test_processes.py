@@ -62,7 +62,7 @@ def expected(tmp_path, monkeypatch):
     return Path("expected.tab").read_bytes()
 
 
-def test_a_cluster_gives_the_same_result_even_if_a_worker_is_killed(expected, tmp_path):
+def test_a_cluster_gives_the_same_result_even_if_a_worker_is_killed(expected, capsys):
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     local += ["--scheduler-file", "cluster.json"]
     worker = ["dask", "worker", *local, "--no-nanny", "--nthreads", 1, "--local-directory", "."]
@@ -87,6 +87,15 @@ def test_a_cluster_gives_the_same_result_even_if_a_worker_is_killed(expected, tm
         assert main([*predict, "--scheduler", address]) == 0
         assert pd.read_csv("out.csv")["noise"].equals(FRAME["noise"])
         assert not any(client.run(lambda: "Orange" in sys.modules).values())
+
+        # Only root can become another user. Others can at least write what nobody can read.
+        change, other = (os.seteuid, 65534) if os.geteuid() == 0 else (os.umask, 0o777)
+        before = sorted(os.listdir())
+        client.run(change, other)
+        assert main([*predict, "--scheduler", address]) == 1
+        client.run(change, 0)
+        assert "as the same user" in capsys.readouterr().err.splitlines()[-1]
+        assert sorted(os.listdir()) == before
 
         def kill_in_the_last_pass(share):
             if share > 0.65 and not has_ended(doomed):

@@ -40,6 +40,7 @@ def assert_clean_result(outcome):
     assert [var.name for var in data.domain.variables] == list(FRAME)
     assert (data.get_column("source row") - 1).tolist() == KEPT.tolist()
     np.testing.assert_array_equal(data.X[:, :3], FRAME.iloc[KEPT, :3])
+    assert data.get_column("day").tolist() == [day.timestamp() for day in FRAME["day"][KEPT]]
 
 
 SAME = {
@@ -60,6 +61,13 @@ SAME = {
     "an empty last column": CLEAN.replace("\n", ",\n"),
     "row numbers": FRAME.to_csv(),
     "other gaps": text(na_rep="#N/A"),
+    "the day first": text(date_format="%d.%m.%Y"),
+    "the month first": text(date_format="%m/%d/%Y %I:%M %p"),
+    "months' names": text(date_format="%d %b %Y"),
+    "joined files": "".join([HEADER, *LINES[:70], HEADER, *LINES[70:], HEADER.title()]),
+    "joined files with byte order marks": "".join(
+        "\ufeff" + text(part, quoting=csv.QUOTE_ALL) for part in (FRAME[:70], FRAME[70:])
+    ),
 }
 
 
@@ -120,6 +128,7 @@ SAID = {
         ]
     ),
     "'Survey of 2024'": SAME["a title"],
+    "rows that repeat the header": SAME["joined files"],
     "1 cell of 'day', such as '2024-02-30'": with_last("day", "2024-02-30"),
     "'Red' and 'red'": with_last("colour", "Red"),
 }
@@ -204,8 +213,12 @@ REFUSED = {
     "more cells than the header: '0'": CLEAN + "0,2,3,red,2024-01-01,low,,,9\n",
     "decimal mark is unclear": with_last("visits", "1,234"),
     "holds '1.234,5'": with_last("noise", "1.234,5"),
-    "holds '01/01/2024'": text(date_format="%d/%m/%Y"),
-    "holds '01 Apr 2024'": text(date_format="%d %b %Y").replace("01 Jan", "01 Apr"),
+    "day and month cannot be told apart": text(FRAME.assign(day=["01/02/2024", "3/4/2024"] * 75)),
+    "several formats, such as '01/13/2024' and '13/01/2024'": text(
+        FRAME.assign(day=["13/01/2024"] * 149 + ["01/13/2024"])
+    ),
+    "holds '01/01/24'": text(date_format="%d/%m/%y"),
+    "repeated, with the names in another order": CLEAN + text(FRAME.iloc[:, ::-1]),
     "seems to have no end": CLEAN + '1,2,3,"red',
 }
 
@@ -240,6 +253,11 @@ def test_parquet_files_that_disagree_on_a_type_are_refused(command):
     FRAME.assign(visits="many").to_parquet("b.parquet")
     (message,) = command(f"*.parquet {OPTIONS}").errors
     assert "'visits' is categorical in some partitions and numeric in others" in message
+
+
+def test_a_row_that_equals_a_header_of_numbers_is_kept(command):
+    Path("in.csv").write_text("0,1,2\n0,1,2\n2,1,0\n")
+    assert "Kept 2 of 2 rows" in command("in.csv -o out.tab --count 2").out
 
 
 def test_a_nan_in_parquet_is_no_category(command):

@@ -34,6 +34,14 @@ def flat(column: Any) -> Any:
     return pa.chunked_array([pa.array(texts, pa.string(), from_pandas=True)])
 
 
+def as_csv_cells(column: Any) -> Any:
+    """Return an Arrow column for a CSV file. Durations become seconds, as a model takes them."""
+    if not pa.types.is_duration(column.type):
+        return flat(column)
+    per_second = np.timedelta64(1, "s") / np.timedelta64(1, column.type.unit)
+    return pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), per_second)
+
+
 def _is_from_pandas(column: Any) -> bool:
     return str(column.type).startswith("extension<pandas.")
 
@@ -89,9 +97,9 @@ def as_commaed(cells: Any) -> Any:
     return as_dotted(pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", "."))
 
 
-def as_dates(cells: Any) -> Any:
-    """Read ISO dates as seconds since 1970."""
-    return as_times(as_words(cells))
+def as_dates(date_format: str, cells: Any) -> Any:
+    """Read dates as seconds since 1970."""
+    return as_times(as_words(cells), date_format)
 
 
 def _matching(cells: Any, pattern: str) -> Any:

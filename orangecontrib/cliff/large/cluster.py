@@ -3,10 +3,12 @@
 import logging
 import signal
 import tempfile
+import uuid
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import dask
@@ -61,6 +63,25 @@ def connect(workers: int | None, memory_limit: int | None, scheduler: str | None
             raise InputError(cause, "Raise {memory_limit}, or lower {block_size}.") from None
         except (CancelledError, CommClosedError):
             raise InputError("The connection to the scheduler was lost.", "Run it again.") from None
+
+
+def check_shared(client: Any, folder: Path) -> None:
+    """Refuse a cluster whose workers cannot hand us files through a folder that is ours alone."""
+    try:
+        for path in client.run(_leave_file, folder).values():
+            path.read_bytes()
+    except OSError as error:
+        raise InputError(
+            f"The workers cannot share a private folder in '{folder.parent}': {error.strerror}.",
+            "Run the command as the same user as they do, with the output in a folder that has "
+            "the same path for all, or leave out {scheduler}.",
+        ) from None
+
+
+def _leave_file(folder: Path) -> Path:
+    path = folder / uuid.uuid4().hex
+    path.touch()
+    return path
 
 
 def _start(workers: int | None, memory_limit: int | None, stack: ExitStack) -> Any:

@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import TextIO
 
 from orangecontrib.cliff.core.work import Progress
+from orangecontrib.cliff.export.saving import drafts_beside
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.options import parse
 
@@ -39,7 +40,7 @@ class _ProgressBar:
 
 @contextmanager
 def _interruptible(progress: Progress) -> Iterator[Progress]:
-    """Make Ctrl-C, or being told to stop, raise KeyboardInterrupt without fail.
+    """Make Ctrl-C, a hang-up or being told to stop, raise KeyboardInterrupt without fail.
 
     Python drops an exception that strikes in a destructor, and Dask's futures have those. The
     callback that this yields then raises it again.
@@ -48,15 +49,21 @@ def _interruptible(progress: Progress) -> Iterator[Progress]:
 
     def interrupt(number: int, _frame: object) -> None:
         received.append(number)
-        raise KeyboardInterrupt
+        # A closed terminal hangs up twice, and the second time must not stop the cleaning up.
+        if len(received) == 1 or number == signal.SIGINT:
+            raise KeyboardInterrupt
 
     def checked(share: float) -> None:
         if received:
             raise KeyboardInterrupt
         progress(share)
 
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    # Windows has no hang-up, and nohup asks that it be ignored.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        numbers.append(signal.SIGHUP)
     with ExitStack() as stack:
-        for number in signal.SIGINT, signal.SIGTERM:
+        for number in numbers:
             stack.callback(signal.signal, number, signal.signal(number, interrupt))
         yield checked
 
@@ -97,6 +104,9 @@ def _run(options: Namespace, progress: Progress) -> str:
     from orangecontrib.cliff.large.jobs import Job
 
     job = Job(options, progress, started)
+    for draft in drafts_beside(job.output):
+        cure = "Unless that run is still going, delete it."
+        print(f"An unfinished run left '{draft}', which may hold rows. {cure}", file=sys.stderr)
     try:
         return f"{getattr(job, options.command)()}\nWrote {job.output}."
     except (OSError, ArrowException) as error:

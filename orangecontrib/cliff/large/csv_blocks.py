@@ -10,6 +10,7 @@ from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from fsspec.utils import read_block
@@ -18,6 +19,7 @@ from pyarrow import csv as arrow_csv
 from orangecontrib.cliff.large.dialects import Dialect, unpacked
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.passes import piece_rows
+from orangecontrib.cliff.schema.spelling import as_numbers
 from orangecontrib.cliff.schema.wording import listed, quoted
 
 _PIECE_CHARACTERS = 1 << 24
@@ -31,17 +33,15 @@ _LINE_BREAKS = (
 )
 
 
-def csv_blocks(path: Path, dialect: Dialect, block_size: int, keep_blank: bool) -> list[Any]:
+def csv_blocks(path: Path, dialect: Dialect, block_size: int) -> list[Any]:
     """Return a reader for each partition of a file."""
-    read, size = partial(_read, path, dialect, keep_blank), path.stat().st_size
+    read, size = partial(_read, path, dialect), path.stat().st_size
     # The first block must hold the header, whose characters take up to four bytes.
     ends = [0, *range(block_size + 4 * dialect.start, size, block_size), size]
     return [partial(read, span) for span in (pairwise(ends) if dialect.can_split else [None])]
 
 
-def _read(
-    path: Path, dialect: Dialect, keep_blank: bool, span: tuple[int, int] | None, notes: Any
-) -> Iterator[Any]:
+def _read(path: Path, dialect: Dialect, span: tuple[int, int] | None, notes: Any) -> Iterator[Any]:
     with unpacked(path) as file:
         if span:
             file = io.BytesIO(read_block(file, span[0], span[1] - span[0], b"\n"))
@@ -54,7 +54,7 @@ def _read(
             table = _table(text, path, dialect, notes)
             if '"' in text and text.count("\n") > len(table):
                 _note_swallowed_rows(table, path, dialect, notes)
-            yield table if keep_blank else _without_blank_rows(table)
+            yield _without_headers(_without_blank_rows(table), path, dialect, notes)
             # Arrow's reader leaves holes in the heap, with which a worker would grow and grow.
             pa.default_memory_pool().release_unused()
 
@@ -139,3 +139,29 @@ def _without_blank_rows(table: Any) -> Any:
     if pc.all(first := next(filled), skip_nulls=False).as_py():
         return table
     return table.filter(reduce(pc.or_kleene, filled, first))
+
+
+def _without_headers(table: Any, path: Path, dialect: Dialect, notes: dict[str, str]) -> Any:
+    """Drop the rows that repeat the header, as files do that were joined end to end."""
+    # A row that equals a header of numbers may well be data.
+    if np.isfinite(as_numbers(list(filter(None, dialect.names)))).all():
+        return table
+    names = _plain(pa.array(dialect.names))
+    rows = np.arange(len(table))
+    for column in table.columns:
+        rows = rows[np.asarray(pc.is_in(_plain(column.take(rows)), names))]
+        if not len(rows):
+            return table
+    cells = np.column_stack([_plain(column.take(rows)) for column in table.columns])
+    is_header = (cells == np.asarray(names)).all(axis=1)
+    if (np.sort(cells[~is_header]) == np.sort(names)).all(axis=1).any():
+        cause = f"The header of '{path}' is repeated, with the names in another order."
+        raise InputError(cause, "Name the files that were joined as separate inputs.")
+    if is_header.any():
+        notes["header"] = f"Passed over in '{path}': rows that repeat the header."
+    return table.take(np.delete(np.arange(len(table)), rows[is_header]))
+
+
+def _plain(cells: Any) -> Any:
+    # After a byte order mark, even the quotes are a part of the cell.
+    return pc.utf8_lower(pc.utf8_trim(cells.fill_null(""), ' "\ufeff'))

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -15,6 +17,7 @@ from orangecontrib.cliff.core.arrays import Floats
 from orangecontrib.cliff.large import cells
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.profile import ColumnProfile
+from orangecontrib.cliff.schema.dates import format_of
 from orangecontrib.cliff.schema.shapes import COMMAS, DATES, DOTS, NUMBERS, Shape
 from orangecontrib.cliff.schema.spelling import as_numbers
 from orangecontrib.cliff.schema.training import MAX_CLASSES
@@ -52,8 +55,8 @@ class Field:
         Reads its cells, if they are raw text.
     values : tuple of str
         Its categories.
-    note : str
-        What the user should know about how it was read.
+    doubt : str
+        If it was taken for categories on a guess, what speaks against that.
     """
 
     name: str
@@ -61,7 +64,7 @@ class Field:
     kind: str
     parse: Callable[[Any], Any] | None = None
     values: tuple[str, ...] = ()
-    note: str = ""
+    doubt: str = ""
 
     def numbers(self, piece: Any) -> Floats:
         """Return this column of a piece of the table as the core takes it."""
@@ -161,8 +164,8 @@ def _parsed(field: Field, found: ColumnProfile, declared: str | None, commas: bo
         return field
     if declared == NUMERIC or shapes <= NUMBERS:
         return replace(field, kind=NUMERIC, parse=decimal_mark(name, found, commas, declared))
-    if shapes == {Shape.DATE}:
-        return replace(field, kind=TIME, parse=cells.as_dates)
+    if shapes == {Shape.DATE} and found.dates:
+        return replace(field, kind=TIME, parse=date_reader(name, found))
     if Shape.CODE in shapes and not shapes & (DOTS | COMMAS):
         return field
     if shapes <= NUMBERS | {Shape.CODE}:
@@ -179,23 +182,38 @@ def _parsed(field: Field, found: ColumnProfile, declared: str | None, commas: bo
     if share(NUMBERS | {Shape.FORMATTED}) > 0.5:
         cause = f"The column {name!r} looks numeric, but holds {example(NUMBERS | {Shape.CODE})}."
         cure = "Correct that, or pass {as_numeric} to take such cells as missing, or {as_text}."
-    elif share(DATES) > 0.5:
+    elif share(DATES) > 0.5 and shapes != {Shape.DATE}:
         cause = f"The column {name!r} has dates, but holds {example({Shape.DATE})}."
         cure = "Write dates like 2024-01-31, or pass {as_text}."
     else:
         return field
     if found.counts is None or len(found.counts) > _FEW:
         raise InputError(cause, cure, name)
-    return replace(field, note=f"{cause} It was read as categories.")
+    return replace(field, doubt=cause)
 
 
-def decimal_mark(name: str, found: ColumnProfile, commas: bool, declared: str | None) -> Any:
-    """Return the parser for a column's numbers. Only a declared type settles a doubt."""
+def date_reader(name: str, found: ColumnProfile) -> Any:
+    """Return the parser for a column's dates, which must have a single reading."""
+    try:
+        return partial(cells.as_dates, format_of(found.dates))
+    except ValueError as error:
+        cure = "Write dates like 2024-01-31, or pass {as_text}."
+        raise InputError(f"The column {name!r} has {error}.", cure, name) from None
+
+
+def decimal_mark(
+    name: str, found: ColumnProfile, commas: bool, declared: str | None, is_whole: bool = False
+) -> Any:
+    """Return the parser for a column's numbers. Only a declared type settles a doubt.
+
+    `is_whole` tells that whole numbers are expected, among which 1.234 has no decimal mark.
+    """
     shapes = found.shapes
     dots, marks = shapes.keys() & DOTS, shapes.keys() & COMMAS
     are_groups = marks == {Shape.COMMA_OR_GROUP} and not commas
     is_unclear = are_groups or (dots and marks) or (dots == {Shape.DOT_OR_GROUP} and commas)
-    if is_unclear and not declared:
+    may_all_group = (dots | marks) in ({Shape.DOT_OR_GROUP}, {Shape.COMMA_OR_GROUP})
+    if (is_unclear or (is_whole and may_all_group)) and not declared:
         examples = " and ".join(sorted(repr(shapes[each][1]) for each in dots | marks))
         raise InputError(
             f"The column {name!r} holds {examples}, so its decimal mark is unclear.",
@@ -205,6 +223,12 @@ def decimal_mark(name: str, found: ColumnProfile, commas: bool, declared: str | 
         )
     n_dots, n_marks = (sum(shapes[each][0] for each in some) for some in (dots, marks))
     return cells.as_commaed if n_marks > n_dots and not are_groups else cells.as_dotted
+
+
+def spells_whole_numbers(found: ColumnProfile) -> bool:
+    """Tell whether raw text is whole numbers, which one file may write as 1 and another as 1.0."""
+    whole = re.compile(r"-?(0|[1-9]\d{0,14})([.,]0)?")
+    return bool(found.shapes and found.counts and all(map(whole.fullmatch, found.counts)))
 
 
 def as_target(
@@ -224,6 +248,9 @@ def as_target(
         n_rows, distinct = counts.total(), np.unique(numbers[np.isfinite(numbers)])
         if (distinct % 1).any() or (are_measurements(distinct, n_rows) and not needs_classes):
             return field, None
+        if len(distinct) > 2 and not needs_classes:
+            doubt = f"The target {field.name!r} has {len(distinct)} different whole numbers"
+            field = replace(field, doubt=f"{doubt}, which could be classes or counts.")
         # "1" and "1.0" are the same class.
         spelled, counts = counts, Counter()
         for name, number in zip(names, numbers.tolist(), strict=True):

@@ -6,22 +6,22 @@ from argparse import Namespace
 from dataclasses import fields
 from importlib import import_module
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.export.saving import whole_file
 from orangecontrib.cliff.large import cluster
 from orangecontrib.cliff.large.errors import InputError
-from orangecontrib.cliff.large.fields import TEXT
+from orangecontrib.cliff.large.fields import TEXT, Field
 from orangecontrib.cliff.large.learning import learn
 from orangecontrib.cliff.large.passes import Source
-from orangecontrib.cliff.large.predicting import Scored, Scorer, field_for
+from orangecontrib.cliff.large.predicting import Scored, Scorer, field_for, private_folder
 from orangecontrib.cliff.large.reading import open_files
 from orangecontrib.cliff.large.reduction import Request
 from orangecontrib.cliff.large.table import find_column, open_table
 from orangecontrib.cliff.large.writing import TABLES, check_output
-from orangecontrib.cliff.schema.wording import counted
+from orangecontrib.cliff.schema.matching import Mismatches
+from orangecontrib.cliff.schema.wording import counted, listed
 
 _BLOCK_BYTES = 16_000_000
 
@@ -64,31 +64,25 @@ class Job:
             model = _model_files().open_model(Path(self._options.model).expanduser())
         except ValueError as error:
             raise InputError(str(error)) from None
-        source, progress = self._open([".parquet", ".csv"], keep_blank=True), self._progress
+        source, progress = self._open([".parquet", ".csv"]), self._progress
         declared = {find_column(source.names, name): kind for name, kind in self._types.items()}
-        about, places = model.description, _model_files().places_of(model, source.names)
-        read = [at for at, place in enumerate(places) if place >= 0 and declared.get(place) != TEXT]
-        lacking = {
-            "absent": [field.name for at, field in enumerate(about.fields) if at not in read],
-            "spare": [name for at, name in enumerate(source.names) if at not in places],
-        }
-        if not read:
-            raise InputError(_model_files().mismatch_text(True, **lacking))
-        columns = {at: field_for(about.fields[at], places[at], source) for at in read}
-        beside = self.output.resolve().parent
-        with TemporaryDirectory(".parts", ".", beside, ignore_cleanup_errors=True) as folder:
+        about = model.description
+        columns, ignored = _match(model, source, declared)
+        with private_folder(self.output) as folder:
             as_csv = self.output.suffix == ".csv"
-            scorer = Scorer(about.mixture, about.target, columns, Path(folder), as_csv)
-            with self._workers:
+            scorer = Scorer(about.mixture, about.target, columns, folder, as_csv)
+            with self._workers as client:
+                if self._options.scheduler:
+                    cluster.check_shared(client, folder)
                 scored = scorer.run(source, declared, stage(progress, 0, 0.8))
             with whole_file(self.output) as file:
                 scorer.join(scored, source, file, stage(progress, 0.8, 1))
-        warning = _model_files().mismatch_text(False, **lacking, **_unmatched(model, read, scored))
+        warning = _mismatch_text(model, list(columns), ignored, scored)
         return self._summary([*source.notes.values(), warning], "Predicted", scored.n_rows)
 
-    def _open(self, endings: Any, target: str | None = None, keep_blank: bool = False) -> Source:
+    def _open(self, endings: Any, target: str | None = None) -> Source:
         options, block_size = self._options, self._options.block_size or _BLOCK_BYTES
-        source = open_files(options.input, options.encoding, block_size, keep_blank)
+        source = open_files(options.input, options.encoding, block_size)
         check_output(self.output, endings, source.files)
         # A misspelt name should not have to wait for the workers to start.
         for name in filter(None, [target, *self._types]):
@@ -106,15 +100,32 @@ def _model_files() -> Any:
     return import_module("orangecontrib.cliff.model_files")
 
 
-def _unmatched(model: Any, read: list[int], scored: Scored) -> dict[str, list[Any]]:
-    """Sort the features that were read by what went wrong with them, as `Mismatches` does."""
-    found: dict[str, list[Any]] = {"retyped": [], "unknown": [], "blank": []}
-    for at, unread, n_known, n_retyped in zip(read, *scored[3:], strict=True):
+def _match(
+    model: Any, source: Source, declared: dict[int, str]
+) -> tuple[dict[int, Field], list[str]]:
+    """Return the column of each feature in use, and the names of those that are declared text."""
+    about = model.description
+    places = _model_files().places_of(model, source.names)
+    used = about.mixture.used.tolist()
+    if absent := [about.fields[at].name for at in used if places[at] < 0]:
+        spare = [name for place, name in enumerate(source.names) if place not in places]
+        raise InputError(
+            f"The input lacks {listed(absent, candidates=spare)}, which the model uses.",
+            "Add or rename it. To predict without it, add it with empty cells.",
+        )
+    read = [at for at in used if declared.get(places[at]) != TEXT]
+    ignored = [about.fields[at].name for at in used if at not in read]
+    return {at: field_for(about.fields[at], places[at], source) for at in read}, ignored
+
+
+def _mismatch_text(model: Any, read: list[int], ignored: list[str], scored: Scored) -> str:
+    """Say which values of the features in use counted as missing."""
+    unknown = []
+    blank = []
+    for at, unread, n_known in zip(read, scored.unread, scored.n_known, strict=True):
         var = model.description.fields[at]
-        if n_retyped:
-            found["retyped"].append(var.name)
-        elif unread.count:
-            found["unknown"].append((var, unread.texts))
+        if unread.count:
+            unknown.append((var, unread.texts))
         elif not n_known and scored.n_rows > 1:
-            found["blank"].append(var.name)
-    return found
+            blank.append(var.name)
+    return Mismatches(absent=ignored, unknown=unknown, blank=blank).warning()

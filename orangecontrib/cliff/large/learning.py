@@ -3,8 +3,6 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from orangecontrib.cliff.core.arrays import Floats
 from orangecontrib.cliff.core.cases.describing import FittedCases, fit_cases
 from orangecontrib.cliff.core.dataset import NumericTarget
@@ -23,6 +21,9 @@ def learn(
 ) -> tuple[tuple[Any, ...], list[str]]:
     """Return the arguments of `model_files.as_model`, and the notes for the user."""
     layout, size = table.layout, sample_size or table.sample_size
+    if layout.target and layout.target.doubt and len(layout.target.values) > 2:
+        cure = "Pass {as_categorical} for classes, or {as_numeric} for a number."
+        raise InputError(layout.target.doubt, cure, layout.target.name)
     sample = draw_sample(table, size, 0 * table.sizes, 0, stage(progress, 0, 0.25))
     batch, is_numeric = sample.batch, layout.classes is None
     target: Any = sample.target(table)
@@ -31,14 +32,11 @@ def learn(
         fitted = fit_cases(batch.features, target, count, times, stage(progress, 0.25, 0.6))
     except ValueError as error:
         raise InputError(str(error)) from None
-    kept, work = np.sort(batch.positions[fitted.rows]), partial(_count, fitted, is_numeric)
-    rows, counts, unread = table.collect(kept, work, stage(progress, 0.6, 1))
+    work = partial(_count, fitted, is_numeric)
+    _, counts, unread = table.collect(batch.positions[:0], work, stage(progress, 0.6, 1))
     fitted = fitted._replace(cards=with_counts(fitted.cards, counts, is_numeric)).largest_first()
-    positions = batch.positions[fitted.rows]
-    rows = rows.iloc[np.searchsorted(kept, positions)]
-    texts = {field.name: rows[field.name].tolist() for field in layout.texts}
     fields = [phrases.Field(each.name, each.values, each.kind == TIME) for each in layout.variables]
-    parts = fields, batch.features, target, fitted, positions + 1, texts
+    parts = fields, batch.features, target, fitted, batch.positions[fitted.rows] + 1
     return parts, training_notes(table, batch, unread, plain_distance=False)
 
 

@@ -23,7 +23,13 @@ def training_notes(
 ) -> list[str]:
     """Return the notes, a line each. `unread` is what `LargeTable.collect` found."""
     layout, n_used = table.layout, int(table.sizes.sum())
-    notes = [*table.source.notes.values(), *(field.note for field in layout.fields if field.note)]
+    notes = list(table.source.notes.values())
+    notes += [
+        f"{field.doubt} It was read as {'classes' if field is layout.target else 'categories'}. "
+        "To change that, declare its type."
+        for field in layout.fields
+        if field.doubt
+    ]
     notes += [
         f"Unreadable as {field.kind}, and counted as missing: {counted(lost.count, 'cell')} of "
         f"{field.name!r}, such as {listed(lost.texts[:3])}."
@@ -36,7 +42,7 @@ def training_notes(
         notes.append(f"The target {layout.target.name!r} was taken as numeric.")
     # A column that has a note of its own needs no second one.
     fields = [
-        Field(each.name, each.values, each.kind == TIME, is_derived=bool(each.note))
+        Field(each.name, each.values, each.kind == TIME, is_derived=bool(each.doubt))
         for each in layout.variables
     ]
     target_field = fields.pop() if layout.target else None
@@ -51,7 +57,7 @@ def training_notes(
         notes.append(f"Rows with no target took no part: {n_unused:,}.")
     notes.append(f"Features: {listed([field.name for field in layout.features], 8)}.")
     if layout.texts:
-        notes.append(f"Carried along as text: {listed([field.name for field in layout.texts])}.")
+        notes.append(f"Text, and so no features: {listed([field.name for field in layout.texts])}.")
     if len(sample) < n_used:
         notes.append(f"The sample had {len(sample):,} rows; all rows were counted.")
     return notes

@@ -37,6 +37,8 @@ class Source:
         The files, if there are any.
     notes : dict
         What the user should know about the files, a sentence for each topic. A pass adds to it.
+    texts : frozenset of str
+        The names of the columns that a Parquet file declares as text.
     """
 
     partitions: list[Any]
@@ -44,6 +46,7 @@ class Source:
     raw: frozenset[int] = frozenset()
     files: Sequence[Path] = ()
     notes: dict[str, str] = field(default_factory=dict)
+    texts: frozenset[str] = frozenset()
 
 
 def piece_rows(width: int) -> int:

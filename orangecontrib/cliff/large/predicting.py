@@ -4,6 +4,7 @@ import json
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -18,15 +19,33 @@ from orangecontrib.cliff.core.cases.mixture import CaseMixture
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.export.names import result_names
+from orangecontrib.cliff.export.saving import draft_beside
 from orangecontrib.cliff.large import cells
 from orangecontrib.cliff.large.errors import InputError
-from orangecontrib.cliff.large.fields import Field, decimal_mark, read_numbers
+from orangecontrib.cliff.large.fields import Field, Unread, date_reader, decimal_mark, read_numbers
 from orangecontrib.cliff.large.passes import Source, add_each, fold_partitions
-from orangecontrib.cliff.large.profile import no_rows, profile
+from orangecontrib.cliff.large.profile import Profile, no_rows, profile
 from orangecontrib.cliff.schema import fields as phrases
-from orangecontrib.cliff.schema.shapes import NUMBERS
+from orangecontrib.cliff.schema.shapes import NUMBERS, Shape
 from orangecontrib.cliff.schema.values import CATEGORICAL, NUMERIC, TIME, kind_of
 from orangecontrib.cliff.schema.wording import listed
+
+# The shares of a column's filled cells that may be unreadable, and unknown as categories.
+_STRAY_CELLS = 0.1
+_NEW_CATEGORIES = 0.5
+_MISSPELT = {Shape.FORMATTED, Shape.WITH_UNIT, Shape.OTHER_DATE}
+_WANTED = {
+    NUMERIC: (
+        "plain numbers",
+        "Save them without thousands separators or units. Or pass {as_numeric} to take such cells "
+        "as missing",
+    ),
+    TIME: ("dates", "Write them like 2024-01-31, and leave other cells empty"),
+    CATEGORICAL: (
+        "the categories that it learned",
+        "Correct them. Or pass {as_categorical} to take such cells as missing",
+    ),
+}
 
 
 class Scored(NamedTuple):
@@ -39,7 +58,6 @@ class Scored(NamedTuple):
     types: Counter[tuple[int, Any, bool]]
     unread: Any
     n_known: Any
-    n_retyped: Any
 
 
 @dataclass(frozen=True)
@@ -55,19 +73,25 @@ class Scorer:
     def run(self, source: Source, declared: Mapping[int, str], progress: Progress) -> Scored:
         """Write all parts. `declared` has the types that the user gave, by the columns' places."""
         fields = dict(self.fields)
-        if numeric := [at for at, f in fields.items() if f.parse and f.kind == NUMERIC]:
-            # Only a whole column tells what its decimal mark is.
-            found = profile(source, None, set(), stage(progress, 0, 0.4))
-            commas, progress = found.has_commas(declared), stage(progress, 0.4, 1)
-            for at in numeric:
-                field, column = fields[at], found.columns[fields[at].place]
-                if column.shapes.keys() & NUMBERS:
-                    parse = decimal_mark(field.name, column, commas, declared.get(field.place))
-                    fields[at] = replace(field, parse=parse)
-        scored = fold_partitions(source, replace(self, fields=fields)._score, add_each, progress)
-        if scored is None:
+        if parsed := {at: f for at, f in fields.items() if f.parse and f.kind != CATEGORICAL}:
+            # Only a whole column tells what its decimal mark or the format of its dates is.
+            raw = source.raw | {field.place for field in parsed.values()}
+            found = profile(replace(source, raw=raw), None, set(), stage(progress, 0, 0.4))
+            progress = stage(progress, 0.4, 1)
+            for at, field in parsed.items():
+                known = self.mixture.prototypes.storage.dense_columns(np.array([at]))
+                is_whole = not np.any(known[np.isfinite(known)] % 1)
+                fields[at] = _with_parser(field, found, declared, is_whole)
+        total = fold_partitions(source, replace(self, fields=fields)._score, add_each, progress)
+        if total is None:
             raise no_rows()
-        return Scored(*scored)
+        scored = Scored(*total)
+        for field, lost, n_known in zip(
+            fields.values(), scored.unread, scored.n_known, strict=True
+        ):
+            if declared.get(field.place) != field.kind:
+                _check_unread(field, lost, n_known)
+        return scored
 
     def names(self, taken: Sequence[str]) -> list[str]:
         """Return the names of the output's columns."""
@@ -77,11 +101,13 @@ class Scorer:
         fields, prototypes = list(self.fields.values()), self.mixture.prototypes
         values, unread = read_numbers(fields, piece)
         n_known = np.isfinite(values).sum(axis=0)
-        # A number could count days or seconds, so it is no time.
-        kinds = [{kind_of(cells.column_of(piece, f.place)), f.kind} for f in fields]
-        is_retyped = np.array([each == {NUMERIC, TIME} for each in kinds])
+        for field in fields:
+            column = cells.column_of(piece, field.place)
+            # A number could count days or seconds, so it is no time.
+            if {kind_of(column), field.kind} == {NUMERIC, TIME} and column.notna().any():
+                raise _unreadable(field, [str(column.dropna().iloc[0])])
         x = np.full((prototypes.width, len(piece)), np.nan)
-        x[list(self.fields)] = np.where(is_retyped, np.nan, values).T
+        x[list(self.fields)] = values.T
         found = self.mixture.predict(Features(x.T, prototypes.n_values))
         predictions = pa.array(found.values)
         if self.target.values:
@@ -93,14 +119,14 @@ class Scorer:
         path = self.folder / f"{number}-{offset}"
         with pa.OSFile(str(path), "wb") as file:
             if self.as_csv:
-                table = pa.table(list(map(cells.flat, table.columns)), table.column_names)
+                table = pa.table(list(map(cells.as_csv_cells, table.columns)), table.column_names)
                 csv.write_csv(table, file, csv.WriteOptions(include_header=False))
             else:
                 with pa.ipc.new_stream(file, table.schema) as writer:
                     writer.write_table(table)
         types = Counter((at, c.type, c.null_count < len(c)) for at, c in enumerate(table.columns))
         parts = [(number, offset, path)]
-        return Scored(len(piece), parts, types, unread, n_known, n_known * is_retyped)
+        return Scored(len(piece), parts, types, unread, n_known)
 
     def join(self, scored: Scored, source: Source, file: Any, progress: Progress) -> None:
         """Write the parts to one file, in their order."""
@@ -131,8 +157,53 @@ class Scorer:
 def field_for(known: phrases.Field, place: int, source: Source) -> Field:
     """Return how to read a column as a model's feature."""
     kind = CATEGORICAL if known.values else TIME if known.is_time else NUMERIC
-    parse = cells.as_words if place in source.raw else None
-    return Field(source.names[place], place, kind, parse, known.values)
+    name = source.names[place]
+    is_raw = place in source.raw or (name in source.texts and kind != CATEGORICAL)
+    return Field(name, place, kind, cells.as_words if is_raw else None, known.values)
+
+
+def _with_parser(
+    field: Field, found: Profile, declared: Mapping[int, str], is_whole: bool
+) -> Field:
+    """Decide how to read the text of a feature of numbers or times, or refuse it."""
+    column = found.columns[field.place]
+    kind = declared.get(field.place)
+    # Such cells hold values, and often the largest ones. Even a few would distort the result.
+    lost = [column.shapes[each][1] for each in Shape if each in column.shapes.keys() & _MISSPELT]
+    if lost and kind != field.kind:
+        raise _unreadable(field, lost)
+    if field.kind == TIME:
+        return replace(field, parse=date_reader(field.name, column))
+    if not column.shapes.keys() & NUMBERS:
+        return field
+    commas = found.has_commas(declared)
+    return replace(field, parse=decimal_mark(field.name, column, commas, kind, is_whole))
+
+
+def _check_unread(field: Field, unread: Unread, n_known: int) -> None:
+    """Refuse a column in which more than a few stray cells had no reading."""
+    share = _NEW_CATEGORIES if field.kind == CATEGORICAL else _STRAY_CELLS
+    allowed = max(share * (unread.count + n_known), 1) if n_known else 0
+    if unread.count > allowed:
+        raise _unreadable(field, unread.texts)
+
+
+def _unreadable(field: Field, texts: Sequence[str]) -> InputError:
+    wanted, cure = _WANTED[field.kind]
+    found = listed(texts[:3], candidates=field.values)
+    cause = f"The model uses {field.name!r} and needs {wanted} there, but it holds {found}."
+    return InputError(cause, cure + ". To predict without it, pass {as_text}.", field.name)
+
+
+@contextmanager
+def private_folder(output: Path) -> Iterator[Path]:
+    """Make a folder beside the output that only its owner can enter, and remove it after use."""
+    folder = draft_beside(output)
+    try:
+        folder.mkdir(0o700)
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _each_once(parts: list[tuple[int, int, Path]], progress: Progress) -> Iterator[Any]:

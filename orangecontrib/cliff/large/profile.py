@@ -16,6 +16,7 @@ from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.large.cells import as_words, cleaned, column_of, shapes_of
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.passes import Source, fold_partitions
+from orangecontrib.cliff.schema.dates import Clue, clues_in
 from orangecontrib.cliff.schema.shapes import Shape
 from orangecontrib.cliff.schema.training import MAX_CLASSES
 from orangecontrib.cliff.schema.values import CATEGORICAL, coded, kind_of
@@ -39,6 +40,8 @@ class ColumnProfile:
         The most values that are worth counting.
     shapes : dict
         For text from a CSV file, the number of cells of each shape, and an example.
+    dates : frozenset of Clue
+        What such text tells about the format of its dates.
     declared : tuple of str or None
         The categories of a categorical type. It is empty if the partitions disagree on them.
     """
@@ -47,6 +50,7 @@ class ColumnProfile:
     counts: Counter[str] | None
     most: int
     shapes: dict[Shape, tuple[int, str]]
+    dates: frozenset[Clue]
     declared: tuple[str, ...] | None
 
     def __add__(self, other: ColumnProfile) -> ColumnProfile:
@@ -62,6 +66,7 @@ class ColumnProfile:
             counts if counts is None or len(counts) <= most else None,
             most,
             shapes,
+            self.dates | other.dates,
             self.declared if self.declared == other.declared else (),
         )
 
@@ -120,7 +125,8 @@ def _profile_piece(
         is_counted = kinds <= {CATEGORICAL} or place == target or place in categorical
         counts = _counts(column, most) if is_counted else None
         declared = tuple(coded(column.iloc[:0])[1]) if is_typed and counts is not None else None
-        columns.append(ColumnProfile(kinds, counts, most, shapes, declared))
+        dates = clues_in(column) if Shape.DATE in shapes else frozenset()
+        columns.append(ColumnProfile(kinds, counts, most, shapes, dates, declared))
     return Profile(Counter({number: len(piece)}), columns)
 
 

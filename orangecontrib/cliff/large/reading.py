@@ -31,32 +31,31 @@ _PLAIN = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
 pa.array(pd.PeriodIndex([], freq="D").array)
 
 
-def open_files(inputs: Sequence[str], encoding: str, block_size: int, keep_blank: bool) -> Source:
-    """Open files that have the same columns as one table, without reading their rows.
-
-    `keep_blank` tells whether a CSV line of nothing but separators is a row.
-    """
+def open_files(inputs: Sequence[str], encoding: str, block_size: int) -> Source:
+    """Open files that have the same columns as one table, without reading their rows."""
     notes: dict[str, str] = {}
     files = find_files(inputs, notes)
     is_parquet, *others = set(map(_is_parquet, files))
     if others:
         raise InputError("The input has both CSV and Parquet files.", "Name one kind by a pattern.")
     names: list[str] = []
-    partitions, raw = [], set()
+    partitions, raw, texts = [], set(), set()
     for path, cells in files.items():
         with _reading(path):
             if is_parquet:
-                own, blocks = _parquet_blocks(path, block_size)
+                schema, blocks = _parquet_blocks(path, block_size)
+                own = schema.names
+                texts |= {field.name for field in schema if "string" in str(field.type)}
             else:
                 dialect = dialect_of(path, encoding, notes)
-                own, blocks = dialect.names, csv_blocks(path, dialect, block_size, keep_blank)
+                own, blocks = dialect.names, csv_blocks(path, dialect, block_size)
         cells = {name: cell for name, cell in cells.items() if name not in own}
         own = [*own, *cells]
         names = names or [name for name in own if not _INDEX.fullmatch(name)]
         places = _places(path, names, own)
         raw |= {at for at, place in enumerate(places) if own[place] in cells or not is_parquet}
         partitions += [partial(_read, path, block, cells, places, names) for block in blocks]
-    return Source(partitions, names, frozenset(raw), list(files), notes)
+    return Source(partitions, names, frozenset(raw), list(files), notes, frozenset(texts))
 
 
 def _is_parquet(path: Path) -> bool:
@@ -75,15 +74,15 @@ def _is_parquet(path: Path) -> bool:
     return start == b"PAR1" or path.suffix.lower() in PARQUET
 
 
-def _parquet_blocks(path: Path, block_size: int) -> tuple[list[str], list[Any]]:
-    """Return a file's names, and a reader for each run of its row groups."""
+def _parquet_blocks(path: Path, block_size: int) -> tuple[Any, list[Any]]:
+    """Return a file's schema, and a reader for each run of its row groups."""
     with pq.ParquetFile(path) as file:
-        names, footer = file.schema_arrow.names, file.metadata
+        schema, footer = file.schema_arrow, file.metadata
     sizes = [0, *(footer.row_group(at).total_byte_size for at in range(footer.num_row_groups))]
     runs = np.cumsum(sizes)[:-1] // block_size
     groups = [np.flatnonzero(runs == run).tolist() for run in np.unique(runs)]
-    n_rows = min(piece_rows(len(names)), footer.num_rows * _PIECE_BYTES // (sum(sizes) + 1) + 1)
-    return names, [partial(_row_groups, path, each, n_rows) for each in groups]
+    n_rows = min(piece_rows(len(schema)), footer.num_rows * _PIECE_BYTES // (sum(sizes) + 1) + 1)
+    return schema, [partial(_row_groups, path, each, n_rows) for each in groups]
 
 
 def _row_groups(path: Path, groups: list[int], n_rows: int, _notes: Any) -> Iterator[Any]:

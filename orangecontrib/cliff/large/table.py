@@ -15,7 +15,14 @@ from orangecontrib.cliff.core.dataset import Features, Goal, Labels
 from orangecontrib.cliff.core.streaming.stream import Batch
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.large.errors import InputError
-from orangecontrib.cliff.large.fields import TEXT, Field, as_target, field_of, read_numbers
+from orangecontrib.cliff.large.fields import (
+    TEXT,
+    Field,
+    as_target,
+    field_of,
+    read_numbers,
+    spells_whole_numbers,
+)
 from orangecontrib.cliff.large.passes import Source, add_each, fold_partitions
 from orangecontrib.cliff.large.profile import profile
 from orangecontrib.cliff.large.writing import texts_of
@@ -121,9 +128,10 @@ class LargeTable:
         """Make the last pass. Return some rows, the sum of what `count` gives, and the unread."""
         work = partial(_collect, self.layout, positions, count)
         found = fold_partitions(self.source, work, add_each, progress)
-        if found is None or found[0] != self.sizes.sum() or not found[1]:
+        if found is None or found[0] != self.sizes.sum():
             raise _changed()
-        rows = pd.concat([frame for _, frame in sorted(found[1], key=lambda piece: piece[0])])
+        frames = [frame for _, frame in sorted(found[1], key=lambda piece: piece[0])]
+        rows = pd.concat(frames or [pd.DataFrame()])
         if len(rows) != len(positions):
             raise _changed()
         return rows, found[2], found[3]
@@ -179,6 +187,9 @@ def open_table(
         if not name and not contents.kinds:
             continue
         kind = declared.get(column, None if name else TEXT)
+        if column == place and kind == CATEGORICAL and spells_whole_numbers(contents):
+            kind = None
+            needs_classes = True
         field = field_of(name or f"column {column + 1}", column, contents, kind, n_rows, commas)
         if column != place:
             fields.append(field)

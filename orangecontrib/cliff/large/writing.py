@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from orangecontrib.cliff.export.saving import whole_file
+from orangecontrib.cliff.export.saving import draft_beside, whole_file
 from orangecontrib.cliff.large.cells import MISSING
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.fields import TEXT, Field
@@ -40,11 +40,12 @@ def check_output(path: Path, endings: Sequence[str], inputs: Sequence[Path] = ()
     """Refuse a path that cannot be written, or that is one of the inputs."""
     if path.exists() and any(path.samefile(each) for each in inputs):
         raise InputError(f"The output '{path}' is one of the inputs.", "Choose another name.")
-    if path.suffix not in endings or path.is_dir():
+    if path.suffix not in endings or (path.exists() and not path.is_file()):
         named = " or ".join(endings[:2])
         raise InputError(f"The output '{path}' must be a file that ends in {named}.")
-    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-        cause = f"The folder '{path.parent}' does not exist, or cannot be written to."
+    folder = draft_beside(path).parent
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        cause = f"The folder '{folder}' does not exist, or cannot be written to."
         raise InputError(cause, "Create it, or choose another.")
 
 

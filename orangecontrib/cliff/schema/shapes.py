@@ -40,6 +40,7 @@ class Shape(Enum):
     # These mean a missing value among numbers or dates, but are ordinary words among words.
     GAP = r"(?i:n/?a|nan|nat|null|none|-+|#[a-z/0]+[!?]?)"
     DATE = dates.DATE
+    # A date that is not read, such as "31/01/24" or "3. März 2024".
     OTHER_DATE = rf"({_WORD},? )?({'|'.join(_DATES)})([T ,]+(at )?\d{{1,2}}:\d\d.*)?"
     # "$5", "1 200,50" or "(7 %)", but no range, such as the category "10-19".
     FORMATTED = rf"{_SIGNS}({_GROUPED}|\d+)([.,]\d+)?[-%){_CURRENCIES}{_SPACES}]*"
