@@ -11,6 +11,7 @@ from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table, Tim
 from orangecontrib.cliff.cases import CaseLearner, CaseModel
 from orangecontrib.cliff.core.cases.describing import FittedCases
 from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget
+from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.orange.exporting import export_problem
 from orangecontrib.cliff.orange.lineage import ancestry
 from orangecontrib.cliff.schema.fields import Field
@@ -46,17 +47,17 @@ def _variable(field: Field) -> Any:
 
 
 def open_model(path: Path) -> CaseModel:
-    """Open a case model that reads a file's own columns, or raise a ValueError with the cure."""
+    """Open a case model that reads a file's own columns, or raise an error with the cure."""
     cure = "Name a file from orange-cliff learn, or from Save Model after CLIFF Cases."
     try:
         model = pickle.loads(path.read_bytes())
     except Exception as error:
         detail = str(getattr(error, "strerror", error)).rstrip(".")[:300]
-        raise ValueError(f"Cannot open the model '{path}': {detail}. {cure}") from None
+        raise InputError(f"Cannot open the model '{path}': {detail}. {cure}") from None
     if not isinstance(model, CaseModel):
-        raise ValueError(f"'{path}' holds a {type(model).__name__}, and no case model. {cure}")
+        raise InputError(f"'{path}' holds a {type(model).__name__}, and no case model. {cure}")
     if problem := export_problem(model):
-        raise ValueError(problem.replace("an export", "the command"))
+        raise InputError(problem.replace("an export", "the command"))
     return model
 
 

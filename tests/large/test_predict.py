@@ -26,7 +26,7 @@ FRAME = pd.DataFrame(
         "unused": 1.0,
     }
 )
-LINE = "m.pkcls in.{} -o out.csv --block-size 1kB"
+LINE = "m.pkcls in.{} -o out.csv --block-size 3kB"
 posix = pytest.mark.skipif(os.name != "posix", reason="It needs permissions and hang-ups")
 
 
@@ -142,14 +142,14 @@ def test_durations_are_written_as_seconds(expected, command):
 def before_joining(monkeypatch):
     """Return a list of functions to call when the parts are written and the draft is open."""
     calls = []
-    join = predicting.Scorer.join
+    join = predicting._join_csv
 
     def watched(*arguments):
         for call in calls:
             call()
         join(*arguments)
 
-    monkeypatch.setattr(predicting.Scorer, "join", watched)
+    monkeypatch.setattr(predicting, "_join_csv", watched)
     return calls
 
 

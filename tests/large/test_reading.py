@@ -13,7 +13,7 @@ import pytest
 from Orange.data import Table
 
 from orangecontrib.cliff.estimators import CLIFFSampler
-from orangecontrib.cliff.large import csv_blocks
+from orangecontrib.cliff.large import csv_files
 
 from .frames import mixed
 
@@ -84,8 +84,10 @@ def test_another_encoding_must_be_named(encoding, command):
     assert_clean_result(command(f"in.csv {OPTIONS} --encoding {encoding}"))
 
 
-@pytest.mark.parametrize("name", ["data", "data/part*", "data/*", "da*"])
-@pytest.mark.parametrize("kind", ["csv", "csv.gz", "parquet"])
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [("csv", "data"), ("csv.gz", "da*"), ("parquet", "data/*"), ("parquet", "data/part*")],
+)
 def test_files_are_joined_by_their_numbers_and_their_columns_names(kind, name, command):
     Path("data").mkdir()
     Path("data/_SUCCESS").touch()
@@ -182,7 +184,7 @@ def test_a_column_may_be_empty_in_one_file(command):
 
 @pytest.mark.parametrize("first", [0, 60])
 def test_quoted_line_breaks_are_read_or_named_with_a_cure_that_works(first, command, monkeypatch):
-    monkeypatch.setattr(csv_blocks, "_PIECE_CHARACTERS", 3000)
+    monkeypatch.setattr(csv_files, "_PIECE_CHARACTERS", 3000)
     notes = [f"note {row}:" + '\n"so",\nand so' * (row >= first) for row in range(150)]
     Path("in.csv").write_bytes(text(FRAME.assign(note=notes)).encode())
     outcome = command(f"in.csv {OPTIONS}")

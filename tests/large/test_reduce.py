@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from orangecontrib.cliff.core import neighbors
 from orangecontrib.cliff.estimators import CLIFFSampler, SBBRSelector
-from orangecontrib.cliff.large import passes, reduce, reduction
+from orangecontrib.cliff.large import cluster, reduce, reducing
 
 from .frames import mixed, positions, split
 
@@ -60,7 +60,7 @@ def test_partitions_and_pieces_do_not_matter(method, monkeypatch):
     options = {"method": method, "count": 30, "features": 3, "sample_size": 150}
     whole = reduce(split(FRAME, 1), "label", **options)
     assert whole.n_sampled < 300
-    monkeypatch.setattr(passes, "_PIECE_CELLS", 900)
+    monkeypatch.setattr(cluster, "_PIECE_CELLS", 900)
     ends = [(0, 1), (1, 1), (1, 420), (420, 600)]
     uneven = dd.from_map(lambda rows: FRAME.iloc[rows[0] : rows[1]], ends)
     result = reduce(uneven, "label", **options)
@@ -181,13 +181,14 @@ def test_progress_rises_to_the_end():
     ],
 )
 def test_errors_name_arguments(data, options, message, monkeypatch):
-    monkeypatch.setattr(reduction, "RESULT_CELLS", 1000)
+    monkeypatch.setattr(reducing, "RESULT_CELLS", 1000)
     with pytest.raises(ValueError, match=message):
         reduce(data, **options)
 
 
-def test_a_table_that_changes_between_passes_is_refused():
-    lengths = iter(range(600, 0, -10))
-    shrinking = dd.from_map(lambda _: FRAME[: next(lengths)], [0], meta=FRAME[:0])
+@pytest.mark.parametrize("lengths", [[290, 300], [290, 310]], ids=["fewer", "moved"])
+def test_a_table_that_changes_between_passes_is_refused(lengths):
+    by_pass = [iter([300, 300, length]) for length in lengths]
+    changing = dd.from_map(lambda at: FRAME[: next(by_pass[at])], [0, 1], meta=FRAME[:0])
     with pytest.raises(ValueError, match="changed while"):
-        reduce(shrinking, "label")
+        reduce(changing)

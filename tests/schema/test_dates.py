@@ -9,7 +9,7 @@ from Orange.data import DiscreteVariable, Domain, Table, TimeVariable
 
 from orangecontrib.cliff import CaseLearner
 from orangecontrib.cliff.estimators import CaseClassifier
-from orangecontrib.cliff.large import cells
+from orangecontrib.cliff.large.column_types import cleaned, shapes_of
 from orangecontrib.cliff.schema.dates import as_times, clues_in, format_of
 from orangecontrib.cliff.schema.shapes import Shape, shape_of
 from orangecontrib.cliff.schema.values import TIME, as_floats
@@ -43,7 +43,7 @@ def test_every_door_reads_as_orange_does():
 )
 def test_samples_and_whole_files_are_judged_alike(text, shape):
     assert shape_of(text) is shape
-    assert list(cells.shapes_of(cells.cleaned(pd.Series([text])))) == [shape]
+    assert list(shapes_of(cleaned(pd.Series([text])))) == [shape]
 
 
 def test_far_years_are_read_or_missing():

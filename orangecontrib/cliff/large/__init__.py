@@ -4,8 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from orangecontrib.cliff.large.reduction import reduce
-    from orangecontrib.cliff.large.result import Reduction
+    from orangecontrib.cliff.large.reducing import Reduction, reduce
 
 __all__ = ["Reduction", "reduce"]
 
@@ -15,4 +14,4 @@ if not TYPE_CHECKING:
         """Import Dask only on first use, so that the command can say when it is missing."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.reduction"), name)
+        return getattr(import_module(f"{__name__}.reducing"), name)

@@ -1,24 +1,32 @@
-"""Start Dask workers on this computer, or join a cluster."""
+"""Start Dask workers or join a cluster, and have them make passes over a table's partitions."""
 
 import logging
 import signal
 import tempfile
-import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import dask
-from distributed import Client, KilledWorker, LocalCluster
+from distributed import Client, KilledWorker, LocalCluster, as_completed, default_client
 from distributed.comm import CommClosedError
 from distributed.system import MEMORY_LIMIT
 from joblib import cpu_count
 
+from orangecontrib.cliff.core.arrays import slices
+from orangecontrib.cliff.core.work import Progress, limit_threads
 from orangecontrib.cliff.large.errors import InputError
 
+_Result = TypeVar("_Result")
+
+# A partition is worked on in pieces of this many cells, which bounds the copies made of it.
+_PIECE_CELLS = 1 << 20
+# Without a cluster, this many partitions are computed at a time.
+_GROUP = 32
 _LOOPBACK = "127.0.0.1"
 _MOST_WORKERS = 8
 _WORKER_BYTES = 1 << 30
@@ -65,25 +73,6 @@ def connect(workers: int | None, memory_limit: int | None, scheduler: str | None
             raise InputError("The connection to the scheduler was lost.", "Run it again.") from None
 
 
-def check_shared(client: Any, folder: Path) -> None:
-    """Refuse a cluster whose workers cannot hand us files through a folder that is ours alone."""
-    try:
-        for path in client.run(_leave_file, folder).values():
-            path.read_bytes()
-    except OSError as error:
-        raise InputError(
-            f"The workers cannot share a private folder in '{folder.parent}': {error.strerror}.",
-            "Run the command as the same user as they do, with the output in a folder that has "
-            "the same path for all, or leave out {scheduler}.",
-        ) from None
-
-
-def _leave_file(folder: Path) -> Path:
-    path = folder / uuid.uuid4().hex
-    path.touch()
-    return path
-
-
 def _start(workers: int | None, memory_limit: int | None, stack: ExitStack) -> Any:
     affordable = max(MEMORY_LIMIT // (memory_limit or _WORKER_BYTES), 1)
     scratch = tempfile.TemporaryDirectory(prefix="orange-cliff-", ignore_cleanup_errors=True)
@@ -125,3 +114,113 @@ def _join(address: str, stack: ExitStack) -> Any:
         cause = f"A worker of the cluster cannot load the add-on: {error}."
         raise InputError(cause, "Install Orange3-CLIFF[dask] on every worker.") from None
     return client
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table in partitions, which give the same rows each time."""
+
+    #: Each is a delayed DataFrame, or a function that takes `notes` and yields Arrow tables.
+    partitions: list[Any]
+    names: list[str]
+    #: The columns of text from a CSV file or from folders' names, whose types must be worked out.
+    raw: frozenset[int] = frozenset()
+    #: The names of the columns that a Parquet file declares as text.
+    texts: frozenset[str] = frozenset()
+    files: Sequence[Path] = ()
+    #: What the user should know about the files, a sentence for each topic. A pass adds to it.
+    notes: dict[str, str] = field(default_factory=dict)
+
+
+def piece_rows(width: int) -> int:
+    """Return the number of rows in a piece."""
+    return max(_PIECE_CELLS // max(width, 1), 1)
+
+
+def add_each(one: tuple[Any, ...], other: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Combine two results that are tuples, item by item."""
+    return tuple(a + b for a, b in zip(one, other, strict=True))
+
+
+def fold_partitions(
+    source: Source,
+    work: Callable[[Any, int, int], _Result | None],
+    combine: Callable[[_Result, _Result], _Result],
+    progress: Progress,
+) -> _Result:
+    """Apply `work` to all rows, a piece at a time, and combine the results as they come.
+
+    Parameters
+    ----------
+    source : Source
+        The table.
+    work : callable
+        Takes a DataFrame or an Arrow table, its partition's number and its first row's place in
+        that partition. It may return None.
+    combine : callable
+        Joins two results. Their order must not matter.
+    progress : callable
+        Progress callback.
+
+    Returns
+    -------
+    object
+        The combined result. A table in which no piece has one is refused.
+    """
+
+    def joined(one: Any, other: Any) -> Any:
+        if one is None or other is None:
+            return other if one is None else one
+        return combine(one, other)
+
+    def fold_pieces(partition: Any, number: int) -> Any:
+        total = None
+        offset = 0
+        notes: dict[str, str] = {}
+        for table in partition(notes) if callable(partition) else [partition]:
+            for rows in slices(len(table), piece_rows(table.shape[1])) if len(table) else ():
+                piece = getattr(table, "iloc", table)[rows]
+                total = joined(total, work(piece, number, offset))
+                offset += len(piece)
+        return total, notes
+
+    # As one node of the graph, the work and its data travel to each worker only once.
+    shared = dask.delayed([fold_pieces], traverse=False)
+    run = dask.delayed(_run, name="cliff-pass")
+    tasks = [run(shared, frame, number) for number, frame in enumerate(source.partitions)]
+    total: _Result | None = None
+    with closing(_results(tasks)) as results:
+        for done, (result, notes) in enumerate(results, 1):
+            source.notes.update(notes)
+            total = joined(total, result)
+            progress(done / len(tasks))
+    if total is None:
+        raise InputError("The input has no rows.", "Check the files, and any filter on them.")
+    return total
+
+
+def _run(shared: list[Callable[[Any, int], Any]], frame: Any, number: int) -> Any:
+    # Dask has already given each processor a thread.
+    with limit_threads(1):
+        return shared[0](frame, number)
+
+
+def _results(tasks: list[Any]) -> Any:
+    """Yield the tasks' results in any order, without holding them all."""
+    try:
+        client = default_client()
+    except ValueError:
+        client = None
+    if client is None:
+        for group in slices(len(tasks), _GROUP):
+            yield from dask.compute(*tasks[group])
+        return
+    pending = set(client.compute(tasks))
+    try:
+        for future in as_completed(pending):
+            yield future.result()
+            pending.remove(future)
+    finally:
+        # After an error, someone else's cluster must not go on working for us.
+        for future in pending:
+            future.release()

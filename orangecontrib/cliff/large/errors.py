@@ -1,12 +1,19 @@
-"""Errors whose cure is worded for a script or for the command."""
+"""Errors whose cure is worded for a script or for the command, and checks of the user's names."""
 
 import os
 import re
 import shlex
-from typing import Any
+from collections.abc import Sequence
+from pathlib import Path
+
+from orangecontrib.cliff.export.saving import draft_beside
+from orangecontrib.cliff.schema.spelling import match_names, nearest
+from orangecontrib.cliff.schema.wording import listed
 
 #: What a column can be declared to be. Text is carried along, but chooses no rows.
 TYPES = ("numeric", "categorical", "text")
+#: How the name of a table for Orange can end.
+TABLES = (".tab", ".csv", ".tsv")
 
 
 class InputError(ValueError):
@@ -32,19 +39,15 @@ class InputError(ValueError):
     def worded(self, for_command: bool) -> str:
         """Return the cause and the cure."""
         cause, cure, column = self.args
-        return f"{cause} {cure.format_map(_Options(column, for_command))}".strip()
+        cure = re.sub(r"\{(\w+)\}", lambda name: _option(name[1], column, for_command), cure)
+        return f"{cause} {cure}".strip()
 
 
-class _Options:
-    def __init__(self, column: str, for_command: bool) -> None:
-        self._column, self._for_command = column, for_command
-
-    def __getitem__(self, name: str) -> Any:
-        if name.startswith("as_") and self._for_command:
-            return f"--type {_argument(f'{self._column}={name[3:]}')}"
-        if name.startswith("as_"):
-            return f"types={ {self._column: name[3:]} }"
-        return f"--{name.replace('_', '-')}" if self._for_command else name
+def _option(name: str, column: str, for_command: bool) -> str:
+    kind = name.removeprefix("as_")
+    if kind not in TYPES:
+        return f"--{name.replace('_', '-')}" if for_command else name
+    return f"--type {_argument(f'{column}={kind}')}" if for_command else f"types={ {column: kind} }"
 
 
 def _argument(text: str) -> str:
@@ -52,3 +55,26 @@ def _argument(text: str) -> str:
     if os.name != "nt" and re.search(r'[$`!"\\]', text):
         return shlex.quote(text)
     return text if re.fullmatch(r"[\w=]+", text) else '"' + text.replace('"', '\\"') + '"'
+
+
+def find_column(names: list[str], name: str) -> int:
+    """Return the position of a column that the user named."""
+    place = int(match_names([name], names)[0])
+    if place < 0:
+        close = nearest(name, names)
+        hint = f"Did you mean {close!r}?" if close else f"It has {listed(names, 12)}."
+        raise InputError(f"The input has no column {name!r}. {hint}")
+    return place
+
+
+def check_output(path: Path, endings: Sequence[str], inputs: Sequence[Path] = ()) -> None:
+    """Refuse a path that cannot be written, or that is one of the inputs."""
+    if path.exists() and any(path.samefile(each) for each in inputs):
+        raise InputError(f"The output '{path}' is one of the inputs.", "Choose another name.")
+    if path.suffix not in endings or (path.exists() and not path.is_file()):
+        named = " or ".join(endings[:2])
+        raise InputError(f"The output '{path}' must be a file that ends in {named}.")
+    folder = draft_beside(path).parent
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        cause = f"The folder '{folder}' does not exist, or cannot be written to."
+        raise InputError(cause, "Create it, or choose another.")

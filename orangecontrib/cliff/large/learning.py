@@ -1,6 +1,8 @@
-"""Fit a case model on a sample, and count its cards' figures on all rows."""
+"""The command `learn`: fit a case model on a sample, and count its cards' figures on all rows."""
 
-from functools import partial
+import pickle
+from argparse import Namespace
+from importlib import import_module
 from typing import Any
 
 from orangecontrib.cliff.core.arrays import Floats
@@ -9,38 +11,53 @@ from orangecontrib.cliff.core.dataset import NumericTarget
 from orangecontrib.cliff.core.explaining.cards import count_rows, with_counts
 from orangecontrib.cliff.core.streaming.stream import Batch, draw_sample
 from orangecontrib.cliff.core.work import Progress, stage
+from orangecontrib.cliff.export.saving import whole_file
+from orangecontrib.cliff.large.cluster import Source
 from orangecontrib.cliff.large.errors import InputError
-from orangecontrib.cliff.large.notes import training_notes
-from orangecontrib.cliff.large.table import LargeTable
-from orangecontrib.cliff.schema import fields as phrases
+from orangecontrib.cliff.large.table import LargeTable, open_table, training_notes
+from orangecontrib.cliff.schema.fields import Field
 from orangecontrib.cliff.schema.values import TIME
+from orangecontrib.cliff.schema.wording import counted
 
 
-def learn(
-    table: LargeTable, count: int | str, sample_size: int | None, progress: Progress
-) -> tuple[tuple[Any, ...], list[str]]:
-    """Return the arguments of `model_files.as_model`, and the notes for the user."""
-    layout, size = table.layout, sample_size or table.sample_size
-    if layout.target and layout.target.doubt and len(layout.target.values) > 2:
-        cure = "Pass {as_categorical} for classes, or {as_numeric} for a number."
-        raise InputError(layout.target.doubt, cure, layout.target.name)
-    sample = draw_sample(table, size, 0 * table.sizes, 0, stage(progress, 0, 0.25))
-    batch, is_numeric = sample.batch, layout.classes is None
-    target: Any = sample.target(table)
-    times = [at for at, field in enumerate(layout.features) if field.kind == TIME]
+def run(source: Source, options: Namespace, workers: Any, progress: Progress) -> list[str]:
+    """Write a case model, and return the lines of the summary."""
+    with workers:
+        table = open_table(source, options.target, options.types, False, stage(progress, 0, 0.2))
+        if table.target and table.target.doubt and len(table.target.values) > 2:
+            cure = "Pass {as_categorical} for classes, or {as_numeric} for a number."
+            raise InputError(table.target.doubt, cure, table.target.name)
+        size = options.sample_size or table.sample_size
+        sample = draw_sample(table, size, 0 * table.sizes, 0, stage(progress, 0.2, 0.4))
+        batch = sample.batch
+        target = sample.target(table)
+        fitted, unread = _fit(table, batch, target, options, stage(progress, 0.4, 1))
+    fields = [Field(each.name, each.values, each.kind == TIME) for each in table.variables]
+    # This loads Orange, which the workers must not do.
+    as_model = import_module("orangecontrib.cliff.model_files").as_model
+    model = as_model(fields, batch.features, target, fitted, batch.positions[fitted.rows] + 1)
+    with whole_file(options.output) as file:
+        pickle.dump(model, file, protocol=4)
+    notes = training_notes(table, batch, unread, plain_distance=False)
+    return [f"{model}\n", *notes, f"Learned from {counted(table.sizes.sum(), 'row')}"]
+
+
+def _fit(
+    table: LargeTable, sample: Batch, target: Any, options: Namespace, progress: Progress
+) -> tuple[FittedCases, Any]:
+    """Return the model with the figures of all rows, and what the last pass could not read."""
+    is_numeric = table.classes is None
+    times = [at for at, column in enumerate(table.features) if column.kind == TIME]
     try:
-        fitted = fit_cases(batch.features, target, count, times, stage(progress, 0.25, 0.6))
+        fitted = fit_cases(sample.features, target, options.count, times, stage(progress, 0, 0.5))
     except ValueError as error:
         raise InputError(str(error)) from None
-    work = partial(_count, fitted, is_numeric)
-    _, counts, unread = table.collect(batch.positions[:0], work, stage(progress, 0.6, 1))
-    fitted = fitted._replace(cards=with_counts(fitted.cards, counts, is_numeric)).largest_first()
-    fields = [phrases.Field(each.name, each.values, each.kind == TIME) for each in layout.variables]
-    parts = fields, batch.features, target, fitted, batch.positions[fitted.rows] + 1
-    return parts, training_notes(table, batch, unread, plain_distance=False)
 
+    def count(batch: Batch) -> Floats:
+        outcomes = NumericTarget(batch.y) if is_numeric else batch.labels
+        owners = fitted.mixture.deciders(batch.features)
+        return count_rows(fitted.cards, batch.features, outcomes, owners)
 
-def _count(fitted: FittedCases, is_numeric: bool, batch: Batch) -> Floats:
-    target = NumericTarget(batch.y) if is_numeric else batch.labels
-    owners = fitted.mixture.deciders(batch.features)
-    return count_rows(fitted.cards, batch.features, target, owners)
+    counts, unread, _ = table.last_pass(count, stage(progress, 0.5, 1))
+    cards = with_counts(fitted.cards, counts, is_numeric)
+    return fitted._replace(cards=cards).largest_first(), unread

@@ -1,55 +1,57 @@
-"""Predict every row. Workers write parts, which are then joined into one file."""
+"""The command `predict`. Workers write parts, which are then joined into one file."""
 
 import json
 import shutil
+import uuid
+from argparse import Namespace
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import csv
 
-from orangecontrib.cliff.core.cases.mixture import CaseMixture
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.work import Progress, stage
+from orangecontrib.cliff.export.description import Description
 from orangecontrib.cliff.export.names import result_names
-from orangecontrib.cliff.export.saving import draft_beside
-from orangecontrib.cliff.large import cells
-from orangecontrib.cliff.large.errors import InputError
-from orangecontrib.cliff.large.fields import Field, Unread, date_reader, decimal_mark, read_numbers
-from orangecontrib.cliff.large.passes import Source, add_each, fold_partitions
-from orangecontrib.cliff.large.profile import Profile, no_rows, profile
-from orangecontrib.cliff.schema import fields as phrases
+from orangecontrib.cliff.export.saving import draft_beside, whole_file
+from orangecontrib.cliff.large import column_types
+from orangecontrib.cliff.large.cluster import Source, add_each, fold_partitions
+from orangecontrib.cliff.large.column_types import TEXT, InputColumn
+from orangecontrib.cliff.large.errors import InputError, find_column
+from orangecontrib.cliff.schema.matching import Mismatches
 from orangecontrib.cliff.schema.shapes import NUMBERS, Shape
 from orangecontrib.cliff.schema.values import CATEGORICAL, NUMERIC, TIME, kind_of
-from orangecontrib.cliff.schema.wording import listed
+from orangecontrib.cliff.schema.wording import counted, listed
 
 # The shares of a column's filled cells that may be unreadable, and unknown as categories.
 _STRAY_CELLS = 0.1
 _NEW_CATEGORIES = 0.5
+# Such cells hold values, and often the largest ones, so even a few would distort the result.
 _MISSPELT = {Shape.FORMATTED, Shape.WITH_UNIT, Shape.OTHER_DATE}
-_WANTED = {
-    NUMERIC: (
-        "plain numbers",
-        "Save them without thousands separators or units. Or pass {as_numeric} to take such cells "
-        "as missing",
-    ),
-    TIME: ("dates", "Write them like 2024-01-31, and leave other cells empty"),
-    CATEGORICAL: (
-        "the categories that it learned",
-        "Correct them. Or pass {as_categorical} to take such cells as missing",
-    ),
+_CURES = {
+    NUMERIC: "Write plain numbers, without thousands separators, or pass {as_numeric} to take "
+    "such cells as missing.",
+    TIME: "Write dates like 2024-01-31, and leave other cells empty.",
+    CATEGORICAL: "Correct them, or pass {as_categorical} to take them as missing.",
 }
 
+#: The input's column for each feature that is read, by the feature's index.
+_Columns = dict[int, InputColumn]
 
-class Scored(NamedTuple):
-    """What the workers wrote, and for each field what they could not read."""
+
+class _Scored(NamedTuple):
+    """What the workers wrote, and for each column how many cells they could and could not read."""
 
     n_rows: int
     #: Each part's partition, its first row's place in that, and its file.
@@ -60,150 +62,178 @@ class Scored(NamedTuple):
     n_known: Any
 
 
-@dataclass(frozen=True)
-class Scorer:
-    """A model, with the input's column for each feature that has one, by the feature's index."""
-
-    mixture: CaseMixture
-    target: phrases.Field
-    fields: dict[int, Field]
-    folder: Path
-    as_csv: bool
-
-    def run(self, source: Source, declared: Mapping[int, str], progress: Progress) -> Scored:
-        """Write all parts. `declared` has the types that the user gave, by the columns' places."""
-        fields = dict(self.fields)
-        if parsed := {at: f for at, f in fields.items() if f.parse and f.kind != CATEGORICAL}:
-            # Only a whole column tells what its decimal mark or the format of its dates is.
-            raw = source.raw | {field.place for field in parsed.values()}
-            found = profile(replace(source, raw=raw), None, set(), stage(progress, 0, 0.4))
-            progress = stage(progress, 0.4, 1)
-            for at, field in parsed.items():
-                known = self.mixture.prototypes.storage.dense_columns(np.array([at]))
-                is_whole = not np.any(known[np.isfinite(known)] % 1)
-                fields[at] = _with_parser(field, found, declared, is_whole)
-        total = fold_partitions(source, replace(self, fields=fields)._score, add_each, progress)
-        if total is None:
-            raise no_rows()
-        scored = Scored(*total)
-        for field, lost, n_known in zip(
-            fields.values(), scored.unread, scored.n_known, strict=True
-        ):
-            if declared.get(field.place) != field.kind:
-                _check_unread(field, lost, n_known)
-        return scored
-
-    def names(self, taken: Sequence[str]) -> list[str]:
-        """Return the names of the output's columns."""
-        return [*taken, *result_names(self.target, taken)]
-
-    def _score(self, piece: Any, number: int, offset: int) -> Scored:
-        fields, prototypes = list(self.fields.values()), self.mixture.prototypes
-        values, unread = read_numbers(fields, piece)
-        n_known = np.isfinite(values).sum(axis=0)
-        for field in fields:
-            column = cells.column_of(piece, field.place)
-            # A number could count days or seconds, so it is no time.
-            if {kind_of(column), field.kind} == {NUMERIC, TIME} and column.notna().any():
-                raise _unreadable(field, [str(column.dropna().iloc[0])])
-        x = np.full((prototypes.width, len(piece)), np.nan)
-        x[list(self.fields)] = values.T
-        found = self.mixture.predict(Features(x.T, prototypes.n_values))
-        predictions = pa.array(found.values)
-        if self.target.values:
-            predictions = pa.array(self.target.values).take(predictions)
-        elif self.target.is_time:
-            predictions = pa.array(np.rint(found.values).astype("datetime64[s]"))
-        columns = [*piece.columns, predictions, found.deciders + 1, *found.probabilities.T]
-        table = pa.table(columns, self.names(piece.column_names), metadata=piece.schema.metadata)
-        path = self.folder / f"{number}-{offset}"
-        with pa.OSFile(str(path), "wb") as file:
-            if self.as_csv:
-                table = pa.table(list(map(cells.as_csv_cells, table.columns)), table.column_names)
-                csv.write_csv(table, file, csv.WriteOptions(include_header=False))
-            else:
-                with pa.ipc.new_stream(file, table.schema) as writer:
-                    writer.write_table(table)
-        types = Counter((at, c.type, c.null_count < len(c)) for at, c in enumerate(table.columns))
-        parts = [(number, offset, path)]
-        return Scored(len(piece), parts, types, unread, n_known)
-
-    def join(self, scored: Scored, source: Source, file: Any, progress: Progress) -> None:
-        """Write the parts to one file, in their order."""
-        names, parts = self.names(source.names), _each_once(scored.parts, progress)
-        if self.as_csv:
-            csv.write_csv(pa.table([pa.array([], pa.string())] * len(names), names), file)
-            for part in parts:
-                shutil.copyfileobj(part, file)
-            return
-        tables = (pa.ipc.open_stream(part).read_all() for part in parts)
-        first = next(tables)
-        schema = _common_schema(names, scored.types)
-        if about := first.schema.pandas_metadata:
-            # This lets pandas read whole numbers with gaps exactly. An index is now a column.
-            same = {a.name for a, b in zip(schema, first.schema, strict=True) if a.type == b.type}
-            same -= {names[place] for place in source.raw}
-            kept = [column for column in about["columns"] if column["field_name"] in same]
-            about |= {"columns": kept, "index_columns": [], "column_indexes": []}
-            schema = schema.with_metadata({"pandas": json.dumps(about)})
-        # Measurements seldom repeat, and finding that out takes most of the time.
-        repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
-        with pq.ParquetWriter(file, schema, use_dictionary=repeating) as writer:
-            for table in chain([first], tables):
-                columns = [c if c.null_count < len(c) else pa.nulls(len(c)) for c in table.columns]
-                writer.write_table(pa.table(columns, schema.names).cast(schema))
-
-
-def field_for(known: phrases.Field, place: int, source: Source) -> Field:
-    """Return how to read a column as a model's feature."""
-    kind = CATEGORICAL if known.values else TIME if known.is_time else NUMERIC
-    name = source.names[place]
-    is_raw = place in source.raw or (name in source.texts and kind != CATEGORICAL)
-    return Field(name, place, kind, cells.as_words if is_raw else None, known.values)
-
-
-def _with_parser(
-    field: Field, found: Profile, declared: Mapping[int, str], is_whole: bool
-) -> Field:
-    """Decide how to read the text of a feature of numbers or times, or refuse it."""
-    column = found.columns[field.place]
-    kind = declared.get(field.place)
-    # Such cells hold values, and often the largest ones. Even a few would distort the result.
-    lost = [column.shapes[each][1] for each in Shape if each in column.shapes.keys() & _MISSPELT]
-    if lost and kind != field.kind:
-        raise _unreadable(field, lost)
-    if field.kind == TIME:
-        return replace(field, parse=date_reader(field.name, column))
-    if not column.shapes.keys() & NUMBERS:
-        return field
-    commas = found.has_commas(declared)
-    return replace(field, parse=decimal_mark(field.name, column, commas, kind, is_whole))
-
-
-def _check_unread(field: Field, unread: Unread, n_known: int) -> None:
-    """Refuse a column in which more than a few stray cells had no reading."""
-    share = _NEW_CATEGORIES if field.kind == CATEGORICAL else _STRAY_CELLS
-    allowed = max(share * (unread.count + n_known), 1) if n_known else 0
-    if unread.count > allowed:
-        raise _unreadable(field, unread.texts)
-
-
-def _unreadable(field: Field, texts: Sequence[str]) -> InputError:
-    wanted, cure = _WANTED[field.kind]
-    found = listed(texts[:3], candidates=field.values)
-    cause = f"The model uses {field.name!r} and needs {wanted} there, but it holds {found}."
-    return InputError(cause, cure + ". To predict without it, pass {as_text}.", field.name)
-
-
-@contextmanager
-def private_folder(output: Path) -> Iterator[Path]:
-    """Make a folder beside the output that only its owner can enter, and remove it after use."""
-    folder = draft_beside(output)
-    try:
+def run(source: Source, options: Namespace, workers: Any, progress: Progress) -> list[str]:
+    """Write all rows with a case model's predictions, and return the lines of the summary."""
+    model = options.model
+    about = model.description
+    as_csv = options.output.suffix == ".csv"
+    declared = {find_column(source.names, name): kind for name, kind in options.types.items()}
+    columns = _match(model, source, declared)
+    folder = draft_beside(options.output)
+    with ExitStack() as stack:
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
         folder.mkdir(0o700)
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        with workers as client:
+            if options.scheduler:
+                _check_shared(client, folder)
+            columns = _with_parsers(about, columns, source, declared, stage(progress, 0, 0.3))
+            work = partial(_score, about, columns, folder, as_csv)
+            scored = _Scored(*fold_partitions(source, work, add_each, stage(progress, 0.3, 0.8)))
+        _check_unread(columns, scored, declared)
+        names = source.names + result_names(about.target, source.names)
+        parts = _each_once(scored.parts, stage(progress, 0.8, 1))
+        with whole_file(options.output) as file:
+            if as_csv:
+                _join_csv(parts, names, file)
+            else:
+                _join_parquet(parts, _common_schema(names, scored.types), source.raw, file)
+    warning = _mismatch_text(about, columns, scored)
+    return [*source.notes.values(), warning, f"Predicted {counted(scored.n_rows, 'row')}"]
+
+
+def _match(model: Any, source: Source, declared: Mapping[int, str]) -> _Columns:
+    """Find the column of each feature in use, unless it is declared to be text."""
+    fields = model.description.fields
+    used = model.description.mixture.used.tolist()
+    places = import_module("orangecontrib.cliff.model_files").places_of(model, source.names)
+    if absent := [fields[at].name for at in used if places[at] < 0]:
+        spare = [name for place, name in enumerate(source.names) if place not in places]
+        raise InputError(
+            f"The input lacks {listed(absent, candidates=spare)}, which the model uses.",
+            "Add or rename it. To predict without it, add it with empty cells.",
+        )
+    columns = {}
+    for at in used:
+        kind = CATEGORICAL if fields[at].values else TIME if fields[at].is_time else NUMERIC
+        place = places[at]
+        name = source.names[place]
+        is_raw = place in source.raw or (name in source.texts and kind != CATEGORICAL)
+        parse = column_types.as_words if is_raw else None
+        if declared.get(place) != TEXT:
+            columns[at] = InputColumn(name, place, kind, parse, fields[at].values)
+    return columns
+
+
+def _mismatch_text(about: Description, columns: _Columns, scored: _Scored) -> str:
+    """Say which values of the features in use counted as missing."""
+    absent = [about.fields[at].name for at in about.mixture.used if at not in columns]
+    unknown = []
+    blank = []
+    for at, unread, n_known in zip(columns, scored.unread, scored.n_known, strict=True):
+        if unread.count:
+            unknown.append((about.fields[at], unread.texts))
+        elif not n_known and scored.n_rows > 1:
+            blank.append(about.fields[at].name)
+    return Mismatches(absent=absent, unknown=unknown, blank=blank).warning()
+
+
+def _predictions(about: Description, read: list[int], values: Any) -> list[Any]:
+    """Return the columns that `result_names` names, from the values of the features `read`."""
+    prototypes = about.mixture.prototypes
+    x = np.full((prototypes.width, len(values)), np.nan)
+    x[read] = values.T
+    found = about.mixture.predict(Features(x.T, prototypes.n_values))
+    predictions = pa.array(found.values)
+    if about.target.values:
+        predictions = pa.array(about.target.values).take(predictions)
+    elif about.target.is_time:
+        predictions = pa.array(np.rint(found.values).astype("datetime64[s]"))
+    return [predictions, found.deciders + 1, *found.probabilities.T]
+
+
+def _with_parsers(
+    about: Description, columns: _Columns, source: Source, declared: Any, progress: Progress
+) -> _Columns:
+    """Find the decimal marks and the date formats of raw text, which only whole columns tell."""
+    parsed = {at: each for at, each in columns.items() if each.parse and each.kind != CATEGORICAL}
+    if not parsed:
+        return columns
+    raw = source.raw | {column.place for column in parsed.values()}
+    table = column_types.profile(replace(source, raw=raw), declared, None, progress)
+    for at, column in parsed.items():
+        found = table.contents[column.place]
+        kind = declared.get(column.place)
+        if found.count(_MISSPELT) and kind != column.kind:
+            raise _unreadable(column, found.examples(_MISSPELT))
+        if column.kind == TIME:
+            parsed[at] = column_types.with_dates(column, found)
+        elif found.count(NUMBERS):
+            known = about.mixture.prototypes.storage.dense_columns(np.array([at]))
+            is_whole = not np.any(known[np.isfinite(known)] % 1)
+            parsed[at] = column_types.with_numbers(column, table, kind, is_whole)
+    return columns | parsed
+
+
+def _check_unread(columns: _Columns, scored: _Scored, declared: Mapping[int, str]) -> None:
+    """Refuse a column in which more than a few stray cells had no reading."""
+    for column, unread, n_known in zip(
+        columns.values(), scored.unread, scored.n_known, strict=True
+    ):
+        share = _NEW_CATEGORIES if column.kind == CATEGORICAL else _STRAY_CELLS
+        allowed = max(share * (unread.count + n_known), 1) if n_known else 0
+        if unread.count > allowed and declared.get(column.place) != column.kind:
+            raise _unreadable(column, unread.texts)
+
+
+def _unreadable(column: InputColumn, texts: Sequence[str]) -> InputError:
+    found = listed(texts[:3], candidates=column.values)
+    cause = f"The model uses {column.name!r} as {column.kind}, but it holds {found}."
+    cure = _CURES[column.kind] + " To predict without the column, pass {as_text}."
+    return InputError(cause, cure, column.name)
+
+
+def _check_shared(client: Any, folder: Path) -> None:
+    """Refuse a cluster whose workers cannot hand us files through a folder that is ours alone."""
+    try:
+        client.run(lambda: (folder / uuid.uuid4().hex).touch())
+        for path in folder.iterdir():
+            path.read_bytes()
+    except OSError as error:
+        raise InputError(
+            f"The workers cannot share a private folder in '{folder.parent}': {error.strerror}.",
+            "Run the command as the same user as they do, with the output in a folder that has "
+            "the same path for all, or leave out {scheduler}.",
+        ) from None
+
+
+def _score(
+    about: Description,
+    columns: _Columns,
+    folder: Path,
+    as_csv: bool,
+    piece: Any,
+    number: int,
+    offset: int,
+) -> _Scored:
+    """Write a piece with its predictions as a part."""
+    for column in columns.values():
+        cells = column_types.column_of(piece, column.place)
+        # A number could count days or seconds, so it is no time.
+        if {kind_of(cells), column.kind} == {NUMERIC, TIME} and cells.notna().any():
+            raise _unreadable(column, [str(cells.dropna().iloc[0])])
+    values, unread = column_types.read_numbers(list(columns.values()), piece)
+    arrays = [*piece.columns, *_predictions(about, list(columns), values)]
+    names = piece.column_names + result_names(about.target, piece.column_names)
+    table = pa.table(arrays, names, metadata=piece.schema.metadata)
+    path = folder / f"{number}-{offset}"
+    with pa.OSFile(str(path), "wb") as file:
+        if as_csv:
+            table = pa.table(list(map(_csv_cells, table.columns)), names)
+            csv.write_csv(table, file, csv.WriteOptions(include_header=False))
+        else:
+            with pa.ipc.new_stream(file, table.schema) as writer:
+                writer.write_table(table)
+    types = Counter((at, c.type, c.null_count < len(c)) for at, c in enumerate(table.columns))
+    n_known = np.isfinite(values).sum(axis=0)
+    return _Scored(len(piece), [(number, offset, path)], types, unread, n_known)
+
+
+def _csv_cells(cells: Any) -> Any:
+    """Return an Arrow column for a CSV file. Durations become seconds, as a model takes them."""
+    if not pa.types.is_duration(cells.type):
+        return column_types.flat(cells)
+    per_second = np.timedelta64(1, "s") / np.timedelta64(1, cells.type.unit)
+    return pc.divide(cells.cast(pa.int64()).cast(pa.float64(), safe=False), per_second)
 
 
 def _each_once(parts: list[tuple[int, int, Path]], progress: Progress) -> Iterator[Any]:
@@ -215,9 +245,34 @@ def _each_once(parts: list[tuple[int, int, Path]], progress: Progress) -> Iterat
         progress(done / len(parts))
 
 
+def _join_csv(parts: Iterator[Any], names: list[str], file: Any) -> None:
+    csv.write_csv(pa.table([pa.array([], pa.string())] * len(names), names), file)
+    for part in parts:
+        shutil.copyfileobj(part, file)
+
+
+def _join_parquet(parts: Iterator[Any], schema: Any, raw: frozenset[int], file: Any) -> None:
+    tables = (pa.ipc.open_stream(part).read_all() for part in parts)
+    first = next(tables)
+    if about := first.schema.pandas_metadata:
+        # This lets pandas read whole numbers with gaps exactly. An index is now a column.
+        same = {a.name for a, b in zip(schema, first.schema, strict=True) if a.type == b.type}
+        same -= {schema.names[place] for place in raw}
+        kept = [column for column in about["columns"] if column["field_name"] in same]
+        about |= {"columns": kept, "index_columns": [], "column_indexes": []}
+        schema = schema.with_metadata({"pandas": json.dumps(about)})
+    # Measurements seldom repeat, and finding that out takes most of the time.
+    repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    with pq.ParquetWriter(file, schema, use_dictionary=repeating) as writer:
+        for table in chain([first], tables):
+            columns = [c if c.null_count < len(c) else pa.nulls(len(c)) for c in table.columns]
+            writer.write_table(pa.table(columns, schema.names).cast(schema))
+
+
 def _common_schema(names: list[str], types: Iterable[tuple[int, Any, bool]]) -> Any:
     """Give each column a type that holds its cells from all files."""
-    fields, found = [], defaultdict(set)
+    fields = []
+    found = defaultdict(set)
     for place, kind, is_filled in types:
         found[place, is_filled].add(kind)
     for place, name in enumerate(names):

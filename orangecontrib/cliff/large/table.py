@@ -1,64 +1,64 @@
-"""A partitioned table with known columns, as the stream that the core reads."""
+"""A partitioned table with known columns, as the stream that the core reads, and notes on it."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import add
 from typing import Any, TypeVar
 
 import numpy as np
-import pandas as pd
 
 from orangecontrib.cliff.core.arrays import Ints
-from orangecontrib.cliff.core.dataset import Features, Goal, Labels
+from orangecontrib.cliff.core.dataset import Features, Goal, Labels, NumericTarget
 from orangecontrib.cliff.core.streaming.stream import Batch
 from orangecontrib.cliff.core.work import Progress
-from orangecontrib.cliff.large.errors import InputError
-from orangecontrib.cliff.large.fields import (
-    TEXT,
-    Field,
-    as_target,
-    field_of,
-    read_numbers,
-    spells_whole_numbers,
-)
-from orangecontrib.cliff.large.passes import Source, add_each, fold_partitions
-from orangecontrib.cliff.large.profile import profile
-from orangecontrib.cliff.large.writing import texts_of
-from orangecontrib.cliff.schema.spelling import match_names, nearest
-from orangecontrib.cliff.schema.values import CATEGORICAL
-from orangecontrib.cliff.schema.wording import listed
+from orangecontrib.cliff.large import column_types
+from orangecontrib.cliff.large.cluster import Source, add_each, fold_partitions
+from orangecontrib.cliff.large.column_types import TEXT, InputColumn
+from orangecontrib.cliff.large.errors import InputError, find_column
+from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.schema.notices import Cures, find_notices
+from orangecontrib.cliff.schema.values import CATEGORICAL, TIME
+from orangecontrib.cliff.schema.wording import counted, listed
 
 _Result = TypeVar("_Result")
 
 # The sample has this many rows, or as many as hold this many cells, but at least the last.
-_SAMPLE_ROWS, _SAMPLE_CELLS, _LEAST_SAMPLE = 300_000, 6_000_000, 5_000
+_SAMPLE_ROWS = 300_000
+_SAMPLE_CELLS = 6_000_000
+_LEAST_SAMPLE = 5_000
+_CURES = Cures(
+    merge="correct them in the file",
+    remove="declare its type as text",
+    categorize="declare their type as categorical",
+    retype="Write plain numbers, and dates like 2024-01-31.",
+)
 
 
 @dataclass(frozen=True)
-class Layout:
-    """All that a worker needs to turn rows into a batch.
+class LargeTable:
+    """A source whose columns are known. `Stream` describes most of its methods."""
 
-    Attributes
-    ----------
-    features, texts : list of Field
-        The columns that choose rows, and those that only come along.
-    target : Field or None
-        The target.
-    starts : ndarray
-        The position of each partition's first row, and then the number of rows.
-    """
-
-    features: list[Field]
-    texts: list[Field]
-    target: Field | None
+    source: Source
+    #: The columns that choose rows, and those that only come along.
+    features: list[InputColumn]
+    texts: list[InputColumn]
+    target: InputColumn | None
+    #: The position of each partition's first row, and then the number of rows.
     starts: Ints
+    sizes: Ints
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A worker is handed its partitions one by one, and must not be sent them all.
+        return vars(self) | {"source": None}
 
     @property
-    def fields(self) -> list[Field]:
-        """All columns, in the order of the result."""
-        return [*self.variables, *self.texts]
+    def variables(self) -> list[InputColumn]:
+        """The features and the target."""
+        return [*self.features, *filter(None, [self.target])]
 
     @property
     def classes(self) -> tuple[str, ...] | None:
@@ -66,49 +66,20 @@ class Layout:
         return self.target.values if self.target and self.target.kind == CATEGORICAL else None
 
     @property
-    def variables(self) -> list[Field]:
-        """The features and the target."""
-        return [*self.features, *filter(None, [self.target])]
-
-    def batch(self, piece: Any, start: int) -> tuple[Batch, Any]:
-        """Return the rows whose target is known, and what is unread of each of `variables`.
-
-        `start` is the first row's position.
-        """
-        x, unread = read_numbers(self.variables, piece)
-        y = np.zeros(len(x)) if self.target is None else x[:, -1]
-        rows = np.flatnonzero(np.isfinite(y))
-        n_values = np.array([len(field.values) for field in self.features], dtype=np.intp)
-        features = Features(x[rows, : len(n_values)], n_values)
-        codes = y[rows] if self.classes else np.zeros(len(rows))
-        labels = Labels(codes.astype(np.intp), len(self.classes or [None]))
-        return Batch(rows.astype(np.int64) + start, features, labels, y[rows]), unread
-
-
-@dataclass(frozen=True)
-class LargeTable:
-    """A source with its layout. `Stream` describes most of its methods."""
-
-    source: Source
-    layout: Layout
-    sizes: Ints
-
-    @property
     def goal(self) -> Goal:
         """The kind of target."""
-        if self.layout.target is None:
+        if self.target is None:
             return Goal.NONE
-        return Goal.NUMERIC if self.layout.classes is None else Goal.CLASSES
+        return Goal.NUMERIC if self.classes is None else Goal.CLASSES
 
     @property
     def sample_size(self) -> int:
         """The rows in a sample, unless the user says otherwise."""
-        return int(np.clip(_SAMPLE_CELLS // len(self.layout.features), _LEAST_SAMPLE, _SAMPLE_ROWS))
+        return int(np.clip(_SAMPLE_CELLS // len(self.features), _LEAST_SAMPLE, _SAMPLE_ROWS))
 
     def columns(self, index: Ints) -> LargeTable:
         """Return the same table with only the given features."""
-        features = [self.layout.features[place] for place in index]
-        return replace(self, layout=replace(self.layout, features=features))
+        return replace(self, features=[self.features[place] for place in index])
 
     def fold(
         self,
@@ -117,53 +88,46 @@ class LargeTable:
         progress: Progress,
     ) -> _Result:
         """Make one pass over the rows whose target is known."""
-        result = fold_partitions(self.source, partial(_apply, self.layout, work), combine, progress)
-        if result is None:
-            raise _changed()
-        return result
 
-    def collect(
-        self, positions: Ints, count: Callable[[Batch], Any], progress: Progress
-    ) -> tuple[Any, Any, Any]:
-        """Make the last pass. Return some rows, the sum of what `count` gives, and the unread."""
-        work = partial(_collect, self.layout, positions, count)
-        found = fold_partitions(self.source, work, add_each, progress)
-        if found is None or found[0] != self.sizes.sum():
-            raise _changed()
-        frames = [frame for _, frame in sorted(found[1], key=lambda piece: piece[0])]
-        rows = pd.concat(frames or [pd.DataFrame()])
-        if len(rows) != len(positions):
-            raise _changed()
-        return rows, found[2], found[3]
+        def apply(piece: Any, number: int, offset: int) -> _Result | None:
+            batch, _ = self._batch(piece, self.starts[number] + offset)
+            return work(batch) if len(batch) else None
 
+        return fold_partitions(self.source, apply, combine, progress)
 
-def _changed() -> InputError:
-    return InputError(
-        "The input changed while it was being read.",
-        "It is read several times, so it must give the same rows each time.",
-    )
+    def last_pass(
+        self,
+        count: Callable[[Batch], Any],
+        progress: Progress,
+        pick: Callable[[Any, int], list[Any]] = lambda piece, start: [],
+    ) -> tuple[Any, Any, list[Any]]:
+        """Return the sum of what `count` gives, each variable's `Unread`, and all that is picked.
 
+        `pick` takes a piece as the source has it, and the position of its first row.
+        """
 
-def _apply(layout: Layout, work: Any, piece: Any, number: int, offset: int) -> Any:
-    batch, _ = layout.batch(piece, int(layout.starts[number]) + offset)
-    return work(batch) if len(batch) else None
+        def apply(piece: Any, number: int, offset: int) -> tuple[Any, ...]:
+            start = self.starts[number] + offset
+            batch, unread = self._batch(piece, start)
+            sizes = Counter({number: len(piece), "used": len(batch)})
+            return sizes, count(batch) if len(batch) else 0, unread, pick(piece, start)
 
+        sizes, counts, unread, picked = fold_partitions(self.source, apply, add_each, progress)
+        if sizes != Counter(dict(enumerate(np.diff(self.starts))) | {"used": self.sizes.sum()}):
+            cure = "It is read several times, so it must give the same rows each time."
+            raise InputError("The input changed while it was being read.", cure)
+        return counts, unread, picked
 
-def _collect(
-    layout: Layout, positions: Ints, count: Any, piece: Any, number: int, offset: int
-) -> Any:
-    start, frames = int(layout.starts[number]) + offset, []
-    first, end = np.searchsorted(positions, [start, start + len(piece)])
-    if end > first:
-        kept, fields = piece.take(positions[first:end] - start), layout.fields
-        if isinstance(kept, pd.DataFrame):
-            kept = kept.iloc[:, [field.place for field in fields]]
-        else:
-            # Files may differ in their types, and only text joins without rounding anything.
-            kept = pd.DataFrame([texts_of(field, kept) for field in fields], dtype=object).T
-        frames.append((start, kept.set_axis([field.name for field in fields], axis=1)))
-    batch, unread = layout.batch(piece, start)
-    return len(batch), frames, count(batch) if len(batch) else 0, unread
+    def _batch(self, piece: Any, start: int) -> tuple[Batch, Any]:
+        """Return the rows whose target is known, and what is unread of each of `variables`."""
+        x, unread = column_types.read_numbers(self.variables, piece)
+        y = np.zeros(len(x)) if self.target is None else x[:, -1]
+        rows = np.flatnonzero(np.isfinite(y))
+        n_values = np.array([len(column.values) for column in self.features], dtype=np.intp)
+        features = Features(x[rows, : len(n_values)], n_values)
+        codes = y[rows] if self.classes else np.zeros(len(rows))
+        labels = Labels(codes.astype(np.intp), len(self.classes or [None]))
+        return Batch(rows.astype(np.int64) + start, features, labels, y[rows]), unread
 
 
 def open_table(
@@ -175,53 +139,76 @@ def open_table(
 ) -> LargeTable:
     """Profile a source in one pass, and decide what its columns are."""
     declared = {find_column(source.names, name): kind for name, kind in types.items()}
-    place = None if target is None else find_column(source.names, target)
-    categorical = {column for column, kind in declared.items() if kind == CATEGORICAL}
-    found = profile(source, place, categorical, progress)
-    starts = found.starts(len(source.partitions))
-    n_rows = int(starts[-1])
-    commas = found.has_commas(declared)
-    fields, goal, sizes = [], None, np.array([n_rows])
-    for column, (name, contents) in enumerate(zip(source.names, found.columns, strict=True)):
+    target_place = None if target is None else find_column(source.names, target)
+    found = column_types.profile(source, declared, target_place, progress)
+    columns = []
+    goal = counts = None
+    for place, name in enumerate(source.names):
+        kind = declared.get(place, None if name else TEXT)
+        if place == target_place:
+            goal, counts = column_types.decide_target(name, place, found, kind, needs_classes)
         # A column with no name is either empty, or the row numbers that pandas and R write.
-        if not name and not contents.kinds:
-            continue
-        kind = declared.get(column, None if name else TEXT)
-        if column == place and kind == CATEGORICAL and spells_whole_numbers(contents):
-            kind = None
-            needs_classes = True
-        field = field_of(name or f"column {column + 1}", column, contents, kind, n_rows, commas)
-        if column != place:
-            fields.append(field)
-            continue
-        goal, counts = as_target(field, contents, kind, needs_classes)
-        if counts is not None:
-            sizes = np.array([counts[value] for value in goal.values], dtype=np.int64)
-    features = [field for field in fields if field.kind != TEXT]
+        elif name or found.contents[place].kinds:
+            columns.append(column_types.decide(name or f"column {place + 1}", place, found, kind))
+    features = [column for column in columns if column.kind != TEXT]
+    texts = [column for column in columns if column.kind == TEXT]
     if not features:
         raise InputError(
             "The input has no numeric or categorical column to choose rows by.",
-            "If a column of text holds categories, pass {as_categorical}." * bool(fields),
-            fields[0].name if fields else "",
+            "If a column of text holds categories, pass {as_categorical}." * bool(texts),
+            texts[0].name if texts else "",
         )
-    layout = Layout(features, [field for field in fields if field.kind == TEXT], goal, starts)
-    if goal is not None and layout.classes is None:
-        known = fold_partitions(source, partial(_n_known, goal), int.__add__, lambda _: progress(1))
-        sizes = np.array([known])
-    if not sizes.sum():
+    if goal is None:
+        sizes = [found.starts[-1]]
+    elif counts is None:
+        sizes = [fold_partitions(source, partial(_n_known, goal), add, lambda _: progress(1))]
+    else:
+        sizes = [counts[value] for value in goal.values]
+    if not sum(sizes):
         raise InputError(f"No row has a known {target!r}.", "Choose another {target}.")
-    return LargeTable(source, layout, sizes)
+    return LargeTable(source, features, texts, goal, found.starts, np.array(sizes, dtype=np.int64))
 
 
-def _n_known(target: Field, piece: Any, _number: int, _offset: int) -> int:
+def _n_known(target: InputColumn, piece: Any, _number: int, _offset: int) -> int:
     return int(np.isfinite(target.numbers(piece)).sum())
 
 
-def find_column(names: list[str], name: str) -> int:
-    """Return the position of a column that the user named."""
-    place = int(match_names([name], names)[0])
-    if place < 0:
-        close = nearest(name, names)
-        hint = f"Did you mean {close!r}?" if close else f"It has {listed(names, 12)}."
-        raise InputError(f"The input has no column {name!r}. {hint}")
-    return place
+def training_notes(
+    table: LargeTable, sample: Batch, unread: Any, plain_distance: bool
+) -> list[str]:
+    """Say how the table was read, a line for each note. `unread` is from the last pass."""
+    n_used = int(table.sizes.sum())
+    notes = list(table.source.notes.values())
+    for column, lost in zip(table.variables, unread, strict=True):
+        if column.doubt:
+            kind = "classes" if column is table.target else "categories"
+            notes.append(f"{column.doubt} It was read as {kind}. To change that, declare its type.")
+        if lost.count:
+            cells = f"{counted(lost.count, 'cell')} of {column.name!r}"
+            cells += f", such as {listed(lost.texts[:3])}"
+            notes.append(f"Unreadable as {column.kind}, and counted as missing: {cells}.")
+    if table.target is None:
+        notes.append("There is no target, so the rows were chosen to lie near all others.")
+    elif table.classes is None:
+        notes.append(f"The target {table.target.name!r} was taken as numeric.")
+    # A column that has a note of its own needs no second one.
+    fields = [
+        Field(each.name, each.values, each.kind == TIME, is_derived=bool(each.doubt))
+        for each in table.variables
+    ]
+    target_field = fields.pop() if table.target else None
+    target = NumericTarget(sample.y) if table.classes is None else sample.labels
+    notices = find_notices(
+        fields, sample.features, target_field, target, _CURES, plain_distance=plain_distance
+    )
+    if notices.wild_target and len(sample) < n_used:
+        notices = notices._replace(wild_target=f"Counted in the sample only: {notices.wild_target}")
+    notes += [notice.replace("\n", " ") for notice in notices if notice]
+    if n_unused := int(table.starts[-1]) - n_used:
+        notes.append(f"Rows with no target took no part: {n_unused:,}.")
+    notes.append(f"Features: {listed([column.name for column in table.features], 8)}.")
+    if table.texts:
+        notes.append(f"Text, and so no features: {listed([each.name for each in table.texts])}.")
+    if len(sample) < n_used:
+        notes.append(f"The sample had {len(sample):,} rows; all rows were counted.")
+    return notes

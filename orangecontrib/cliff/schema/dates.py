@@ -147,7 +147,8 @@ def _matches(texts: Any, pattern: str) -> Any:
 def _is_other(texts: Any, is_iso: Any) -> Any:
     """Tell which texts are dates, but not in the form of ISO 8601."""
     is_other = ~is_iso
-    is_other[~is_iso] = _matches(texts[~is_iso], _DAY_AND_CLOCK)
+    if is_other.any():
+        is_other[~is_iso] = _matches(texts[~is_iso], _DAY_AND_CLOCK)
     return is_other
 
 
@@ -185,13 +186,13 @@ def _iso_times(texts: Any) -> Floats:
     has_zone = texts.str.contains(r"[T ]\d.*[-+ZC]").to_numpy(bool, na_value=False)
     seconds = np.full(len(texts), np.nan)
     # In one call, pandas would give a time without a zone that of the time before it.
-    for part in has_zone, ~has_zone:
+    for part in filter(np.any, [has_zone, ~has_zone]):
         times = pd.to_datetime(texts[part], utc=True, errors="coerce", **_ANY_FORM)
         seconds[part] = seconds_of(times)
     # pandas leaves out days of the year and far years, both of which repeat a lot.
-    left = np.isnan(seconds)
-    codes, distinct = pd.factorize(texts[left])
-    seconds[left] = np.array([_one_time(text) for text in distinct])[codes]
+    if (left := np.isnan(seconds)).any():
+        codes, distinct = pd.factorize(texts[left])
+        seconds[left] = np.array([_one_time(text) for text in distinct])[codes]
     return seconds
 
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from operator import add
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
 from orangecontrib.cliff.core.arrays import Floats, Ints
 from orangecontrib.cliff.core.dataset import Features, Goal, Labels, NoTarget, NumericTarget, Target
@@ -23,23 +22,15 @@ _RARE_ROWS = 1000
 
 @dataclass(frozen=True)
 class Batch:
-    """Some rows whose target is known.
+    """Some rows whose target is known."""
 
-    Attributes
-    ----------
-    positions : ndarray
-        Their places in the whole table, in rising order.
-    features : Features
-        Their features, which are dense.
-    labels : Labels
-        Their classes. Rows that have none form a single class.
-    y : ndarray
-        Their numeric target, or zeros.
-    """
-
+    #: Their places in the whole table, in rising order.
     positions: Ints
+    #: These are dense.
     features: Features
+    #: Rows that have no classes form a single one.
     labels: Labels
+    #: Their numeric target, or zeros.
     y: Floats
 
     def __len__(self) -> int:
@@ -47,8 +38,8 @@ class Batch:
 
     def rows(self, index: Ints) -> Batch:
         """Return the given rows."""
-        features, labels = self.features.rows(index), self.labels.rows(index)
-        return Batch(self.positions[index], features, labels, self.y[index])
+        features = self.features.rows(index)
+        return Batch(self.positions[index], features, self.labels.rows(index), self.y[index])
 
     def columns(self, index: Ints) -> Batch:
         """Return the given features."""
@@ -57,14 +48,12 @@ class Batch:
     @classmethod
     def joined(cls, batches: Sequence[Batch]) -> Batch:
         """Put batches together, with their rows in the table's order."""
+        x = np.concatenate([each.features.x for each in batches])
+        codes = np.concatenate([each.labels.y for each in batches])
         whole = cls(
             np.concatenate([each.positions for each in batches]),
-            Features(
-                np.concatenate([each.features.x for each in batches]), batches[0].features.n_values
-            ),
-            Labels(
-                np.concatenate([each.labels.y for each in batches]), batches[0].labels.n_classes
-            ),
+            Features(x, batches[0].features.n_values),
+            Labels(codes, batches[0].labels.n_classes),
             np.concatenate([each.y for each in batches]),
         )
         return whole.rows(np.argsort(whole.positions))
@@ -93,31 +82,20 @@ class Stream(Protocol):
         """Make one pass: apply `work` to each batch, and `combine` the results in any order."""
 
 
-def gather(stream: Stream, choose: Callable[[Batch], Ints], progress: Progress) -> Batch:
-    """Make one pass, and collect the rows that `choose` picks from each batch."""
-    return Batch.joined(stream.fold(partial(_chosen, choose), add, progress))
-
-
-def _chosen(choose: Callable[[Batch], Ints], batch: Batch) -> list[Batch]:
-    return [batch.rows(choose(batch))]
+def gather(stream: Stream, is_wanted: Callable[[Batch], Any], progress: Progress) -> Batch:
+    """Make one pass, and collect the rows that `is_wanted` marks in each batch."""
+    parts = stream.fold(lambda batch: [batch.rows(np.flatnonzero(is_wanted(batch)))], add, progress)
+    return Batch.joined(parts)
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Random rows, among which small classes have more than their share.
-
-    Attributes
-    ----------
-    batch : Batch
-        The rows.
-    rates : ndarray of shape (classes,)
-        The chance that a row of each class had to be drawn.
-    even : ndarray
-        The rows that form a sample in which all classes had the same chance.
-    """
+    """Random rows, among which small classes have more than their share."""
 
     batch: Batch
+    #: The chance that a row of each class had to be drawn.
     rates: Floats
+    #: The rows that form a sample in which all classes had the same chance.
     even: Ints
 
     def target(self, stream: Stream) -> Target:
@@ -139,20 +117,14 @@ def draw_sample(stream: Stream, size: int, least: Ints, seed: int, progress: Pro
     # With 30 rows to spare, no class is left short of its `least` by bad luck in practice.
     floors = np.maximum(least + 30, min(_RARE_ROWS, size // len(sizes)))
     rates = np.clip(floors / np.maximum(sizes, 1), rate, 1)
-    batch = gather(stream, partial(_drawn, rates, seed), progress)
+    batch = gather(stream, lambda it: _lots(it.positions, seed) < rates[it.labels.y], progress)
     even = np.flatnonzero(_lots(batch.positions, seed) < rate)
     return Sample(batch, rates, even if len(even) else np.arange(len(batch)))
 
 
-def _drawn(rates: Floats, seed: int, batch: Batch) -> Ints:
-    return np.flatnonzero(_lots(batch.positions, seed) < rates[batch.labels.y])
-
-
 def _lots(positions: Ints, seed: int) -> Floats:
     """Return a random number in [0, 1) for each position, which depends on nothing else."""
-    # This is the SplitMix64 generator, which can jump straight to any of its numbers.
+    # With pandas's hash as its last step, this is the generator SplitMix64.
     start = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-    bits: NDArray[Any] = positions.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + start
-    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-    return np.asarray(((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) / 2.0**53)
+    bits = pd.util.hash_array(positions.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + start)
+    return np.asarray((bits >> np.uint64(11)) / 2.0**53)

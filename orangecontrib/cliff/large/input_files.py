@@ -1,27 +1,40 @@
-"""Open files as one table, whose partitions are read as Arrow tables of a bounded size."""
+"""Find the files that the user named, and open them as one table of Arrow partitions."""
 
+import glob
+import os
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from orangecontrib.cliff.large.csv_blocks import csv_blocks
-from orangecontrib.cliff.large.dialects import dialect_of
+from orangecontrib.cliff.large.cluster import Source, piece_rows
+from orangecontrib.cliff.large.csv_files import open_csv
 from orangecontrib.cliff.large.errors import InputError
-from orangecontrib.cliff.large.files import PARQUET, find_files
-from orangecontrib.cliff.large.passes import Source, piece_rows
 from orangecontrib.cliff.schema.spelling import match_names
+from orangecontrib.cliff.schema.values import in_order
 from orangecontrib.cliff.schema.wording import listed
 
+_DATA = re.compile(r"(?i).*\.(parquet|parq|pq|(csv|tsv)(\.(gz|bz2|xz|zip))?)")
+# What Spark, Dask and file managers put beside the data.
+_BOOKKEEPING = re.compile(
+    r"_SUCCESS|_(common_)?metadata|_(started|committed)_.*|\.DS_Store|.*\.crc"
+)
+# Such a table's log tells which of its files still count.
+_LOGS = {
+    "_delta_log": "a Delta Lake",
+    ".hoodie": "a Hudi",
+    "metadata/*.metadata.json": "an Iceberg",
+}
 _PIECE_BYTES = 1 << 24
 # pandas and Dask store an index without a name in such a column.
 _INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")
@@ -34,12 +47,14 @@ pa.array(pd.PeriodIndex([], freq="D").array)
 def open_files(inputs: Sequence[str], encoding: str, block_size: int) -> Source:
     """Open files that have the same columns as one table, without reading their rows."""
     notes: dict[str, str] = {}
-    files = find_files(inputs, notes)
+    files = _find_files(inputs, notes)
     is_parquet, *others = set(map(_is_parquet, files))
     if others:
         raise InputError("The input has both CSV and Parquet files.", "Name one kind by a pattern.")
     names: list[str] = []
-    partitions, raw, texts = [], set(), set()
+    partitions = []
+    raw = set()
+    texts = set()
     for path, cells in files.items():
         with _reading(path):
             if is_parquet:
@@ -47,15 +62,75 @@ def open_files(inputs: Sequence[str], encoding: str, block_size: int) -> Source:
                 own = schema.names
                 texts |= {field.name for field in schema if "string" in str(field.type)}
             else:
-                dialect = dialect_of(path, encoding, notes)
-                own, blocks = dialect.names, csv_blocks(path, dialect, block_size)
+                own, blocks = open_csv(path, encoding, block_size, notes)
         cells = {name: cell for name, cell in cells.items() if name not in own}
         own = [*own, *cells]
         names = names or [name for name in own if not _INDEX.fullmatch(name)]
         places = _places(path, names, own)
         raw |= {at for at, place in enumerate(places) if own[place] in cells or not is_parquet}
         partitions += [partial(_read, path, block, cells, places, names) for block in blocks]
-    return Source(partitions, names, frozenset(raw), list(files), notes, frozenset(texts))
+    return Source(partitions, names, frozenset(raw), frozenset(texts), list(files), notes)
+
+
+def _find_files(inputs: Sequence[str], notes: dict[str, str]) -> dict[Path, dict[str, str]]:
+    """Return the files in order, each with the cells in its folders' names, such as year=2024.
+
+    Only folders below the one that the user named count. What is skipped goes into `notes`.
+    """
+    named: list[str] = []
+    skipped: list[str] = []
+    roots = []
+    for name in map(os.path.expanduser, inputs):
+        matches = [name] if os.path.exists(name) else glob.glob(name, recursive=True)
+        fixed = name if matches == [name] else os.path.dirname(re.split(r"[*?[]", name)[0])
+        roots.append(root := os.path.abspath(fixed))
+        found = [each for each in matches if not os.path.isdir(each)]
+        for folder in filter(os.path.isdir, map(os.path.abspath, matches)):
+            for parent, folders, files in os.walk(folder, onerror=_refuse_folder):
+                skipped += filter(os.path.islink, (os.path.join(parent, each) for each in folders))
+                for path in (os.path.join(parent, file) for file in files):
+                    is_hidden = re.search(r"[/\\][._]", path.removeprefix(root))
+                    (found if _DATA.fullmatch(path) and not is_hidden else skipped).append(path)
+        if not found:
+            cure = "Check the name. In a folder, only names that end like .csv or .parquet count."
+            raise InputError(f"There is no CSV or Parquet file at '{name}'.", cure)
+        named += map(os.path.abspath, found)
+    once = {os.path.realpath(path): path for path in named if not _is_bookkeeping(path)}
+    paths = list(map(Path, in_order(once.values() or named)))
+    if roots != [str(paths[0])]:
+        _refuse_logs(paths)
+    if skipped := [os.path.basename(path) for path in skipped if not _is_bookkeeping(path)]:
+        notes["skipped"] = (
+            "Skipped, as hidden, linked or not named like CSV or Parquet: "
+            f"{listed(in_order(skipped))}. To read one, name it as an input."
+        )
+    # Unlike commonpath, this takes paths on several drives.
+    n_shared = len(os.path.commonprefix([Path(root).parts for root in roots]))  # noqa: RUF071
+    return {path: _cells_in(path.parts[n_shared:-1]) for path in paths}
+
+
+def _is_bookkeeping(path: str) -> bool:
+    return bool(_BOOKKEEPING.fullmatch(os.path.basename(path)))
+
+
+def _refuse_folder(error: OSError) -> None:
+    raise InputError(f"Cannot read '{error.filename}': {error.strerror}.")
+
+
+def _refuse_logs(paths: Sequence[Path]) -> None:
+    for folder in {parent for path in paths for parent in path.parents}:
+        for pattern, kind in _LOGS.items():
+            if glob.glob(os.path.join(glob.escape(str(folder)), pattern)):
+                raise InputError(
+                    f"The folder '{folder}' is {kind} table, whose files may hold deleted rows.",
+                    "Export the table to plain Parquet.",
+                )
+
+
+def _cells_in(folders: Sequence[str]) -> dict[str, str]:
+    # Arrow's and Dask's readers would turn zip=01234 into a number, and do none of this for CSV.
+    pairs = [map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder]
+    return {name: cell.replace("__HIVE_DEFAULT_PARTITION__", "") for name, cell in pairs}
 
 
 def _is_parquet(path: Path) -> bool:
@@ -71,13 +146,14 @@ def _is_parquet(path: Path) -> bool:
             if any(not name.startswith("__MACOSX/") for name in others):
                 cause = f"The archive '{path}' holds a folder or several files."
                 raise InputError(cause, "Unpack it, and name the folder.")
-    return start == b"PAR1" or path.suffix.lower() in PARQUET
+    return start == b"PAR1" or path.suffix.lower() in (".parquet", ".parq", ".pq")
 
 
 def _parquet_blocks(path: Path, block_size: int) -> tuple[Any, list[Any]]:
     """Return a file's schema, and a reader for each run of its row groups."""
     with pq.ParquetFile(path) as file:
-        schema, footer = file.schema_arrow, file.metadata
+        schema = file.schema_arrow
+        footer = file.metadata
     sizes = [0, *(footer.row_group(at).total_byte_size for at in range(footer.num_row_groups))]
     runs = np.cumsum(sizes)[:-1] // block_size
     groups = [np.flatnonzero(runs == run).tolist() for run in np.unique(runs)]
@@ -112,13 +188,9 @@ def _places(path: Path, names: list[str], own: list[str]) -> list[int]:
 
 
 def _read(
-    path: Path,
-    block: Callable[[dict[str, str]], Iterator[Any]],
-    cells: dict[str, str],
-    places: list[int],
-    names: list[str],
-    notes: dict[str, str],
+    path: Path, block: Any, cells: dict[str, str], places: list[int], names: list[str], notes: Any
 ) -> Iterator[Any]:
+    """Yield a partition's tables, with the first file's columns and the cells of its folders."""
     with _reading(path):
         for table in block(notes):
             constants = [pa.scalar(cell or None, pa.string()) for cell in cells.values()]
