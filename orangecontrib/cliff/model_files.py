@@ -13,7 +13,9 @@ from orangecontrib.cliff.core.cases.describing import FittedCases
 from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.orange.exporting import export_problem
+from orangecontrib.cliff.orange.inputs import field_of
 from orangecontrib.cliff.orange.lineage import ancestry
+from orangecontrib.cliff.orange.matching import known_fields
 from orangecontrib.cliff.schema.fields import Field
 from orangecontrib.cliff.schema.spelling import match_names
 
@@ -59,6 +61,12 @@ def open_model(path: Path) -> CaseModel:
     if problem := export_problem(model):
         raise InputError(problem.replace("an export", "the command"))
     return model
+
+
+def trained_fields(model: CaseModel) -> list[Field]:
+    """Describe the features, with the gaps and the ranges that they had in training."""
+    known = known_fields(model)
+    return [known.get(var) or field_of(var) for var in model.domain.attributes]
 
 
 def places_of(model: CaseModel, names: Sequence[str]) -> list[int]:

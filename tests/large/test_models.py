@@ -260,3 +260,24 @@ def test_a_mistake_gets_one_line_and_leaves_no_file(name, line, message, model, 
     assert status
     assert message in error
     assert len(os.listdir()) == 4
+
+
+def test_learn_names_the_features_that_mislead(command):
+    random = np.random.default_rng(0)
+    left = random.random(300) < 0.3
+    frame = pd.DataFrame(
+        {
+            "id": range(300),
+            "zip": random.integers(98_000, 98_030, 300),
+            "cancelled": np.where(left, random.normal(size=300), np.nan),
+            "mail": [f"user{row // 3}@example.org" for row in range(300)],
+            "left": left,
+        }
+    )
+    frame.to_csv("in.csv", index=False)
+    line = "in.csv --target left -o m.pkcls --count 2 --type mail=categorical"
+    printed = command(line, "learn").out
+    assert "ID seems to be among the features: 'id', 'mail'." in printed
+    assert "The target can be read off 'cancelled'." in printed
+    assert "The numbers in 'zip' seem to be codes" in printed
+    assert "@example.org" not in printed

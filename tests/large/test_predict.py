@@ -121,6 +121,18 @@ def test_stray_or_declared_cells_count_as_missing(name, cells, option, expected,
     assert pd.read_csv("out.csv")["prediction"].equals(blank)
 
 
+def test_only_a_column_in_use_is_said_to_lie_beyond_its_range(expected, command):
+    pay = FRAME["pay"]
+    lines = predict(command, FRAME.assign(pay=pay * -2, unused=50)).out.splitlines()
+    assert lines[:2] == [
+        "The new data does not match the training data in 'pay'.",
+        f"Most of 'pay' lies beyond what the model knows: it runs from {-2 * pay.max()} to "
+        f"{-2 * pay.min()}, and in training it ran from {pay.min()} to {pay.max()}.",
+    ]
+    # These rows fill the first partition, but are the lesser part of the file.
+    assert predict(command, FRAME.assign(pay=pay.mask(pay.index < 95, 1e6))).out.startswith("Pred")
+
+
 def test_bare_separators_and_repeated_headers_get_no_prediction(expected, command):
     parts = [part.to_csv(index=False) + ",,,\n , ,,\n" for part in (FRAME[:90], FRAME[90:])]
     Path("in.csv").write_bytes("".join(parts).encode())

@@ -4,13 +4,16 @@ from datetime import date, datetime, timedelta, timezone
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from Orange.data import DiscreteVariable, Domain, Table, TimeVariable
 
 from orangecontrib.cliff import CaseLearner
 from orangecontrib.cliff.estimators import CaseClassifier
-from orangecontrib.cliff.large.column_types import cleaned, shapes_of
+from orangecontrib.cliff.estimators.frames import read_column
+from orangecontrib.cliff.large.column_types import InputColumn, cleaned, shapes_of
 from orangecontrib.cliff.schema.dates import as_times, clues_in, format_of
+from orangecontrib.cliff.schema.fields import Field
 from orangecontrib.cliff.schema.shapes import Shape, shape_of
 from orangecontrib.cliff.schema.values import TIME, as_floats
 from orangecontrib.cliff.schema.wording import NewDataWarning
@@ -25,10 +28,13 @@ OTHERS = ["2024-13", "10-19", "2024-02-30", "01/02/2024", "Jan 2024", "25:00", "
 def test_every_door_reads_as_orange_does():
     texts = DATES + OTHERS
     expected = [TimeVariable("t").parse(text) for text in DATES] + [np.nan] * len(OTHERS)
-    from_file = pd.Series(texts, dtype="string[pyarrow]")
     np.testing.assert_array_equal(as_times(texts), expected)
-    np.testing.assert_array_equal(as_floats(pd.Series(texts), TIME)[0], expected)
-    np.testing.assert_array_equal(as_floats(from_file, TIME)[0], expected)
+    np.testing.assert_array_equal(
+        read_column(pd.Series(texts), Field("t", is_time=True)).values, expected
+    )
+    np.testing.assert_array_equal(
+        InputColumn("t", 0, TIME).numbers(pa.table({"t": texts})), expected
+    )
 
 
 @pytest.mark.parametrize(

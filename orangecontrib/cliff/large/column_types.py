@@ -21,6 +21,8 @@ from orangecontrib.cliff.large.cluster import Source, add_each, fold_partitions
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.schema import values
 from orangecontrib.cliff.schema.dates import Clue, as_times, clues_in, format_of
+from orangecontrib.cliff.schema.fields import Field
+from orangecontrib.cliff.schema.matching import read
 from orangecontrib.cliff.schema.shapes import COMMAS, DATES, DOTS, NUMBER, NUMBERS, Shape
 from orangecontrib.cliff.schema.spelling import as_numbers
 from orangecontrib.cliff.schema.training import MAX_CLASSES
@@ -52,14 +54,21 @@ class InputColumn:
     #: If it was taken for categories on a guess, what speaks against that.
     doubt: str = ""
 
+    @property
+    def field(self) -> Field:
+        """The column as a model knows it."""
+        return Field(self.name, self.values, self.kind == TIME)
+
     def numbers(self, piece: Any) -> Floats:
         """Return this column of a piece of the table as the core takes it."""
         cells = column_of(piece, self.place)
         if self.parse is not None:
             cells = pd.Series(self.parse(cleaned(cells)))
-        if self.kind == CATEGORICAL:
-            return values.as_codes(cells, self.values)[0]
-        return values.as_floats(cells, self.kind)[0]
+        kind = values.kind_of(cells)
+        if CATEGORICAL not in (kind, self.kind):
+            return values.as_floats(cells, kind)[0]
+        codes, names = values.coded(cells)
+        return read(Field(self.name, tuple(names) or ("",)), codes * 1.0, self.field).values
 
     def source_cells(self, piece: Any) -> Any:
         """Return this column as the source has it, but for spaces and marks of a missing value."""

@@ -15,7 +15,6 @@ from orangecontrib.cliff.export.saving import whole_file
 from orangecontrib.cliff.large.cluster import Source
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.table import LargeTable, open_table, training_notes
-from orangecontrib.cliff.schema.fields import Field
 from orangecontrib.cliff.schema.values import TIME
 from orangecontrib.cliff.schema.wording import counted
 
@@ -32,7 +31,7 @@ def run(source: Source, options: Namespace, workers: Any, progress: Progress) ->
         batch = sample.batch
         target = sample.target(table)
         fitted, unread = _fit(table, batch, target, options, stage(progress, 0.4, 1))
-    fields = [Field(each.name, each.values, each.kind == TIME) for each in table.variables]
+    fields = [each.field for each in table.variables]
     # This loads Orange, which the workers must not do.
     as_model = import_module("orangecontrib.cliff.model_files").as_model
     model = as_model(fields, batch.features, target, fitted, batch.positions[fitted.rows] + 1)

@@ -29,7 +29,7 @@ from orangecontrib.cliff.large import column_types
 from orangecontrib.cliff.large.cluster import Source, add_each, fold_partitions
 from orangecontrib.cliff.large.column_types import TEXT, InputColumn
 from orangecontrib.cliff.large.errors import InputError, find_column
-from orangecontrib.cliff.schema.matching import Mismatches
+from orangecontrib.cliff.schema.matching import Mismatches, Tally
 from orangecontrib.cliff.schema.shapes import NUMBERS, Shape
 from orangecontrib.cliff.schema.values import CATEGORICAL, NUMERIC, TIME, kind_of
 from orangecontrib.cliff.schema.wording import counted, listed
@@ -53,22 +53,23 @@ _Columns = dict[int, InputColumn]
 class _Scored(NamedTuple):
     """What the workers wrote, and for each column how many cells they could and could not read."""
 
-    n_rows: int
     #: Each part's partition, its first row's place in that, and its file.
     parts: list[tuple[int, int, Path]]
     #: The columns' places and types, and whether they have any value in a part of that type.
     types: Counter[tuple[int, Any, bool]]
     unread: Any
-    n_known: Any
+    tally: Tally
 
 
 def run(source: Source, options: Namespace, workers: Any, progress: Progress) -> list[str]:
     """Write all rows with a case model's predictions, and return the lines of the summary."""
     model = options.model
-    about = model.description
+    # This loads Orange, which the workers must not do.
+    model_files = import_module("orangecontrib.cliff.model_files")
+    about = replace(model.description, fields=model_files.trained_fields(model))
     as_csv = options.output.suffix == ".csv"
     declared = {find_column(source.names, name): kind for name, kind in options.types.items()}
-    columns = _match(model, source, declared)
+    columns = _match(about, model_files.places_of(model, source.names), source, declared)
     folder = draft_beside(options.output)
     with ExitStack() as stack:
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
@@ -87,15 +88,16 @@ def run(source: Source, options: Namespace, workers: Any, progress: Progress) ->
                 _join_csv(parts, names, file)
             else:
                 _join_parquet(parts, _common_schema(names, scored.types), source.raw, file)
-    warning = _mismatch_text(about, columns, scored)
-    return [*source.notes.values(), warning, f"Predicted {counted(scored.n_rows, 'row')}"]
+    warning = _mismatches(about, columns, scored).warning()
+    return [*source.notes.values(), warning, f"Predicted {counted(scored.tally.n_rows, 'row')}"]
 
 
-def _match(model: Any, source: Source, declared: Mapping[int, str]) -> _Columns:
+def _match(
+    about: Description, places: list[int], source: Source, declared: Mapping[int, str]
+) -> _Columns:
     """Find the column of each feature in use, unless it is declared to be text."""
-    fields = model.description.fields
-    used = model.description.mixture.used.tolist()
-    places = import_module("orangecontrib.cliff.model_files").places_of(model, source.names)
+    fields = about.fields
+    used = about.mixture.used.tolist()
     if absent := [fields[at].name for at in used if places[at] < 0]:
         spare = [name for place, name in enumerate(source.names) if place not in places]
         raise InputError(
@@ -114,17 +116,16 @@ def _match(model: Any, source: Source, declared: Mapping[int, str]) -> _Columns:
     return columns
 
 
-def _mismatch_text(about: Description, columns: _Columns, scored: _Scored) -> str:
-    """Say which values of the features in use counted as missing."""
-    absent = [about.fields[at].name for at in about.mixture.used if at not in columns]
-    unknown = []
-    blank = []
-    for at, unread, n_known in zip(columns, scored.unread, scored.n_known, strict=True):
-        if unread.count:
-            unknown.append((about.fields[at], unread.texts))
-        elif not n_known and scored.n_rows > 1:
-            blank.append(about.fields[at].name)
-    return Mismatches(absent=absent, unknown=unknown, blank=blank).warning()
+def _mismatches(about: Description, columns: _Columns, scored: _Scored) -> Mismatches:
+    """Tell how the columns in use differ from the training data's."""
+    fields = [about.fields[at] for at in columns]
+    unread = zip(fields, scored.unread, strict=True)
+    found = Mismatches(
+        absent=[about.fields[at].name for at in about.mixture.used if at not in columns],
+        unknown=[(field, cells.texts) for field, cells in unread if cells.count],
+    )
+    found.add(fields, scored.tally)
+    return found
 
 
 def _predictions(about: Description, read: list[int], values: Any) -> list[Any]:
@@ -167,7 +168,7 @@ def _with_parsers(
 def _check_unread(columns: _Columns, scored: _Scored, declared: Mapping[int, str]) -> None:
     """Refuse a column in which more than a few stray cells had no reading."""
     for column, unread, n_known in zip(
-        columns.values(), scored.unread, scored.n_known, strict=True
+        columns.values(), scored.unread, scored.tally.n_known, strict=True
     ):
         share = _NEW_CATEGORIES if column.kind == CATEGORICAL else _STRAY_CELLS
         allowed = max(share * (unread.count + n_known), 1) if n_known else 0
@@ -224,8 +225,8 @@ def _score(
             with pa.ipc.new_stream(file, table.schema) as writer:
                 writer.write_table(table)
     types = Counter((at, c.type, c.null_count < len(c)) for at, c in enumerate(table.columns))
-    n_known = np.isfinite(values).sum(axis=0)
-    return _Scored(len(piece), [(number, offset, path)], types, unread, n_known)
+    tally = Tally.of([about.fields[at] for at in columns], values)
+    return _Scored([(number, offset, path)], types, unread, tally)
 
 
 def _csv_cells(cells: Any) -> Any:

@@ -19,9 +19,8 @@ from orangecontrib.cliff.large import column_types
 from orangecontrib.cliff.large.cluster import Source, add_each, fold_partitions
 from orangecontrib.cliff.large.column_types import TEXT, InputColumn
 from orangecontrib.cliff.large.errors import InputError, find_column
-from orangecontrib.cliff.schema.fields import Field
 from orangecontrib.cliff.schema.notices import Cures, find_notices
-from orangecontrib.cliff.schema.values import CATEGORICAL, TIME
+from orangecontrib.cliff.schema.values import CATEGORICAL
 from orangecontrib.cliff.schema.wording import counted, listed
 
 _Result = TypeVar("_Result")
@@ -192,10 +191,7 @@ def training_notes(
     elif table.classes is None:
         notes.append(f"The target {table.target.name!r} was taken as numeric.")
     # A column that has a note of its own needs no second one.
-    fields = [
-        Field(each.name, each.values, each.kind == TIME, is_derived=bool(each.doubt))
-        for each in table.variables
-    ]
+    fields = [replace(each.field, is_derived=bool(each.doubt)) for each in table.variables]
     target_field = fields.pop() if table.target else None
     target = NumericTarget(sample.y) if table.classes is None else sample.labels
     notices = find_notices(

@@ -1,7 +1,7 @@
 """Read one pandas column as numbers, as times or as categories."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 
 from orangecontrib.cliff.core.arrays import Floats, Ints
 from orangecontrib.cliff.schema.dates import as_times, seconds_of
-from orangecontrib.cliff.schema.spelling import as_numbers, match_values
+from orangecontrib.cliff.schema.spelling import as_numbers
 
 NUMERIC, TIME, CATEGORICAL = "numeric", "time", "categorical"
 
@@ -91,23 +91,16 @@ def categories_of(column: Any) -> list[str]:
     return names if isinstance(column.dtype, pd.CategoricalDtype) else in_order(names)
 
 
-def as_codes(column: Any, categories: Sequence[str]) -> tuple[Floats, list[str]]:
-    """Return each cell's position in `categories` or NaN, and the names that match none."""
-    codes, names = coded(column)
-    places = match_values(categories, names)
-    return _spread(np.where(places >= 0, places, np.nan), codes, names)
-
-
 def as_floats(column: Any, kind: str) -> tuple[Floats, list[str]]:
-    """Return the numbers of a column that should be of the given kind, and what is unreadable.
+    """Return the numbers of a column whose `kind_of` is given, and its texts that are none.
 
     Times are seconds since 1970, as in Orange, and durations are seconds.
     """
-    found = kind_of(column)
-    if found == CATEGORICAL:
+    if kind == CATEGORICAL:
         codes, names = coded(column)
-        return _spread(as_times(names) if kind == TIME else as_numbers(names), codes, names)
-    if found == TIME:
+        numbers = np.append(as_numbers(names), np.nan)[codes]
+        return numbers, [names[at] for at in np.unique(codes[np.isnan(numbers) & (codes >= 0)])]
+    if kind == TIME:
         return _seconds(column), []
     if is_duration(column):
         return np.asarray(pd.to_timedelta(column).astype("timedelta64[ns]")) / _SECOND, []
@@ -116,13 +109,6 @@ def as_floats(column: Any, kind: str) -> tuple[Floats, list[str]]:
     if isinstance(column.dtype, np.dtype | pd.SparseDtype):
         return np.asarray(column, dtype=float), []
     return column.to_numpy(float, na_value=np.nan), []
-
-
-def _spread(values: Floats, codes: Ints, names: list[str]) -> tuple[Floats, list[str]]:
-    """Give each cell the value of its name, and list the names in use that have none."""
-    in_use = np.bincount(codes + 1, minlength=len(names) + 1)[1:] > 0
-    unknown = [names[place] for place in np.flatnonzero(np.isnan(values) & in_use)]
-    return np.append(values, np.nan)[codes], unknown
 
 
 def _seconds(column: Any) -> Floats:
