@@ -84,7 +84,7 @@ def test_cells_are_copied_and_never_rounded(kind, command):
     "cell", [list("abcdefghijklmnopq"), ' "a";"b";' * 40, "\t'a'\t" * 40, "\0"]
 )
 def test_no_cell_keeps_orange_from_opening_the_output(cell, output, command):
-    FRAME.assign(note=[cell] * 200, other=[cell] * 200).to_parquet("in.parquet")
+    FRAME[["size", "label"]].assign(note=[cell] * 200, other=[cell] * 200).to_parquet("in.parquet")
     assert command(f"in.parquet -o {output} --target label --type note=text").status == 0
     data = Table(output)
     assert (data.domain.class_var.name, data.get_column("stands for").sum()) == ("label", 200)

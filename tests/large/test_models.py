@@ -281,3 +281,11 @@ def test_learn_names_the_features_that_mislead(command):
     assert "The target can be read off 'cancelled'." in printed
     assert "The numbers in 'zip' seem to be codes" in printed
     assert "@example.org" not in printed
+
+
+def test_learn_takes_durations_for_a_number_and_keeps_no_names_of_a_categorical_type(command):
+    names = pd.Categorical([f"person {row}" for row in COUNTS.index])
+    COUNTS.assign(y=pd.to_timedelta(COUNTS["y"], "min"), name=names).to_parquet("in.parquet")
+    assert command("in.parquet --target y -o m.pkcls --count 3", "learn").status == 0
+    assert {0, 120} <= set(load("m.pkcls").cases.Y) <= {0, 60, 120}
+    assert b"person" not in Path("m.pkcls").read_bytes()

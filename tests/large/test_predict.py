@@ -59,6 +59,11 @@ def days(form):
     return FRAME.assign(day=FRAME["day"].dt.strftime(form))
 
 
+def in_both_formats(forms, *places):
+    """Text in Parquet is read like a CSV file, so only some forms are tried in both."""
+    return [(form, "csv") for form in forms] + [(list(forms)[at], "parquet") for at in places]
+
+
 READ = {
     "the day first": days("%d/%m/%Y"),
     "the month first": days("%m/%d/%Y"),
@@ -69,8 +74,7 @@ READ = {
 }
 
 
-@pytest.mark.parametrize("kind", ["csv", "parquet"])
-@pytest.mark.parametrize("form", READ)
+@pytest.mark.parametrize(("form", "kind"), in_both_formats(READ, 0, 3))
 def test_forms_that_give_the_clean_result(form, kind, expected, command):
     assert predict(command, READ[form], kind).out.startswith("Predicted 200 rows")
     np.testing.assert_allclose(pd.read_csv("out.csv")["prediction"], expected)
@@ -93,8 +97,7 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize("kind", ["csv", "parquet"])
-@pytest.mark.parametrize("cause", REFUSED)
+@pytest.mark.parametrize(("cause", "kind"), in_both_formats(REFUSED, 0, 6, 7, 10, 11))
 def test_a_column_in_use_that_cannot_be_read_is_refused(cause, kind, expected, command):
     status, _, (message,) = predict(command, REFUSED[cause], kind)
     assert status == 1

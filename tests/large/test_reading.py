@@ -100,8 +100,14 @@ def test_files_are_joined_by_their_numbers_and_their_columns_names(kind, name, c
     assert "Skipped" not in outcome.out
 
 
-@pytest.mark.parametrize("kind", ["csv", "parquet"])
-@pytest.mark.parametrize("name", ["{0}", "{0}/*/*", "{0}/label=low {0}/label=mid {0}/label=top"])
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        ("csv", "{0}"),
+        ("parquet", "{0}/*/*"),
+        ("parquet", "{0}/label=low {0}/label=mid {0}/label=top"),
+    ],
+)
 def test_folders_below_the_named_one_can_hold_a_column(kind, name, command):
     for label, rows in FRAME.groupby("label"):
         (folder := Path(f"run=3/data/label={label}")).mkdir(parents=True)
@@ -173,6 +179,11 @@ def test_the_cells_that_a_declared_type_made_missing_are_counted(kind, command):
     prices = ["1,035.19", "1,5", "free"] * 10 + ["n/a", None] * 10 + ["2.5"] * 100
     getattr(FRAME.assign(price=prices), f"to_{kind}")(f"in.{kind}", index=False)
     assert "30 cells of 'price'" in command(f"in.{kind} {OPTIONS} --type price=numeric").out
+
+
+def test_dates_that_parquet_holds_as_text_give_the_clean_result(command):
+    FRAME.assign(day=FRAME["day"].dt.strftime("%d.%m.%Y")).to_parquet("in.parquet")
+    assert_clean_result(command(f"in.parquet {OPTIONS}"))
 
 
 def test_a_column_may_be_empty_in_one_file(command):

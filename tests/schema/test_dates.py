@@ -12,10 +12,16 @@ from orangecontrib.cliff import CaseLearner
 from orangecontrib.cliff.estimators import CaseClassifier
 from orangecontrib.cliff.estimators.frames import read_column
 from orangecontrib.cliff.large.column_types import InputColumn, cleaned, shapes_of
-from orangecontrib.cliff.schema.dates import as_times, clues_in, format_of
 from orangecontrib.cliff.schema.fields import Field
-from orangecontrib.cliff.schema.shapes import Shape, shape_of
-from orangecontrib.cliff.schema.values import TIME, as_floats
+from orangecontrib.cliff.schema.values import (
+    TIME,
+    Shape,
+    as_floats,
+    as_times,
+    clues_in,
+    format_of,
+    shape_of,
+)
 from orangecontrib.cliff.schema.wording import NewDataWarning
 
 DATES = [
@@ -64,6 +70,9 @@ def test_far_years_are_read_or_missing():
     [
         *[(form, 1440) for form in ("%Y/%m/%d", "%d.%m.%Y", "%m-%d-%Y", "%d %b %Y", "%d%b%Y")],
         *[(form, 1440) for form in ("%A, %B %d, %Y", "%Y-%b-%d", "%d. %m. %Y")],
+        *[(form, 1440) for form in ("%d.%m.%Y.", "%Y年%m月%d日")],
+        *[(form, 30) for form in ("%a, %d %b %Y %H:%M:%S GMT", "%d/%b/%Y:%H:%M:%S %z")],
+        *[(form, 30) for form in ("%B %d, %Y at %I:%M %p", "%d%b%Y:%H:%M:%S")],
         *[(form, 30) for form in ("%m/%d/%Y %I:%M %p", "%d/%m/%Y %H:%M:%S", "%d %b %Y %H:%M %z")],
     ],
 )

@@ -26,7 +26,7 @@ from orangecontrib.cliff.estimators import (
     check_labels,
 )
 from orangecontrib.cliff.orange.inputs import notices_of
-from orangecontrib.cliff.schema.misleading import identifiers, wild_values
+from orangecontrib.cliff.schema.notices import identifiers, wild_values
 
 RNG = np.random.default_rng(0)
 ROWS, NORMAL = np.arange(200), RNG.normal(size=200)

@@ -37,6 +37,9 @@ _SETTINGS = {
     "distributed.admin.large-graph-warning-threshold": "1 GB",
     # A worker reads the next partition only when it is done with the last.
     "distributed.scheduler.worker-saturation": 1.0,
+    # Rows that were spilled to the disk would outlast a run that is killed.
+    "distributed.worker.memory.target": False,
+    "distributed.worker.memory.spill": False,
     # A worker that pauses for lack of memory has nothing to spill, so it would wait for ever.
     "distributed.worker.memory.pause": False,
     # With Dask's own setting, each scratch array is fetched from the system anew, which is slow.

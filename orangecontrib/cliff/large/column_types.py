@@ -20,13 +20,11 @@ from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.large.cluster import Source, add_each, fold_partitions
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.schema import values
-from orangecontrib.cliff.schema.dates import Clue, as_times, clues_in, format_of
 from orangecontrib.cliff.schema.fields import Field
 from orangecontrib.cliff.schema.matching import read
-from orangecontrib.cliff.schema.shapes import COMMAS, DATES, DOTS, NUMBER, NUMBERS, Shape
 from orangecontrib.cliff.schema.spelling import as_numbers
 from orangecontrib.cliff.schema.training import MAX_CLASSES
-from orangecontrib.cliff.schema.values import CATEGORICAL, NUMERIC, TIME
+from orangecontrib.cliff.schema.values import CATEGORICAL, NUMBERS, NUMERIC, TIME, Clue, Shape
 
 TEXT = "text"
 #: What Orange reads as a missing value, in any column.
@@ -151,7 +149,7 @@ def _as_numbers(has_commas: bool, cells: Any) -> Any:
     try:
         numbers = cells.cast(pa.float64())
     except pa.ArrowInvalid:
-        cells = pc.if_else(_matching(cells, NUMBER), cells, None)
+        cells = pc.if_else(_matching(cells, values.NUMBER), cells, None)
         numbers = pc.utf8_ltrim(cells, "+").cast(pa.float64())
     return np.asarray(numbers.fill_null(np.nan))
 
@@ -241,7 +239,7 @@ def _contents(cells: Any, is_raw: bool, declared: str | None, is_target: bool) -
         texts = cleaned(cells)
         shapes = shapes_of(texts) or {Shape.GAP: (0, "")}
         cells = as_words(texts)
-    dates = clues_in(cells) if Shape.DATE in shapes else frozenset()
+    dates = values.clues_in(cells) if Shape.DATE in shapes else frozenset()
     kinds = frozenset([values.kind_of(cells)] if cells.notna().any() else [])
     is_typed = isinstance(cells.dtype, pd.CategoricalDtype)
     most = MAX_CATEGORIES if is_typed or declared == CATEGORICAL else MAX_CLASSES
@@ -290,9 +288,9 @@ def decide(name: str, place: int, table: Profile, declared: str | None) -> Input
     if found.counts is None and declared:
         cause = f"The column {name!r} has more than {found.most:,} different values"
         raise InputError(f"{cause}, too many for categories.", "Pass {as_text} instead.", name)
-    is_chosen = declared is not None or found.categories is not None
-    most = max(table.starts[-1] ** 0.7, _FEW)
-    if found.counts is None or not (is_chosen or len(found.counts) <= most):
+    # R and pandas store even names as categories, and a model must not list those.
+    most = table.starts[-1] ** 0.7 if found.categories is None else table.starts[-1] / 2
+    if found.counts is None or not (declared or len(found.counts) <= max(most, _FEW)):
         return replace(column, kind=TEXT)
     return replace(column, values=tuple(found.categories or values.in_order(found.counts)) or ("",))
 
@@ -303,7 +301,7 @@ def _parsed(column: InputColumn, table: Profile, declared: str | None) -> InputC
     shapes = found.shapes.keys() - {Shape.GAP}
     if declared in (TEXT, CATEGORICAL) or not (shapes or NUMERIC in (declared, column.kind)):
         return column
-    if Shape.CODE in shapes and not shapes & (DOTS | COMMAS) and not declared:
+    if Shape.CODE in shapes and not shapes & (values.DOTS | values.COMMAS) and not declared:
         return column
     if declared == NUMERIC or shapes <= NUMBERS | {Shape.CODE}:
         return with_numbers(column, table, declared)
@@ -313,7 +311,7 @@ def _parsed(column: InputColumn, table: Profile, declared: str | None) -> InputC
         example = found.examples(shapes - NUMBERS - {Shape.CODE})[0]
         cause = f"The column {column.name!r} looks numeric, but holds {example!r}."
         cure = "Correct that, or pass {as_numeric} to take such cells as missing, or {as_text}."
-    elif found.count(DATES) > found.count(shapes) / 2:
+    elif found.count(values.DATES) > found.count(shapes) / 2:
         example = found.examples(shapes - {Shape.DATE})[0]
         cause = f"The column {column.name!r} has dates, but holds {example!r}."
         cure = _DATE_CURE
@@ -327,11 +325,13 @@ def _parsed(column: InputColumn, table: Profile, declared: str | None) -> InputC
 def with_dates(column: InputColumn, found: Contents) -> InputColumn:
     """Return a column of raw text as one of dates, which must have a single reading."""
     try:
-        date_format = format_of(found.dates)
+        date_format = values.format_of(found.dates)
     except ValueError as error:
         cause = f"The column {column.name!r} has {error}."
         raise InputError(cause, _DATE_CURE, column.name) from None
-    return replace(column, kind=TIME, parse=lambda cells: as_times(as_words(cells), date_format))
+    return replace(
+        column, kind=TIME, parse=lambda cells: values.as_times(as_words(cells), date_format)
+    )
 
 
 def with_numbers(
@@ -342,8 +342,8 @@ def with_numbers(
     `is_whole` tells that whole numbers are expected, among which 1.234 has no decimal mark.
     """
     found = table.contents[column.place]
-    dots = found.shapes.keys() & DOTS
-    commas = found.shapes.keys() & COMMAS
+    dots = found.shapes.keys() & values.DOTS
+    commas = found.shapes.keys() & values.COMMAS
     commas_group = commas == {Shape.COMMA_OR_GROUP} and (is_whole or not table.has_commas)
     dots_group = dots == {Shape.DOT_OR_GROUP} and (is_whole or table.has_commas)
     if (commas_group or dots_group or (dots and commas)) and not declared:
@@ -379,7 +379,8 @@ def decide_target(
         numbers = column.parse(cleaned(pd.Series(names))) if column.parse else as_numbers(names)
         distinct = np.unique(numbers[np.isfinite(numbers)])
         is_measured = values.are_measurements(distinct, counts.total()) and not needs_classes
-        if is_measured or (distinct % 1).any():
+        # Durations are no classes, and their names spell no numbers.
+        if is_measured or (distinct % 1).any() or not len(distinct):
             return column, None
         if len(distinct) > 2 and not needs_classes:
             doubt = f"The target {name!r} has {len(distinct)} different whole numbers"

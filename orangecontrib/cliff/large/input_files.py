@@ -21,7 +21,7 @@ from orangecontrib.cliff.large.cluster import Source, piece_rows
 from orangecontrib.cliff.large.csv_files import open_csv
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.schema.spelling import match_names
-from orangecontrib.cliff.schema.values import in_order
+from orangecontrib.cliff.schema.values import Shape, in_order, shape_of
 from orangecontrib.cliff.schema.wording import listed
 
 _DATA = re.compile(r"(?i).*\.(parquet|parq|pq|(csv|tsv)(\.(gz|bz2|xz|zip))?)")
@@ -36,6 +36,7 @@ _LOGS = {
     "metadata/*.metadata.json": "an Iceberg",
 }
 _PIECE_BYTES = 1 << 24
+_HEAD_ROWS = 100
 # pandas and Dask store an index without a name in such a column.
 _INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")
 _PLAIN = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
@@ -52,7 +53,7 @@ def open_files(inputs: Sequence[str], encoding: str, block_size: int) -> Source:
     if others:
         raise InputError("The input has both CSV and Parquet files.", "Name one kind by a pattern.")
     names: list[str] = []
-    partitions = []
+    partitions: list[Any] = []
     raw = set()
     texts = set()
     for path, cells in files.items():
@@ -60,14 +61,17 @@ def open_files(inputs: Sequence[str], encoding: str, block_size: int) -> Source:
             if is_parquet:
                 schema, blocks = _parquet_blocks(path, block_size)
                 own = schema.names
+                unparsed = set() if partitions else _dated_texts(path, schema)
                 texts |= {field.name for field in schema if "string" in str(field.type)}
             else:
                 own, blocks = open_csv(path, encoding, block_size, notes)
+                unparsed = set(own)
         cells = {name: cell for name, cell in cells.items() if name not in own}
         own = [*own, *cells]
+        unparsed.update(cells)
         names = names or [name for name in own if not _INDEX.fullmatch(name)]
         places = _places(path, names, own)
-        raw |= {at for at, place in enumerate(places) if own[place] in cells or not is_parquet}
+        raw |= {at for at, place in enumerate(places) if own[place] in unparsed}
         partitions += [partial(_read, path, block, cells, places, names) for block in blocks]
     return Source(partitions, names, frozenset(raw), frozenset(texts), list(files), notes)
 
@@ -159,6 +163,16 @@ def _parquet_blocks(path: Path, block_size: int) -> tuple[Any, list[Any]]:
     groups = [np.flatnonzero(runs == run).tolist() for run in np.unique(runs)]
     n_rows = min(piece_rows(len(schema)), footer.num_rows * _PIECE_BYTES // (sum(sizes) + 1) + 1)
     return schema, [partial(_row_groups, path, each, n_rows) for each in groups]
+
+
+def _dated_texts(path: Path, schema: Any) -> set[str]:
+    """Return the text columns that begin with dates, as after converting a CSV file."""
+    names = [field.name for field in schema if str(field.type).endswith(("string", "string_view"))]
+    with pq.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
+        head = next(file.iter_batches(_HEAD_ROWS, columns=names), None)
+    columns = {} if head is None else head.to_pydict()
+    shapes = {name: set(map(shape_of, filter(None, cells))) for name, cells in columns.items()}
+    return {name for name in shapes if shapes[name] - {Shape.GAP} == {Shape.DATE}}
 
 
 def _row_groups(path: Path, groups: list[int], n_rows: int, _notes: Any) -> Iterator[Any]:

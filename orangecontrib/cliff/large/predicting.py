@@ -30,8 +30,7 @@ from orangecontrib.cliff.large.cluster import Source, add_each, fold_partitions
 from orangecontrib.cliff.large.column_types import TEXT, InputColumn
 from orangecontrib.cliff.large.errors import InputError, find_column
 from orangecontrib.cliff.schema.matching import Mismatches, Tally
-from orangecontrib.cliff.schema.shapes import NUMBERS, Shape
-from orangecontrib.cliff.schema.values import CATEGORICAL, NUMERIC, TIME, kind_of
+from orangecontrib.cliff.schema.values import CATEGORICAL, NUMBERS, NUMERIC, TIME, Shape, kind_of
 from orangecontrib.cliff.schema.wording import counted, listed
 
 # The shares of a column's filled cells that may be unreadable, and unknown as categories.

@@ -28,8 +28,7 @@ from orangecontrib.cliff.large.cluster import Source
 from orangecontrib.cliff.large.column_types import MISSING, TEXT, InputColumn
 from orangecontrib.cliff.large.errors import TABLES, TYPES, InputError, check_output
 from orangecontrib.cliff.large.table import LargeTable, open_table, training_notes
-from orangecontrib.cliff.schema.shapes import NUMBER
-from orangecontrib.cliff.schema.values import CATEGORICAL, NUMERIC, TIME, coded, text_of
+from orangecontrib.cliff.schema.values import CATEGORICAL, NUMBER, NUMERIC, TIME, coded, text_of
 from orangecontrib.cliff.schema.wording import listed
 
 #: Unless told otherwise, this share of the rows is kept, but no more than this many.

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from orangecontrib.cliff.core.arrays import Bools, Floats, Matrix, dense, random_sample, slices
-from orangecontrib.cliff.schema.dates import as_times
 from orangecontrib.cliff.schema.fields import Field, value_text
 from orangecontrib.cliff.schema.spelling import as_numbers, match_numbers, match_values
+from orangecontrib.cliff.schema.values import as_times
 from orangecontrib.cliff.schema.wording import MAX_LISTED, listed, quoted
 
 _SAMPLE_CELLS = 1 << 19
