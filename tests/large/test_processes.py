@@ -58,6 +58,7 @@ def test_workers_give_the_result_of_one_thread(capfd):
         assert Path("out.tab").read_bytes() == expected
         done = client.run(lambda dask_worker: dask_worker.state.executed_count)
         assert [count > 0 for count in done.values()] == [True, True]
+        assert not any(client.run(lambda: "sklearn" in sys.modules).values())
 
         assert main(["learn", "in.csv", "-o", "m.pkcls", *OPTIONS, "--count", "3", *joining]) == 0
         predict = ["predict", "m.pkcls", "in.csv", "-o", "out.csv", *OPTIONS[-2:], *joining]

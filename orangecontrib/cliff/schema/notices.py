@@ -11,10 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from orangecontrib.cliff.core.arrays import Floats, Ints, dense, random_sample
-from orangecontrib.cliff.core.cases.codes import is_code
 from orangecontrib.cliff.core.copies import NAMEABLE, row_keys
 from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget, Target
 from orangecontrib.cliff.core.distances.encoding import mostly_zero, summarize_dense
@@ -179,6 +177,9 @@ def _notice(text: str, names: Sequence[str], cures: Cures) -> str:
 
 
 def _wild_target_notice(features: Features, field: Field, target: Labels | NumericTarget) -> str:
+    # This loads scikit-learn, without which the command's workers start a second sooner.
+    from orangecontrib.cliff.core.cases.codes import is_code
+
     if isinstance(target, Labels) or not len(wild := target.y[is_code(features, target.y)]):
         return ""
     example = "" if field.is_time else f", such as {wild[abs(wild).argmax()]:.10g}"
@@ -332,7 +333,7 @@ class Telling:
         self._is_number = features.n_values == 0
         self._has_classes = isinstance(target, Labels)
         y = target.y[rows]
-        self._y = y if self._has_classes else rankdata(y)
+        self._y = y if self._has_classes else pd.Series(y).rank().to_numpy()
         self._variance = self._differences(self._y, np.roll(self._y, 1)).mean() if len(y) else 0
         # A rare class needs enough rows too.
         self._can_tell = len(y) >= _ENOUGH_ROWS and self._variance * len(y) >= _ENOUGH_ROWS / 4
