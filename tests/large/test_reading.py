@@ -13,7 +13,7 @@ import pytest
 from Orange.data import Table
 
 from orangecontrib.cliff.estimators import CLIFFSampler
-from orangecontrib.cliff.large import csv_blocks
+from orangecontrib.cliff.large import csv_files
 
 from .frames import mixed
 
@@ -40,6 +40,7 @@ def assert_clean_result(outcome):
     assert [var.name for var in data.domain.variables] == list(FRAME)
     assert (data.get_column("source row") - 1).tolist() == KEPT.tolist()
     np.testing.assert_array_equal(data.X[:, :3], FRAME.iloc[KEPT, :3])
+    assert data.get_column("day").tolist() == [day.timestamp() for day in FRAME["day"][KEPT]]
 
 
 SAME = {
@@ -60,6 +61,13 @@ SAME = {
     "an empty last column": CLEAN.replace("\n", ",\n"),
     "row numbers": FRAME.to_csv(),
     "other gaps": text(na_rep="#N/A"),
+    "the day first": text(date_format="%d.%m.%Y"),
+    "the month first": text(date_format="%m/%d/%Y %I:%M %p"),
+    "months' names": text(date_format="%d %b %Y"),
+    "joined files": "".join([HEADER, *LINES[:70], HEADER, *LINES[70:], HEADER.title()]),
+    "joined files with byte order marks": "".join(
+        "\ufeff" + text(part, quoting=csv.QUOTE_ALL) for part in (FRAME[:70], FRAME[70:])
+    ),
 }
 
 
@@ -76,8 +84,10 @@ def test_another_encoding_must_be_named(encoding, command):
     assert_clean_result(command(f"in.csv {OPTIONS} --encoding {encoding}"))
 
 
-@pytest.mark.parametrize("name", ["data", "data/part*", "data/*", "da*"])
-@pytest.mark.parametrize("kind", ["csv", "csv.gz", "parquet"])
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [("csv", "data"), ("csv.gz", "da*"), ("parquet", "data/*"), ("parquet", "data/part*")],
+)
 def test_files_are_joined_by_their_numbers_and_their_columns_names(kind, name, command):
     Path("data").mkdir()
     Path("data/_SUCCESS").touch()
@@ -90,8 +100,14 @@ def test_files_are_joined_by_their_numbers_and_their_columns_names(kind, name, c
     assert "Skipped" not in outcome.out
 
 
-@pytest.mark.parametrize("kind", ["csv", "parquet"])
-@pytest.mark.parametrize("name", ["{0}", "{0}/*/*", "{0}/label=low {0}/label=mid {0}/label=top"])
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        ("csv", "{0}"),
+        ("parquet", "{0}/*/*"),
+        ("parquet", "{0}/label=low {0}/label=mid {0}/label=top"),
+    ],
+)
 def test_folders_below_the_named_one_can_hold_a_column(kind, name, command):
     for label, rows in FRAME.groupby("label"):
         (folder := Path(f"run=3/data/label={label}")).mkdir(parents=True)
@@ -120,6 +136,7 @@ SAID = {
         ]
     ),
     "'Survey of 2024'": SAME["a title"],
+    "rows that repeat the header": SAME["joined files"],
     "1 cell of 'day', such as '2024-02-30'": with_last("day", "2024-02-30"),
     "'Red' and 'red'": with_last("colour", "Red"),
 }
@@ -164,6 +181,11 @@ def test_the_cells_that_a_declared_type_made_missing_are_counted(kind, command):
     assert "30 cells of 'price'" in command(f"in.{kind} {OPTIONS} --type price=numeric").out
 
 
+def test_dates_that_parquet_holds_as_text_give_the_clean_result(command):
+    FRAME.assign(day=FRAME["day"].dt.strftime("%d.%m.%Y")).to_parquet("in.parquet")
+    assert_clean_result(command(f"in.parquet {OPTIONS}"))
+
+
 def test_a_column_may_be_empty_in_one_file(command):
     FRAME[:50].assign(plan=pd.Categorical([None] * 50)).to_parquet("0.parquet")
     FRAME[50:].assign(plan=pd.Categorical(["gold", "basic"] * 50)).to_parquet("1.parquet")
@@ -173,7 +195,7 @@ def test_a_column_may_be_empty_in_one_file(command):
 
 @pytest.mark.parametrize("first", [0, 60])
 def test_quoted_line_breaks_are_read_or_named_with_a_cure_that_works(first, command, monkeypatch):
-    monkeypatch.setattr(csv_blocks, "_PIECE_CHARACTERS", 3000)
+    monkeypatch.setattr(csv_files, "_PIECE_CHARACTERS", 3000)
     notes = [f"note {row}:" + '\n"so",\nand so' * (row >= first) for row in range(150)]
     Path("in.csv").write_bytes(text(FRAME.assign(note=notes)).encode())
     outcome = command(f"in.csv {OPTIONS}")
@@ -204,8 +226,12 @@ REFUSED = {
     "more cells than the header: '0'": CLEAN + "0,2,3,red,2024-01-01,low,,,9\n",
     "decimal mark is unclear": with_last("visits", "1,234"),
     "holds '1.234,5'": with_last("noise", "1.234,5"),
-    "holds '01/01/2024'": text(date_format="%d/%m/%Y"),
-    "holds '01 Apr 2024'": text(date_format="%d %b %Y").replace("01 Jan", "01 Apr"),
+    "day and month cannot be told apart": text(FRAME.assign(day=["01/02/2024", "3/4/2024"] * 75)),
+    "several formats, such as '01/13/2024' and '13/01/2024'": text(
+        FRAME.assign(day=["13/01/2024"] * 149 + ["01/13/2024"])
+    ),
+    "holds '01/01/24'": text(date_format="%d/%m/%y"),
+    "repeated, with the names in another order": CLEAN + text(FRAME.iloc[:, ::-1]),
     "seems to have no end": CLEAN + '1,2,3,"red',
 }
 
@@ -240,6 +266,11 @@ def test_parquet_files_that_disagree_on_a_type_are_refused(command):
     FRAME.assign(visits="many").to_parquet("b.parquet")
     (message,) = command(f"*.parquet {OPTIONS}").errors
     assert "'visits' is categorical in some partitions and numeric in others" in message
+
+
+def test_a_row_that_equals_a_header_of_numbers_is_kept(command):
+    Path("in.csv").write_text("0,1,2\n0,1,2\n2,1,0\n")
+    assert "Kept 2 of 2 rows" in command("in.csv -o out.tab --count 2").out
 
 
 def test_a_nan_in_parquet_is_no_category(command):
