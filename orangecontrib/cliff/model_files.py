@@ -9,14 +9,14 @@ import numpy as np
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table, TimeVariable
 
 from orangecontrib.cliff.cases import CaseLearner, CaseModel
-from orangecontrib.cliff.core.cases.describing import FittedCases
+from orangecontrib.cliff.core.cases.fitting import FittedCases
 from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget
+from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.orange.exporting import export_problem
 from orangecontrib.cliff.orange.inputs import field_of
 from orangecontrib.cliff.orange.lineage import ancestry
 from orangecontrib.cliff.orange.matching import known_fields
-from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.schema.spelling import match_names
 
 
@@ -32,7 +32,7 @@ def as_model(
     x = np.where(np.isfinite(features.x), features.x, np.nan)
     sample = Table.from_numpy(Domain(attributes, class_var), x, target.y, W=target.weights)
     cases = Table.from_numpy(sample.domain, x[fitted.rows], target.y[fitted.rows])
-    model = CaseModel(cases, fitted.mixture, fitted.cards, row_numbers)
+    model = CaseModel(cases, fitted.mixture, fitted.figures, row_numbers)
     model.name = CaseLearner().name
     model._summarize(sample, sample)
     return model

@@ -38,10 +38,13 @@ _KINDS = {
     "fastmap by pivots": "core.projection.fastmap.PivotFastMap",
     "kernel classifier": "core.knn.classifiers.KernelClassifier",
     "majority classifier": "core.knn.classifiers.MajorityClassifier",
-    "cost table": "core.cases.costs.CostTable",
     "case mixture": "core.cases.mixture.CaseMixture",
-    "trait": "core.explaining.traits.Trait",
-    "card": "core.explaining.cards.Card",
+    "printed trait": "core.cases.traits.Trait",
+    "blend": "core.cases.mixture.Blend",
+    "cutoff": "core.model.Cutoff",
+    "card": "core.cases.figures.Card",
+    "figures": "core.cases.figures.Figures",
+    "ranges": "core.cases.ranges.Ranges",
     "field": "core.fields.Field",
     "marginal": "core.explaining.marginals.Marginal",
     "all columns": "orange.computed.AllColumns",
@@ -142,7 +145,7 @@ def _open(packed: Any) -> Any:
         return sp.csr_matrix(packed["arrays"], shape=packed["shape"])
     fields = {name: _open(value) for name, value in packed.items() if name != _MARK}
     kind, fields = formats.upgraded(packed[_MARK], fields)
-    return _class_of(kind)(**fields)
+    return fields if kind is None else _class_of(kind)(**fields)
 
 
 formats.register_old_modules(_class_of)

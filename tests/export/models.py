@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from Orange.data import Table
 from Orange.data.pandas_compat import table_to_frame
+from orangecontrib.cliff.core.cases.costs import CostTable
 
 from orangecontrib.cliff import CaseLearner
-from orangecontrib.cliff.core.cases.costs import CostTable
 from orangecontrib.cliff.core.cases.mixture import CaseMixture
 from orangecontrib.cliff.estimators import CaseClassifier, CaseRegressor
 

@@ -9,10 +9,10 @@ import pytest
 from Orange.data import DiscreteVariable, Domain, Table, TimeVariable
 
 from orangecontrib.cliff import CaseLearner
+from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.estimators import CaseClassifier
 from orangecontrib.cliff.estimators.frames import read_column
 from orangecontrib.cliff.large.column_types import InputColumn, cleaned, shapes_of
-from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.schema.values import (
     TIME,
     Shape,

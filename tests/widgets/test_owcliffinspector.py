@@ -11,10 +11,10 @@ from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
 from Orange.preprocess import Continuize, Discretize, Impute, Normalize
 from Orange.widgets.tests import base
 from Orange.widgets.tests.utils import simulate
+from orangecontrib.cliff.core.cases.descent import descend
 
 from orangecontrib.cliff import CaseLearner, CLIFFLearner, LabelCheck, ProjectFastMap
 from orangecontrib.cliff.core.cases import fitting
-from orangecontrib.cliff.core.cases.descent import descend
 from orangecontrib.cliff.tutorials import example_paths
 from orangecontrib.cliff.tutorials.headless import running, settle
 from orangecontrib.cliff.widgets.owcliffinspector import OWCLIFFInspector

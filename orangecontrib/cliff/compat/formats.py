@@ -3,7 +3,7 @@
 Release 0.1.0 pickled its classes as they were, which counts as format 1. Release 0.2.0 wrote
 format 2. Its classifiers lack the fields that leave blanks out and search by region, and the
 defaults of those keep their predictions. Release 0.3.0 wrote format 3, whose models know the
-training columns only by their marginals.
+training columns only by their marginals, and whose case models hold costs.
 """
 
 import sys
@@ -23,6 +23,7 @@ _Classes: TypeAlias = Callable[[str], Any]
 _PACKAGE = "orangecontrib.cliff"
 _OLD_KEYS = {
     "_classifier": "_fitted",
+    "_cards": "cards",
     "_columns": "_reader",
     "ballots": "soft_labels",
     "mixing": "projection",
@@ -31,9 +32,15 @@ _OLD_KEYS = {
 }
 
 
-def upgraded(kind: str, fields: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """Return today's kind and fields for those of any format from 2 on."""
+def upgraded(kind: str, fields: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
+    """Return today's kind and fields for those of any format from 2 on; None for plain data."""
     fields = _renamed(fields)
+    if kind in ("cost table", "trait"):
+        return None, fields
+    if kind == "card":
+        return kind, {name: fields[name] for name in fields.keys() - {"traits", "n_features"}}
+    if kind == "case mixture" and "tables" in fields:
+        return kind, _mixture_of_costs(**fields)
     if kind == "columns":
         return "frame reader", _frame_reader(**fields)
     if kind == "classifier" and fields["soft_labels"] is None:
@@ -46,9 +53,12 @@ def upgraded_state(state: dict[str, Any], version: int) -> dict[str, Any]:
     """Return today's attributes for those that a model or an estimator saved."""
     if version > 3:
         return state
+    from orangecontrib.cliff.core.cases.figures import Figures
     from orangecontrib.cliff.core.explaining.marginals import fit_marginals
 
     state = _renamed(state)
+    if cards := state.pop("cards", None):
+        state["_figures"] = Figures(cards)
     if reader := state.get("_reader"):
         fields = _with_marginals(reader.fields, state.get("_marginals"))
         state["_reader"] = replace(reader, fields=fields)
@@ -65,6 +75,38 @@ def upgraded_state(state: dict[str, Any], version: int) -> dict[str, Any]:
 
 def _renamed(fields: dict[str, Any]) -> dict[str, Any]:
     return {_OLD_KEYS.get(name, name): value for name, value in fields.items()}
+
+
+def _mixture_of_costs(
+    prototypes: Features, tables: list[dict[str, Any]], biases: Any, outcomes: Any, shares: Any
+) -> dict[str, Any]:
+    """Turn the costs of release 0.3.0 into points, which then are not whole."""
+    from orangecontrib.cliff.core.cases.mixture import Blend
+    from orangecontrib.cliff.core.cases.traits import POINT, Trait
+
+    starts = biases / POINT
+    traits = []
+    for table in tables:
+        costs = np.vstack([table["costs"], table["missing"]]).T / POINT
+        kind = "categories" if table["is_categorical"] else "number"
+        for case in np.flatnonzero(costs.any(axis=1)).tolist() or [0]:
+            points = costs[case].max() - costs[case]
+            starts[case] -= costs[case].max()
+            # Knots between two level stretches say nothing.
+            is_kept = np.ones(len(points) - 1, dtype=bool)
+            if kind == "number" and len(set(points[:-1])) > 1:
+                is_step = np.diff(points[:-1]) != 0
+                is_kept = np.append(is_step, False) | np.append(False, is_step)
+            entries = table["points"][is_kept], points[:-1][is_kept], float(points[-1])
+            traits.append(Trait(table["feature"], case, False, kind, *entries))
+    blend = Blend(np.array([table["importance"] for table in tables]), shares)
+    return {
+        "prototypes": prototypes,
+        "traits": traits,
+        "starts": starts,
+        "outcomes": outcomes,
+        "blend": blend,
+    }
 
 
 def _field(var: Any) -> Any:

@@ -15,11 +15,11 @@ from orangecontrib.cliff.core.arrays import Floats, Ints
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.explaining.marginals import fit_marginals
 from orangecontrib.cliff.core.explaining.reasons import find_reasons
+from orangecontrib.cliff.core.fields import with_statistics
 from orangecontrib.cliff.core.model import FittedModel, Prediction
 from orangecontrib.cliff.core.work import limit_threads
 from orangecontrib.cliff.estimators.edits import turned
 from orangecontrib.cliff.estimators.frames import FrameReader, as_table
-from orangecontrib.cliff.core.fields import with_statistics
 from orangecontrib.cliff.schema.matching import Mismatches
 from orangecontrib.cliff.schema.training import Training
 from orangecontrib.cliff.schema.wording import NewDataWarning, warn

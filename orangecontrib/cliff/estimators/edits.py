@@ -11,9 +11,9 @@ from orangecontrib.cliff.core.arrays import Floats
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.explaining.counterfactuals import find_counterfactuals
 from orangecontrib.cliff.core.explaining.marginals import Marginal
+from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.core.model import FittedModel
 from orangecontrib.cliff.estimators.frames import FrameReader, as_frame, as_table, read_column
-from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.schema.spelling import as_numbers
 from orangecontrib.cliff.schema.values import contents_of, text_of
 from orangecontrib.cliff.schema.wording import quietly

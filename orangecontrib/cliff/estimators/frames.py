@@ -12,8 +12,8 @@ from sklearn.utils import check_array
 
 from orangecontrib.cliff.core.arrays import Ints, Matrix, run_starts
 from orangecontrib.cliff.core.dataset import Features, as_csr
-from orangecontrib.cliff.estimators.targets import CURES
 from orangecontrib.cliff.core.fields import Field
+from orangecontrib.cliff.estimators.targets import CURES
 from orangecontrib.cliff.schema.matching import Mismatches, Reading, is_readable, read
 from orangecontrib.cliff.schema.notices import find_notices
 from orangecontrib.cliff.schema.spelling import match_names

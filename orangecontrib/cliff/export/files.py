@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from orangecontrib.cliff.core.explaining.marginals import Marginal
 from orangecontrib.cliff.core.cases.description import Description
+from orangecontrib.cliff.core.explaining.marginals import Marginal
 from orangecontrib.cliff.export.page import as_page
 from orangecontrib.cliff.export.query import as_query
 from orangecontrib.cliff.export.saving import whole_file

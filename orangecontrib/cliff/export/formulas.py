@@ -10,8 +10,8 @@ import numpy as np
 from xlsxwriter.utility import xl_col_to_name
 
 from orangecontrib.cliff.core.cases.description import Description
-from orangecontrib.cliff.export.names import NO_VALUE, padded, spellings
 from orangecontrib.cliff.core.fields import Field
+from orangecontrib.cliff.export.names import NO_VALUE, padded, spellings
 
 #: The seconds in a day, and the number that spreadsheets give to 1 January 1970.
 DAY, EPOCH = 86_400, 25_569

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from orangecontrib.cliff.core.cases.description import Description
 from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.schema.spelling import as_numbers, fold, match_values
 from orangecontrib.cliff.schema.values import text_of
@@ -29,9 +30,11 @@ def free_names(names: Iterable[str], taken: Iterable[str]) -> list[str]:
     return list(map(free, names))
 
 
-def result_names(target: Field, taken: Iterable[str]) -> list[str]:
-    """Return the names of the prediction, the case and each class's probability."""
-    return free_names(["prediction", "case", *(f"P({name})" for name in target.values)], taken)
+def result_names(model: Description, taken: Iterable[str]) -> list[str]:
+    """Return the names of the prediction, the case, and each class's probability or the range."""
+    ends = [] if model.figures.ranges is None else ["low", "high"]
+    chances = [f"P({name})" for name in model.target.values]
+    return free_names(["prediction", "case", *chances, *ends], taken)
 
 
 def padded(field: Field) -> list[str]:

@@ -6,9 +6,9 @@ from html import escape
 from pathlib import Path
 from string import Template
 
+from orangecontrib.cliff.core.cases.description import Description
 from orangecontrib.cliff.core.explaining.marginals import Marginal
 from orangecontrib.cliff.core.explaining.reasons import trial_values
-from orangecontrib.cliff.core.cases.description import Description, card_html
 from orangecontrib.cliff.core.fields import value_text
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from string import Template
 
-from orangecontrib.cliff.core.cases.costs import CostTable
 from orangecontrib.cliff.core.cases.description import Description
-from orangecontrib.cliff.export.names import NO_VALUE, padded, result_names, spellings
+from orangecontrib.cliff.core.cases.traits import Trait as CostTable
 from orangecontrib.cliff.core.fields import Field
+from orangecontrib.cliff.export.names import NO_VALUE, padded, result_names, spellings
 from orangecontrib.cliff.schema.wording import listed
 
 # PostgreSQL allows 1,664 columns, of which a feature takes two. The others allow 1,000 terms.

@@ -16,11 +16,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from orangecontrib.cliff.core.arrays import Floats, Ints
+from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.large.cluster import Source, add_each, fold_partitions
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.schema import values
-from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.schema.matching import read
 from orangecontrib.cliff.schema.spelling import as_numbers
 from orangecontrib.cliff.schema.training import MAX_CLASSES

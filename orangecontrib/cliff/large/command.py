@@ -193,6 +193,11 @@ def _type(text: str) -> tuple[str, str]:
     return column, arguments.choice("", kind, TYPES)
 
 
+def _cutoff(text: str) -> dict[str, float]:
+    name, share = text.rsplit("=", 1)
+    return {name: _share(share)}
+
+
 _WHOLE = _option("a whole number of at least 1", _whole)
 _WHOLE_OR_AUTO = _option("a whole number or auto", lambda it: it if it == "auto" else _whole(it))
 
@@ -220,6 +225,13 @@ def _parse(argv: list[str] | None) -> argparse.Namespace:
         command = commands.choices[options.command]
         command.error("--workers and --memory-limit are for local workers, not for --scheduler")
     options.types = dict(options.type)
+    if options.command == "learn":
+        if both := set(options.rising) & set(options.falling):
+            commands.choices["learn"].error(f"{min(both)!r} cannot be both rising and falling")
+        options.monotonic_cst = dict.fromkeys(options.rising, 1) | dict.fromkeys(
+            options.falling, -1
+        )
+        options.validate = True
     return options
 
 
@@ -231,6 +243,14 @@ def _add_training(group: Any, is_model: bool) -> None:
     if is_model:
         about = "the most cases to keep (default: auto)"
         add("--count", type=_WHOLE_OR_AUTO, default="auto", metavar="N", help=about)
+        about = "the most traits in all (default: auto)"
+        add("--traits", type=_WHOLE_OR_AUTO, default="auto", metavar="N", help=about)
+        cutoff = _option("CLASS=PROBABILITY, such as bad=0.17", _cutoff)
+        about = "of two classes, predict this one from this probability on"
+        add("--cutoff", type=cutoff, metavar="CLASS=P", help=about)
+        about = "more of this column always {} the number, or favours the class that sorts {}"
+        for flag, words in ("--rising", ("raises", "last")), ("--falling", ("lowers", "first")):
+            add(flag, action="append", default=[], metavar="COLUMN", help=about.format(*words))
         return
     add = group.add_mutually_exclusive_group().add_argument
     add("--count", type=_WHOLE, metavar="N", help="rows to keep (default: 15%%, up to 10,000)")

@@ -2,21 +2,24 @@
 
 import pickle
 from argparse import Namespace
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-from orangecontrib.cliff.core.arrays import Floats
-from orangecontrib.cliff.core.cases.describing import FittedCases, fit_cases
+import numpy as np
+
+from orangecontrib.cliff.core.cases.codes import is_code
+from orangecontrib.cliff.core.cases.figures import Counts, count_rows
+from orangecontrib.cliff.core.cases.fitting import FittedCases, fit_cases
+from orangecontrib.cliff.core.cases.options import CaseOptions
 from orangecontrib.cliff.core.dataset import NumericTarget
-from orangecontrib.cliff.core.explaining.cards import count_rows, with_counts
+from orangecontrib.cliff.core.fields import Field, counted
 from orangecontrib.cliff.core.streaming.stream import Batch, draw_sample
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.export.saving import whole_file
 from orangecontrib.cliff.large.cluster import Source
 from orangecontrib.cliff.large.errors import InputError
 from orangecontrib.cliff.large.table import LargeTable, open_table, training_notes
-from orangecontrib.cliff.schema.values import TIME
-from orangecontrib.cliff.core.fields import counted
 
 
 def run(source: Source, options: Namespace, workers: Any, progress: Progress) -> list[str]:
@@ -30,8 +33,8 @@ def run(source: Source, options: Namespace, workers: Any, progress: Progress) ->
         sample = draw_sample(table, size, 0 * table.sizes, 0, stage(progress, 0.2, 0.4))
         batch = sample.batch
         target = sample.target(table)
-        fitted, unread = _fit(table, batch, target, options, stage(progress, 0.4, 1))
-    fields = [each.field for each in table.variables]
+        fields = [each.field for each in table.variables]
+        fitted, unread = _fit(table, batch, target, fields, options, stage(progress, 0.4, 1))
     # This loads Orange, which the workers must not do.
     as_model = import_module("orangecontrib.cliff.model_files").as_model
     model = as_model(fields, batch.features, target, fitted, batch.positions[fitted.rows] + 1)
@@ -42,21 +45,28 @@ def run(source: Source, options: Namespace, workers: Any, progress: Progress) ->
 
 
 def _fit(
-    table: LargeTable, sample: Batch, target: Any, options: Namespace, progress: Progress
+    table: LargeTable,
+    sample: Batch,
+    target: Any,
+    fields: list[Field],
+    options: Namespace,
+    progress: Progress,
 ) -> tuple[FittedCases, Any]:
     """Return the model with the figures of all rows, and what the last pass could not read."""
     is_numeric = table.classes is None
-    times = [at for at, column in enumerate(table.features) if column.kind == TIME]
     try:
-        fitted = fit_cases(sample.features, target, options.count, times, stage(progress, 0, 0.5))
+        wishes = CaseOptions.of(options)
+        fitted = fit_cases(sample.features, target, fields, wishes, stage(progress, 0, 0.5))
     except ValueError as error:
         raise InputError(str(error)) from None
+    codes = np.unique(target.y[is_code(sample.features, target.y)]) if is_numeric else []
 
-    def count(batch: Batch) -> Floats:
+    def count(batch: Batch) -> Counts:
+        batch = batch.rows(np.flatnonzero(~np.isin(batch.y, codes)))
         outcomes = NumericTarget(batch.y) if is_numeric else batch.labels
-        owners = fitted.mixture.deciders(batch.features)
-        return count_rows(fitted.cards, batch.features, outcomes, owners)
+        return count_rows(fitted.mixture, batch.features, outcomes)
 
     counts, unread, _ = table.last_pass(count, stage(progress, 0.5, 1))
-    cards = with_counts(fitted.cards, counts, is_numeric)
-    return fitted._replace(cards=cards).largest_first(), unread
+    figures = counts.figures([card.value for card in fitted.figures.cards])
+    figures = replace(figures, ranges=fitted.figures.ranges, quality=fitted.figures.quality)
+    return fitted._replace(figures=figures).largest_first(), unread

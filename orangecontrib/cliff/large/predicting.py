@@ -20,9 +20,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import csv
 
-from orangecontrib.cliff.core.dataset import Features
-from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.core.cases.description import Description
+from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.fields import counted
+from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.export.names import result_names
 from orangecontrib.cliff.export.saving import draft_beside, whole_file
 from orangecontrib.cliff.large import column_types
@@ -31,7 +32,6 @@ from orangecontrib.cliff.large.column_types import TEXT, InputColumn
 from orangecontrib.cliff.large.errors import InputError, find_column
 from orangecontrib.cliff.schema.matching import Mismatches, Tally
 from orangecontrib.cliff.schema.values import CATEGORICAL, NUMBERS, NUMERIC, TIME, Shape, kind_of
-from orangecontrib.cliff.core.fields import counted
 from orangecontrib.cliff.schema.wording import listed
 
 # The shares of a column's filled cells that may be unreadable, and unknown as categories.
@@ -81,7 +81,7 @@ def run(source: Source, options: Namespace, workers: Any, progress: Progress) ->
             work = partial(_score, about, columns, folder, as_csv)
             scored = _Scored(*fold_partitions(source, work, add_each, stage(progress, 0.3, 0.8)))
         _check_unread(columns, scored, declared)
-        names = source.names + result_names(about.target, source.names)
+        names = source.names + result_names(about, source.names)
         parts = _each_once(scored.parts, stage(progress, 0.8, 1))
         with whole_file(options.output) as file:
             if as_csv:
@@ -133,13 +133,17 @@ def _predictions(about: Description, read: list[int], values: Any) -> list[Any]:
     prototypes = about.mixture.prototypes
     x = np.full((prototypes.width, len(values)), np.nan)
     x[read] = values.T
-    found = about.mixture.predict(Features(x.T, prototypes.n_values))
-    predictions = pa.array(found.values)
+    features = Features(x.T, prototypes.n_values)
+    found = about.mixture.predict(features)
     if about.target.values:
-        predictions = pa.array(about.target.values).take(predictions)
-    elif about.target.is_time:
-        predictions = pa.array(np.rint(found.values).astype("datetime64[s]"))
-    return [predictions, found.deciders + 1, *found.probabilities.T]
+        classes = pa.array(about.target.values).take(found.values)
+        return [classes, found.deciders + 1, *found.probabilities.T]
+    numbers: list[Any] = [found.values]
+    if about.figures.ranges is not None:
+        numbers += list(about.figures.ranges.rule().interval(about.mixture, features).T)
+    if about.target.is_time:
+        numbers = [np.rint(each).astype("datetime64[s]") for each in numbers]
+    return [numbers[0], found.deciders + 1, *numbers[1:]]
 
 
 def _with_parsers(
@@ -214,7 +218,7 @@ def _score(
             raise _unreadable(column, [str(cells.dropna().iloc[0])])
     values, unread = column_types.read_numbers(list(columns.values()), piece)
     arrays = [*piece.columns, *_predictions(about, list(columns), values)]
-    names = piece.column_names + result_names(about.target, piece.column_names)
+    names = piece.column_names + result_names(about, piece.column_names)
     table = pa.table(arrays, names, metadata=piece.schema.metadata)
     path = folder / f"{number}-{offset}"
     with pa.OSFile(str(path), "wb") as file:

@@ -13,6 +13,7 @@ import numpy as np
 
 from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.core.dataset import Features, Goal, Labels, NumericTarget
+from orangecontrib.cliff.core.fields import counted
 from orangecontrib.cliff.core.streaming.stream import Batch
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.large import column_types
@@ -21,7 +22,6 @@ from orangecontrib.cliff.large.column_types import TEXT, InputColumn
 from orangecontrib.cliff.large.errors import InputError, find_column
 from orangecontrib.cliff.schema.notices import Cures, find_notices
 from orangecontrib.cliff.schema.values import CATEGORICAL
-from orangecontrib.cliff.core.fields import counted
 from orangecontrib.cliff.schema.wording import listed
 
 _Result = TypeVar("_Result")

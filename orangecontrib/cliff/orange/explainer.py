@@ -22,6 +22,7 @@ from orangecontrib.cliff.core.dataset import Features, relative_weights
 from orangecontrib.cliff.core.explaining.counterfactuals import Changes, find_counterfactuals
 from orangecontrib.cliff.core.explaining.marginals import Marginal, fit_marginals
 from orangecontrib.cliff.core.explaining.reasons import find_reasons
+from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.core.model import FittedModel, Prediction, Trials
 from orangecontrib.cliff.core.work import Progress, silent
 from orangecontrib.cliff.orange.inputs import as_features, field_of, training_of
@@ -29,7 +30,6 @@ from orangecontrib.cliff.orange.lineage import ancestry, is_literal
 from orangecontrib.cliff.orange.matching import Match, has_features, known_fields
 from orangecontrib.cliff.orange.outputs import in_domain, with_features
 from orangecontrib.cliff.orange.pairing import can_copy
-from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.schema.matching import unusual_cells
 from orangecontrib.cliff.schema.spelling import match_names, match_values
 from orangecontrib.cliff.schema.wording import listed

@@ -9,11 +9,11 @@ from Orange.data import Table, Variable
 from Orange.preprocess.transformation import Identity, Lookup
 
 from orangecontrib.cliff.compat.internals import is_from_edit_domain
+from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.export.files import write_export
 from orangecontrib.cliff.export.formulas import cell_of
 from orangecontrib.cliff.orange.lineage import is_literal
 from orangecontrib.cliff.orange.matching import Match
-from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.schema.wording import listed
 
 

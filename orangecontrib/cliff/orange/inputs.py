@@ -12,8 +12,8 @@ from Orange.misc import DistMatrix
 
 from orangecontrib.cliff.core.arrays import Floats, Matrix, dense, random_sample
 from orangecontrib.cliff.core.dataset import Features, as_csr
-from orangecontrib.cliff.core.selection.methods import METHODS, Method
 from orangecontrib.cliff.core.fields import Field, with_statistics
+from orangecontrib.cliff.core.selection.methods import METHODS, Method
 from orangecontrib.cliff.schema.notices import SAMPLE, Cures, Notices, find_notices
 from orangecontrib.cliff.schema.training import MAX_CLASSES, Training, usable_rows
 from orangecontrib.cliff.schema.wording import listed

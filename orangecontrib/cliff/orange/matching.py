@@ -10,6 +10,7 @@ from Orange.data.table import DomainTransformationError
 
 from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix
 from orangecontrib.cliff.core.dataset import Features
+from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.orange.inputs import as_features, check_table, field_of, fields_of
 from orangecontrib.cliff.orange.lineage import ancestry, is_literal
 from orangecontrib.cliff.orange.outputs import in_domain
@@ -21,7 +22,6 @@ from orangecontrib.cliff.orange.pairing import (
     is_coded_alike,
     is_same,
 )
-from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.schema.matching import Mismatches
 from orangecontrib.cliff.schema.spelling import as_numbers, match_names, match_values
 from orangecontrib.cliff.schema.wording import NewDataWarning, listed, quietly, quoted, warn

@@ -9,9 +9,9 @@ import scipy.sparse as sp
 from Orange.data import Domain, Table, Variable
 
 from orangecontrib.cliff.core.arrays import Ints, Matrix, dense, random_sample, slices
+from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.orange.inputs import field_of
 from orangecontrib.cliff.orange.lineage import ancestry, inputs_of, is_literal
-from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.schema.matching import Mismatches, Reading, is_readable, read
 from orangecontrib.cliff.schema.spelling import match_names
 from orangecontrib.cliff.schema.wording import quietly

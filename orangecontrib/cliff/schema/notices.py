@@ -16,11 +16,10 @@ from orangecontrib.cliff.core.arrays import Floats, Ints, dense, random_sample
 from orangecontrib.cliff.core.copies import NAMEABLE, row_keys
 from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget, Target
 from orangecontrib.cliff.core.distances.encoding import mostly_zero, summarize_dense
+from orangecontrib.cliff.core.fields import Field, counted
 from orangecontrib.cliff.core.work import silent
-from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.schema.spelling import lookalikes
 from orangecontrib.cliff.schema.values import DOTS, Shape, shape_of
-from orangecontrib.cliff.core.fields import counted
 from orangecontrib.cliff.schema.wording import TrainingDataWarning, listed, quoted, warn
 
 # Among fewer rows, anything can happen by chance.

@@ -25,8 +25,7 @@ from orangecontrib.cliff.widgets.shared.background import Job
 from orangecontrib.cliff.widgets.shared.controls import Form, note, stack
 from orangecontrib.cliff.widgets.shared.display import tooltip
 from orangecontrib.cliff.widgets.shared.learning import LearnerWidget
-from orangecontrib.cliff.widgets.views.cards import CardList
-from orangecontrib.cliff.widgets.views.costs import CostView
+from orangecontrib.cliff.widgets.views.cards import CardView
 
 _FORMATS = {"Web page (*.html)": ".html", "Workbook (*.xlsx)": ".xlsx", "SQL query (*.sql)": ".sql"}
 
@@ -89,7 +88,7 @@ class OWCLIFFCases(LearnerWidget):
             box, self, "Export…", self.export, autoDefault=False, tooltip=tip
         )
         box.layout().addWidget(note(PRIVACY_NOTE))
-        self.headline, self.cards, self.costs = note(), CardList(), CostView()
+        self.headline, self.cards, self.costs = note(), CardView(), CostView()
         stack(self.mainArea, self.headline, self.cards)
         self.mainArea.layout().addWidget(self.costs)
         self.cards.itemSelectionChanged.connect(self._selection_changed)

@@ -14,8 +14,8 @@ from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.utils.widgetpreview import WidgetPreview
 from Orange.widgets.widget import Input, Msg, Output
 
-from orangecontrib.cliff.model import PrototypeModel
 from orangecontrib.cliff.core.fields import counted
+from orangecontrib.cliff.model import PrototypeModel
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.background import BackgroundWidget, Job
 from orangecontrib.cliff.widgets.shared.controls import note, stack

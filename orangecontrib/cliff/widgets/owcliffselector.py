@@ -14,12 +14,12 @@ from Orange.widgets.widget import Msg, Output
 from orangecontrib.cliff import CLIFF, Selection
 from orangecontrib.cliff.core.dataset import Goal, NoTarget
 from orangecontrib.cliff.core.distances.plain import fit_plain_distance
+from orangecontrib.cliff.core.fields import counted
 from orangecontrib.cliff.core.selection.methods import METHODS
 from orangecontrib.cliff.core.selection.unique_rows import merge_identical
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.orange.inputs import features_of
 from orangecontrib.cliff.orange.steps import chain
-from orangecontrib.cliff.core.fields import counted
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.background import Job
 from orangecontrib.cliff.widgets.shared.controls import Form, describe_kept, note, offer, stack

@@ -10,11 +10,11 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.widget import AttributeList, Msg, Output
 
 from orangecontrib.cliff import FSS, SBBR, KeepFeatures
+from orangecontrib.cliff.core.fields import counted
 from orangecontrib.cliff.core.ranking.sbbr import GAIN_KEPT, best_features
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.orange.outputs import keep_columns
 from orangecontrib.cliff.orange.steps import chain
-from orangecontrib.cliff.core.fields import counted
 from orangecontrib.cliff.score import RankedFeatures, rank_features
 from orangecontrib.cliff.widgets import icon_path
 from orangecontrib.cliff.widgets.shared.background import ChainedWidget, Job

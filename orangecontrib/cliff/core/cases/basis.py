@@ -59,7 +59,9 @@ class Basis:
         The columns' means, which also stand in for missing values.
     """
 
-    def __init__(self, features: Ints, scales: list[Scale], places: Floats, weights: Floats) -> None:
+    def __init__(
+        self, features: Ints, scales: list[Scale], places: Floats, weights: Floats
+    ) -> None:
         self.features = features
         self.scales = scales
         self.places = places
@@ -115,7 +117,9 @@ class Basis:
         own = np.flatnonzero(self.feature == feature)
         steps = own[own < self.gaps.start]
         levels = self.scales[feature].levels
-        amounts = np.append(0, weights[steps].cumsum()) if levels is None else weights[steps][levels]
+        amounts = (
+            np.append(0, weights[steps].cumsum()) if levels is None else weights[steps][levels]
+        )
         amounts = amounts - weights[steps] @ self.means[steps, 0]
         gap = own[own >= self.gaps.start]
         return np.append(amounts, weights[gap].sum()) - weights[gap] @ self.means[gap, 0]
@@ -201,9 +205,7 @@ def outcomes_of(y: Floats | Ints, has_classes: bool) -> Floats:
     return np.asarray(y == commonest[:, None], dtype=np.float32)
 
 
-def _sample(
-    y: Floats | Ints, has_classes: bool, weights: Floats, size: int
-) -> tuple[Ints, Floats]:
+def _sample(y: Floats | Ints, has_classes: bool, weights: Floats, size: int) -> tuple[Ints, Floats]:
     """Draw by priority sampling, which favours heavy rows, rare classes and extreme numbers."""
     if len(y) <= size:
         return np.arange(len(y)), weights

@@ -76,11 +76,17 @@ def _coordinates(mixture: CaseMixture, features: Features) -> Floats:
     n_cases = len(mixture.starts)
     if any(trait.is_adjustment for trait in mixture.traits):
         memberships = mixture.memberships(features).T
-        by_feature = [(memberships * each.at(values)[n_cases:]).sum(axis=0) for each, values in pairs]
+        by_feature = [
+            (memberships * each.at(values)[n_cases:]).sum(axis=0) for each, values in pairs
+        ]
         by_case = memberships * (mixture.outcomes - mixture.outcomes.mean())[:, None]
         return np.vstack([*by_feature, by_case, (memberships * sums[n_cases:]).sum(axis=0)]).T
-    parts = [_directions(each.amounts[:n_cases]) @ each.at(values)[:n_cases] for each, values in pairs]
-    total = np.hstack([np.zeros((n_cases, 1)), *(e.amounts[:n_cases] for e in mixture.lookups.values())])
+    parts = [
+        _directions(each.amounts[:n_cases]) @ each.at(values)[:n_cases] for each, values in pairs
+    ]
+    total = np.hstack(
+        [np.zeros((n_cases, 1)), *(e.amounts[:n_cases] for e in mixture.lookups.values())]
+    )
     return np.vstack([*parts, _directions(total) @ sums[:n_cases]]).T
 
 

@@ -25,7 +25,7 @@ _MOST_NAMES = 40
 _BANDS = 9
 _BAND_REACH = 80
 _STRAIGHT = "Between two values the {} run straight, and beyond the ends they stay level."
-_WEIGHTS = "Ten points double a case's weight, which is 2^(score / 10)."
+_WEIGHTS = "Ten points double a case's weight, which is 2^(score/10)."
 
 
 class Entry(NamedTuple):
@@ -133,7 +133,7 @@ class Description:
             return number_text(round(amount, 1))
         if self.mixture.link == "log":
             return f"×{number_text(np.exp(amount), 12 if is_exact else 3)}"
-        return "+" * (amount > 0) + number_text(amount, 12 if is_exact else 3)
+        return ("+" if amount > 0 else "") + number_text(amount, 12 if is_exact else 3)
 
     def labels(self, trait: Trait, most_names: int | None = None) -> list[tuple[str, float]]:
         """Return a trait's entries, each as the words for its values and its amount."""
@@ -179,7 +179,9 @@ class Description:
         examples = _Examples(self, row or self.mixture.prototypes, names, row is not None)
         lines = defaultdict(list)
         for at in shown:
-            lines[traits[at].case, traits[at].is_adjustment].append(self._line(at, examples, most_names))
+            lines[traits[at].case, traits[at].is_adjustment].append(
+                self._line(at, examples, most_names)
+            )
         sheets = [
             self._sheet(*key, lines[key], examples)
             for key in self._sums()
@@ -193,7 +195,9 @@ class Description:
                 "An export holds all, and a limit on the traits gives a model that fits the page."
             )
         elif not is_whole and any(sizes.max(initial=0) > _MOST_NAMES for sizes in lists):
-            headlines.append("This is not the whole model: long lists are cut. An export holds all.")
+            headlines.append(
+                "This is not the whole model: long lists are cut. An export holds all."
+            )
         table = self._bands() if scored_case(self.mixture) is not None else self._ranges()
         return Printout(headlines, self._rule(), sheets, table, list(self._notes()))
 
@@ -227,7 +231,9 @@ class Description:
         ]
         return Line(at, self.fields[trait.feature].name, entries, examples.worked(at))
 
-    def _sheet(self, case: int, is_adjustment: bool, lines: list[Line], examples: _Examples) -> Sheet:
+    def _sheet(
+        self, case: int, is_adjustment: bool, lines: list[Line], examples: _Examples
+    ) -> Sheet:
         mixture = self.mixture
         start = self._start_text(case, is_adjustment)
         if scored_case(mixture) is not None:
@@ -240,7 +246,9 @@ class Description:
             title = f"Case {case + 1}: its own {self.target.name}"
             note = ""
         else:
-            title = f"Case {case + 1}: {self.outcome_text(case) if mixture.has_classes else 'points'}"
+            title = (
+                f"Case {case + 1}: {self.outcome_text(case) if mixture.has_classes else 'points'}"
+            )
             note = self._case_note(case)
         return Sheet(case, title, note, start, lines, *examples.totals(case, is_adjustment))
 
@@ -279,9 +287,11 @@ class Description:
             return (
                 f"Add up the points. {_STRAIGHT.format('points')} The odds are even at a total of "
                 f"{even}, and ten points double them: the probability is "
-                f"1 / (1 + 2^(({even} - total) / 10))."
+                f"1/(1+2^(({even}-total)/10))."
             )
-        scores = f"A case's score is its start plus its points. {_STRAIGHT.format('points')} {_WEIGHTS}"
+        scores = (
+            f"A case's score is its start plus its points. {_STRAIGHT.format('points')} {_WEIGHTS}"
+        )
         if mixture.has_classes:
             return f"{scores} A class's probability is its cases' share of all weight."
         rule = f"Add the adjustments to the start. {_STRAIGHT.format('adjustments')}"
@@ -333,12 +343,16 @@ class Description:
         edges = [value_text(self.target, edge) for edge in rule.edges]
         spans = [f"{first} to under {last}" for first, last in pairwise(edges)]
         spans = [f"under {edges[0]}", *spans, f"{edges[-1]} or more"] if edges else ["any"]
-        margins = zip(spans, map(self._margin, rule.below), map(self._margin, rule.above), strict=True)
+        margins = zip(
+            spans, map(self._margin, rule.below), map(self._margin, rule.above), strict=True
+        )
         header = ["Prediction", f"{percent_text(LEVEL)} range: margin below", "Margin above"]
         return [header, *map(list, margins)]
 
     def _margin(self, margin: float) -> str:
-        return f"{number_text(100 * margin)} %" if self.mixture.link == "log" else number_text(margin)
+        return (
+            f"{number_text(100 * margin)} %" if self.mixture.link == "log" else number_text(margin)
+        )
 
     def _notes(self) -> Iterator[str]:
         mixture = self.mixture
@@ -376,7 +390,9 @@ class Description:
 class _Examples:
     """The rows that are worked through the cards: the cases, one other row, or none."""
 
-    def __init__(self, about: Description, rows: Features, names: Sequence[str], is_one: bool) -> None:
+    def __init__(
+        self, about: Description, rows: Features, names: Sequence[str], is_one: bool
+    ) -> None:
         self.about = about
         self.names = names
         self.is_one = is_one
@@ -400,10 +416,14 @@ class _Examples:
             elif field.values and np.isfinite(value) and value not in trait.values:
                 # So rare a category could be one person's.
                 text = "other"
-            found.append((text, self.about.amount_text(self.amounts[at, row], trait.is_adjustment, False)))
+            found.append(
+                (text, self.about.amount_text(self.amounts[at, row], trait.is_adjustment, False))
+            )
         return found
 
-    def totals(self, case: int, is_adjustment: bool) -> tuple[list[str], list[tuple[str, list[str]]]]:
+    def totals(
+        self, case: int, is_adjustment: bool
+    ) -> tuple[list[str], list[tuple[str, list[str]]]]:
         """Return the names of a sheet's examples, and the lines below their traits."""
         about = self.about
         mixture = about.mixture
@@ -416,7 +436,14 @@ class _Examples:
             label, shares = "Share of the weight", self.memberships[rows, case]
             if scored_case(mixture) is not None:
                 label = "Probability"
-                names = names if self.is_one else [f"{names[r]} ({about.outcome_text(r)})" for r in rows]
+                names = (
+                    names
+                    if self.is_one
+                    else [
+                        f"{names[r]} ({value_text(about.target, about.figures.cards[r].value)})"
+                        for r in rows
+                    ]
+                )
             return names, [*totals, (label, list(map(percent_text, shares)))]
         numbers = {"Prediction": self.outputs[rows, 0]}
         if case != COMMON:

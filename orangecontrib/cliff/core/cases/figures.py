@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from orangecontrib.cliff.core.arrays import Floats, Ints
 from orangecontrib.cliff.core.cases.mixture import CaseMixture
 from orangecontrib.cliff.core.cases.ranges import Ranges
 from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget
+from orangecontrib.cliff.core.work import map_threads
 
 #: A scorecard's rows are counted in bands of so many points.
 BAND = 5
@@ -79,15 +81,19 @@ class Counts(NamedTuple):
     amounts: Floats
 
     def __add__(self, other: Any) -> Counts:
+        if not other:
+            return self
         return Counts(*(own + more for own, more in zip(self, other, strict=True)))
 
-    def figures(self, values: Floats) -> Figures:
+    __radd__ = __add__
+
+    def figures(self, values: Sequence[float]) -> Figures:
         """Turn the sums into figures, for cases that have the given classes or numbers."""
         sizes, matches, weights, sums = self.cases
         weight = weights.sum()
         rates = sums / np.where(weights > 0, weights, 1)
         overall = self.outcomes / weight
-        each = zip(values.tolist(), sizes, matches, rates.tolist(), overall.tolist(), strict=True)
+        each = zip(values, sizes, matches, rates.tolist(), overall.tolist(), strict=True)
         cards = [
             Card(value, int(size), int(matches.sum()), int(count), rate, usual)
             for value, size, count, rate, usual in each
@@ -113,10 +119,11 @@ def groups_of(mixture: CaseMixture, sums: Floats, y: Floats | Ints) -> Ints:
 def count_rows(mixture: CaseMixture, features: Features, target: Labels | NumericTarget) -> Counts:
     """Count some rows, whose weights must be small enough to add up."""
     weights = np.ones(len(features)) if target.weights is None else target.weights
-    parts = [
-        _counted(mixture, features.rows(rows), target.y[rows], weights[rows])
-        for rows in mixture.chunks(features)
-    ]
+
+    def count(rows: slice) -> Counts:
+        return _counted(mixture, features.rows(rows), target.y[rows], weights[rows])
+
+    parts = map_threads(count, mixture.chunks(features))
     return sum(parts[1:], parts[0])
 
 
@@ -135,7 +142,9 @@ def _counted(mixture: CaseMixture, features: Features, y: Floats | Ints, weights
         n_bands = int(sum(trait.every_amount.max() for trait in mixture.traits)) // BAND + 1
         # The margin keeps a whole total in its band, whatever the rounding.
         band = ((sums[case] + 1e-9) // BAND).astype(np.intp)
-        bands = [np.bincount(band, each, n_bands) for each in (None, weights, weights * outcomes[case])]
+        bands = [
+            np.bincount(band, each, n_bands) for each in (None, weights, weights * outcomes[case])
+        ]
     outputs = weights @ mixture.outputs(sums)
     amounts = mixture.summed_amounts(features, weights)
     return Counts(np.array(cases), outcomes @ weights, np.array(bands), outputs, amounts)

@@ -42,6 +42,7 @@ _TAUGHT = 0.6
 _CLEAR_LOSS = 0.02
 _HOPELESS_LOSS = 0.06
 _CLEAR_GAIN = 0.01
+_GAIN_A_TRAIT = 0.0006
 # Adjustments are factors if a quarter of the targets are below this share of their mean.
 _SKEWED = 0.3
 # In a table with fewer rows than this, chance cannot be told from a rule.
@@ -93,11 +94,13 @@ def fit_cases(
         problem, rows, mixture = _fit(features, target, fields, options, stage(progress, 0, share))
     weights = relative_weights(target)
     counts = count_rows(mixture, features, replace(target, weights=weights / weights.sum()))
-    figures = counts.figures(target.y[rows].astype(float))
+    figures = counts.figures(target.y[rows].astype(float).tolist())
     if isinstance(target, NumericTarget):
         positions, weights = problem.sample(_RANGE_ROWS)
         some = problem.rows[positions]
-        figures = replace(figures, ranges=fit_ranges(mixture, features.rows(some), target.y[some], weights))
+        figures = replace(
+            figures, ranges=fit_ranges(mixture, features.rows(some), target.y[some], weights)
+        )
     if options.validate:
         quality = _validated(features, target, fields, options, True, stage(progress, share, 1))
         figures = replace(figures, quality=quality)
@@ -112,11 +115,12 @@ def _validated(
     doubts: bool,
     progress: Progress,
 ) -> dict[str, float] | None:
-    def fit(features: Features, target: Target, progress: Progress) -> CaseMixture:
+    def predict(seen: Ints, held: Ints, progress: Progress) -> Floats:
         with one_blas_thread():
-            return _fit(features, target, fields, options, progress, doubts)[2]
+            found = _fit(features.rows(seen), target.rows(seen), fields, options, progress, doubts)
+        return found[2].predict(features.rows(held)).outputs
 
-    return cross_validate(fit, features, target, progress)
+    return cross_validate(predict, features, target, options.cutoff_for(fields[-1]), progress)
 
 
 def _fit(
@@ -133,7 +137,9 @@ def _fit(
     """
     directions = options.directions(fields[:-1], fields[-1])
     cutoff = options.cutoff_for(fields[-1])
-    most_cases = options.most_cases(np.count_nonzero(target.sizes) if isinstance(target, Labels) else 1)
+    most_cases = options.most_cases(
+        np.count_nonzero(target.sizes) if isinstance(target, Labels) else 1
+    )
     problem = prepare(features, target, fields, stage(progress, 0, 0.1))
     most_traits = None if isinstance(options.traits, str) else int(options.traits)
     if not len(problem.basis.feature) or not np.ptp(problem.y):
@@ -181,7 +187,9 @@ def _search_classes(problem: Problem, limits: _Limits, progress: Progress) -> tu
     prices = _scaled(_CLASS_PRICES, 1 + telling / _CLASS_ROWS)
     # The search's first class may be the second in the user's order.
     directions = limits.directions * (1 if problem.classes[0] == 1 else -1)
-    search = limits.search(Search(objective, shapes, prices, directions, 0, 0), max(_SHORT, 4 * len(truth)))
+    search = limits.search(
+        Search(objective, shapes, prices, directions, 0, 0), max(_SHORT, 4 * len(truth))
+    )
 
     def loss(draft: Draft) -> float:
         """Return how much less accurate than itself the teacher expects a model to be."""
@@ -229,7 +237,9 @@ def _search_number(
         objective.rescale(draft.cases, draft.sums, len(draft.terms))
         noises.append(objective.noise / whole)
     print("GAIN", np.round(noises, 4), end=" ") if VERBOSE else None
-    return objective, _weights(long if noises[1] - noises[0] > _CLEAR_GAIN else short, shapes)
+    more = len(search.traits(long.terms)) - len(search.traits(short.terms))
+    is_clear = noises[1] - noises[0] > max(_CLEAR_GAIN, _GAIN_A_TRAIT * more)
+    return objective, _weights(long if is_clear else short, shapes)
 
 
 VERBOSE = False

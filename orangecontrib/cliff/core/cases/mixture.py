@@ -199,7 +199,9 @@ class CaseMixture(FittedModel):
                 lookup.at(values).T, self._importance(feature, values), strict=True
             ):
                 changed = rest + added[:, None]
-                outputs.append(self._outputs(changed, self._memberships(changed, others + importance)))
+                outputs.append(
+                    self._outputs(changed, self._memberships(changed, others + importance))
+                )
             return np.reshape(outputs, (len(values), len(features), self.outcomes[0].size))
 
         return varied

@@ -11,8 +11,8 @@ import numpy as np
 
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Ints
-from orangecontrib.cliff.core.model import Cutoff
 from orangecontrib.cliff.core.fields import Field
+from orangecontrib.cliff.core.model import Cutoff
 
 
 @dataclass(frozen=True)

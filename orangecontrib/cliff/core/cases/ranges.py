@@ -74,7 +74,20 @@ class Ranges:
         below = [-np.interp(tail, _SHARES, errors) for errors in self.errors]
         above = [np.interp(1 - tail, _SHARES, errors) for errors in self.errors]
         margins = below, above, ndtri(1 - tail) * self.blanks
-        return Rule(self.is_relative, self.edges, *(_round(np.clip(m, 0, None), 2) for m in margins))
+        return Rule(
+            self.is_relative, self.edges, *(_round(np.clip(m, 0, None), 2) for m in margins)
+        )
+
+
+def interval(
+    mixture: CaseMixture, ranges: Ranges | None, features: Features, level: float
+) -> Floats:
+    """Return each row's range, or say why a model has none."""
+    if mixture.has_classes:
+        raise ValueError("A range belongs to a number. For classes, use the probabilities.")
+    if ranges is None:
+        raise ValueError("This model was saved by release 0.3.0 and has no ranges. Fit it again.")
+    return ranges.rule(level).interval(mixture, features)
 
 
 def fit_ranges(mixture: CaseMixture, features: Features, y: Floats, weights: Floats) -> Ranges:
@@ -94,7 +107,9 @@ def fit_ranges(mixture: CaseMixture, features: Features, y: Floats, weights: Flo
         sizes = np.bincount(np.searchsorted(edges, predicted, side="right"), None, len(edges) + 1)
         edges = edges if sizes.min() >= _BAND_ROWS / 2 else np.zeros(0)
     band = np.searchsorted(edges, predicted, side="right")
-    quantiles = [_quantiles(errors[band == at], weights[band == at]) for at in range(len(edges) + 1)]
+    quantiles = [
+        _quantiles(errors[band == at], weights[band == at]) for at in range(len(edges) + 1)
+    ]
     return Ranges(is_relative, edges, np.array(quantiles), _blanks(mixture, features, weights))
 
 

@@ -37,7 +37,9 @@ def class_model(
     sample = features.rows(rows)
     y = problem.classes[problem.y[positions].astype(np.intp)]
     while True:
-        starts, traits = _points(problem.basis, weights, np.bincount(y, evidence)[problem.classes[cases]])
+        starts, traits = _points(
+            problem.basis, weights, np.bincount(y, evidence)[problem.classes[cases]]
+        )
         outcomes = np.eye(n_classes)[problem.classes[cases]]
         mixture = CaseMixture(sample.rows(0 * cases), traits, starts, outcomes)
         mixture, scores = _calibrated(mixture, sample, y, evidence)
@@ -73,7 +75,11 @@ def number_model(
     values = weights[2::2]
     while True:
         starts, traits = _points(problem.basis, scores, np.zeros(len(scores)))
-        parts = np.vstack([common, values]) if len(values) > 1 else np.vstack([common + values, 0 * common])
+        parts = (
+            np.vstack([common, values])
+            if len(values) > 1
+            else np.vstack([common + values, 0 * common])
+        )
         outcomes = np.full(len(parts), objective.origin / 2) + objective.unit * parts[:, 0]
         for at, feature, table in _tables(problem.basis, objective.unit * parts):
             # The value that is nearest to the average gets no adjustment.
@@ -120,7 +126,11 @@ def _points(basis: Basis, weights: Floats, sizes: Floats) -> tuple[Floats, list[
             # Thinning may have taken the lowest entry.
             lowest = trait.every_amount.min()
             starts[case] += lowest
-            traits.append(replace(trait, case=case, amounts=trait.amounts - lowest, blank=trait.blank - lowest))
+            traits.append(
+                replace(
+                    trait, case=case, amounts=trait.amounts - lowest, blank=trait.blank - lowest
+                )
+            )
     return starts, traits
 
 
@@ -133,7 +143,9 @@ def _tables(basis: Basis, weights: Floats) -> Iterator[tuple[int, int, Floats]]:
             yield role, feature, tables[feature]
 
 
-def _trait(basis: Basis, feature: int, table: Floats, unit: float, is_log: bool = False) -> Trait | None:
+def _trait(
+    basis: Basis, feature: int, table: Floats, unit: float, is_log: bool = False
+) -> Trait | None:
     """Round and shorten a table. Return None if its entries are then all the same."""
     scale = basis.scales[feature]
     values = scale.values
@@ -214,7 +226,12 @@ def _with_total(
 
 
 def _with_cases(
-    mixture: CaseMixture, sample: Features, rows: Ints, groups: Ints, evidence: Floats, misfits: Floats
+    mixture: CaseMixture,
+    sample: Features,
+    rows: Ints,
+    groups: Ints,
+    evidence: Floats,
+    misfits: Floats,
 ) -> tuple[Ints, CaseMixture]:
     """Give each case the row of its group whose traits are nearest to the group's mean.
 

@@ -114,7 +114,10 @@ def _around_jump(ordered: Floats, outcomes: Floats, field: Field) -> list[float]
     below = ordered[cut - 1]
     above = ordered[cut]
     leeway = max(above - below, (ordered[cut + span - 1] - ordered[cut - span]) / 10) / 2.1
-    return [_roundest(below - leeway / 2, leeway / 2, field), _roundest(above + leeway / 2, leeway / 2, field)]
+    return [
+        _roundest(below - leeway / 2, leeway / 2, field),
+        _roundest(above + leeway / 2, leeway / 2, field),
+    ]
 
 
 def _roundest(centre: float, leeway: float, field: Field) -> float:

@@ -224,7 +224,9 @@ class Search:
             price = self._price(draft.cases, terms)
             own = [places[term] for term in terms]
             covariance = inverse[np.ix_(own, own)] + 1e-12 * np.eye(len(own))
-            options.append((weights[own] @ np.linalg.solve(covariance, weights[own]) / 2 - price, own))
+            options.append(
+                (weights[own] @ np.linalg.solve(covariance, weights[own]) / 2 - price, own)
+            )
             for term, at in zip(terms, own, strict=True) if len(own) > 1 else ():
                 saved = price - self._price(draft.cases, [each for each in terms if each != term])
                 worth = weights[at] ** 2 / max(inverse[at, at], 1e-12) / 2 - saved
@@ -302,7 +304,9 @@ class Search:
 
         def gains(insides: Floats) -> Floats:
             totals = within(insides, wish.residuals)
-            found = totals * abs(totals) / (within(insides, wish.variances) + self.objective.support)
+            found = (
+                totals * abs(totals) / (within(insides, wish.variances) + self.objective.support)
+            )
             return np.where(is_allowed[:, None], found, -np.inf)
 
         def grown(rule: list[int], weight: float) -> Draft:

@@ -14,16 +14,19 @@ hardly missed go, and the others move to the row that is most typical of theirs.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from orangecontrib.cliff.core.arrays import Floats, Ints, members
-from orangecontrib.cliff.core.cases.basis import Basis, Problem
+from orangecontrib.cliff.core.arrays import Floats, Ints, members, slices
+from orangecontrib.cliff.core.cases.basis import Basis, Problem, prepare
 from orangecontrib.cliff.core.cases.mixture import softmax
-from orangecontrib.cliff.core.work import Progress, silent, stage
+from orangecontrib.cliff.core.dataset import Features, Labels
+from orangecontrib.cliff.core.fields import Field
+from orangecontrib.cliff.core.work import Progress, one_blas_thread, silent, stage
 
 # The share of each probability that goes to the classes' rates, which allows for wrong labels.
 _SMOOTHING = 0.04
@@ -170,6 +173,22 @@ def fit_teacher(problem: Problem, most: int | None = None, progress: Progress = 
     while len((fewer := pruned(teacher, candidates, most, False)).rows) < len(teacher.rows):
         teacher = descended(fewer, steps, stage(progress, 1, 1))
     return teacher
+
+
+def taught(features: Features, labels: Labels, progress: Progress) -> Callable[[Features], Floats]:
+    """Fit a teacher, and return what gives its probabilities, of shape (rows, classes)."""
+    with one_blas_thread():
+        problem = prepare(features, labels, [Field("")] * features.width, stage(progress, 0, 0.1))
+        teacher = fit_teacher(problem, None, stage(progress, 0.1, 1))
+
+    def probabilities(rows: Features) -> Floats:
+        found = np.zeros((len(rows), labels.n_classes))
+        for part in slices(len(rows), 4 * _BATCH):
+            centred = problem.basis.centred(problem.basis.places_of(rows.rows(part)))
+            found[part, problem.classes] = teacher.probabilities(centred).T
+        return found
+
+    return probabilities
 
 
 def candidates_of(problem: Problem) -> Rows:

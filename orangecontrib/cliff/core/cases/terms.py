@@ -74,7 +74,9 @@ class Prices:
     twin: float
     case: float
 
-    def of_trait(self, ramps: Sequence[tuple[int, ...]], others: Sequence[Shape], trend: int) -> float:
+    def of_trait(
+        self, ramps: Sequence[tuple[int, ...]], others: Sequence[Shape], trend: int
+    ) -> float:
         """Return the price of one trait; infinity if it cannot be printed.
 
         Each of the `ramps` is its first knot, its last, and its sign. They are in rising order.
@@ -149,7 +151,9 @@ class Shapes:
         self.variances = np.zeros(len(found))
         some = weights[:_SPREAD_ROWS]
         for rows in slices(len(some), 128):
-            self.variances += (self.matrix @ self._columns[:, rows]) ** 2 @ (some[rows] / some.sum())
+            self.variances += (self.matrix @ self._columns[:, rows]) ** 2 @ (
+                some[rows] / some.sum()
+            )
         ranks = _standardised(places, weights)
         ranks[[scale.levels is not None for scale in basis.scales]] = 0
         correlations = ranks * weights @ _standardised(targets, weights).T / weights.sum()
@@ -176,7 +180,9 @@ class Shapes:
         return np.asarray(sharpness.clip(0.1, 1)[:, None] * means * (1 - means) * products[0])
 
 
-def _shapes_of(basis: Basis, feature: int, rates: Floats) -> Iterator[tuple[Shape, dict[int, float]]]:
+def _shapes_of(
+    basis: Basis, feature: int, rates: Floats
+) -> Iterator[tuple[Shape, dict[int, float]]]:
     """Yield a feature's shapes, each with its shares of the basis's columns."""
     scale = basis.scales[feature]
     own = np.flatnonzero(basis.feature == feature).tolist()

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from orangecontrib.cliff.core.arrays import Floats, Ints
-from orangecontrib.cliff.core.cases.mixture import CaseMixture
+from orangecontrib.cliff.core.cases.codes import is_code
 from orangecontrib.cliff.core.copies import independent_rows
 from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget, relative_weights
 from orangecontrib.cliff.core.model import Cutoff
@@ -25,12 +25,17 @@ _CLEAR_R2 = 0.01
 
 
 def cross_validate(
-    fit: Callable[[Features, Target, Progress], CaseMixture],
+    predict: Callable[[Ints, Ints, Progress], Floats],
     features: Features,
     target: Target,
+    cutoff: Cutoff | None,
     progress: Progress,
 ) -> dict[str, Any] | None:
-    """Return the `scores` of predictions by models that saw neither the row nor a copy of it."""
+    """Return the `scores` of predictions by models that saw neither the row nor a copy of it.
+
+    `predict` fits a model to the first rows that it is given, and returns its outputs for the
+    second. The result is None if there are too few rows.
+    """
     rows, _, owners, _ = independent_rows(features, target)
     if len(rows) < _FEWEST_ROWS:
         return None
@@ -39,18 +44,16 @@ def cross_validate(
         # A class is known by its first row, so that its number changes nothing.
         strata = target.rows(rows).first_rows[target.y[rows]]
     folds = np.argsort(np.argsort(strata, kind="stable"))[owners] % _FOLDS
+    if isinstance(target, NumericTarget):
+        folds[is_code(features, target.y)] = -1
     n_folds = _FOLDS if len(rows) <= _MANY_ROWS else 1
-    held = []
+    held = [np.flatnonzero(folds == fold) for fold in range(n_folds)]
     outputs = []
-    cutoff = None
     for fold in range(n_folds):
-        seen = np.flatnonzero(folds != fold)
         report = stage(progress, fold / n_folds, (fold + 1) / n_folds)
-        mixture = fit(features.rows(seen), target.rows(seen), report)
-        held.append(np.flatnonzero(folds == fold))
-        outputs.append(mixture.predict(features.rows(held[-1])).outputs)
-        cutoff = mixture.cutoff
-    return {**scores(np.vstack(outputs), target.rows(np.concatenate(held)), cutoff), "folds": n_folds}
+        outputs.append(predict(np.flatnonzero(folds != fold), held[fold], report))
+    found = scores(np.vstack(outputs), target.rows(np.concatenate(held)), cutoff)
+    return {**found, "folds": n_folds}
 
 
 def scores(outputs: Floats, target: Target, cutoff: Cutoff | None = None) -> dict[str, Any]:
@@ -60,10 +63,15 @@ def scores(outputs: Floats, target: Target, cutoff: Cutoff | None = None) -> dic
         found = _class_scores(outputs, target.y, shares, cutoff)
     else:
         found = _number_scores(outputs[:, 0], target.y, shares)
-    return {**{name: np.asarray(value).item() for name, value in found.items()}, "rows": len(shares)}
+    return {
+        **{name: np.asarray(value).item() for name, value in found.items()},
+        "rows": len(shares),
+    }
 
 
-def _class_scores(outputs: Floats, y: Ints, shares: Floats, cutoff: Cutoff | None) -> dict[str, Any]:
+def _class_scores(
+    outputs: Floats, y: Ints, shares: Floats, cutoff: Cutoff | None
+) -> dict[str, Any]:
     predicted = cutoff.decide(outputs) if cutoff else outputs.argmax(axis=1)
     rates = np.bincount(y, shares, outputs.shape[1])
     classes, sizes = np.unique(y, return_counts=True)

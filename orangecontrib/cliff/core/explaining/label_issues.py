@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, slices
-from orangecontrib.cliff.core.cases.fitting import fit_mixture
+from orangecontrib.cliff.core.cases.teacher import taught
 from orangecontrib.cliff.core.copies import distinct_rows, independent_rows
 from orangecontrib.cliff.core.dataset import Features, Labels, relative_weights
 from orangecontrib.cliff.core.distances.learned import Distance
@@ -160,12 +160,12 @@ def _judge_fold(
     known, cases = (features.rows(train), labels.rows(train)), None
     distance = TrainingSet(*known, _BINS, learns_distance=True).distance(stage(progress, 0, 0.3))
     if labels.n_classes <= _MAX_MODEL_CLASSES:
-        cases = fit_mixture(*known, progress=stage(progress, 0.3, 0.7))[1]
+        cases = taught(*known, stage(progress, 0.3, 0.7))
     points = distance.embed(features)
 
     def judge(group: _Group) -> tuple[Ints, Ints, Floats]:
         rows, learned = group.rows, _votes(points, labels, group, _LEARNED_VOTERS)[0]
-        third = learned if cases is None else cases.predict(features.rows(rows)).probabilities
+        third = learned if cases is None else cases(features.rows(rows))
         fourth = learned if ridge is None else ridge[rows]
         shares = np.stack([plain[rows].toarray(), learned, third, fourth], axis=2)
         merits = shares.sum(axis=2)

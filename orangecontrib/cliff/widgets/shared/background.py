@@ -20,10 +20,10 @@ from Orange.widgets.widget import Input, Msg, Output, OWWidget
 from orangewidget.settings import VERSION_KEY, SettingsHandler
 
 from orangecontrib.cliff.compat.gui import keep_messages_plain
+from orangecontrib.cliff.core.fields import counted
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.orange.inputs import count_unknown, notices_of
 from orangecontrib.cliff.schema.notices import Notices
-from orangecontrib.cliff.core.fields import counted
 from orangecontrib.cliff.schema.wording import quietly
 from orangecontrib.cliff.widgets.views.column_table import Column
 from orangecontrib.cliff.widgets.wiring.watcher import WiringWarnings, WiringWatcher

@@ -18,8 +18,8 @@ from AnyQt.QtWidgets import (
 from Orange.widgets import gui
 
 from orangecontrib.cliff.core.arguments import MAX_BINS, MIN_BINS
-from orangecontrib.cliff.core.selection.quota import SHARES
 from orangecontrib.cliff.core.fields import counted
+from orangecontrib.cliff.core.selection.quota import SHARES
 from orangecontrib.cliff.widgets.shared.background import BackgroundWidget
 
 _SHARE_ADVICE = {

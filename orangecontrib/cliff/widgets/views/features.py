@@ -11,10 +11,9 @@ from Orange.widgets import gui
 from Orange.widgets.visualize.utils.plotutils import AxisItem
 
 from orangecontrib.cliff.core.arrays import Floats, Ints, dense, row_sums
+from orangecontrib.cliff.core.fields import counted, percent_text
 from orangecontrib.cliff.orange.inputs import features_of
 from orangecontrib.cliff.orange.range_names import RangeWords
-from orangecontrib.cliff.core.fields import percent_text
-from orangecontrib.cliff.core.fields import counted
 from orangecontrib.cliff.score import RankedFeatures
 from orangecontrib.cliff.widgets.shared.controls import stack
 from orangecontrib.cliff.widgets.shared.display import (

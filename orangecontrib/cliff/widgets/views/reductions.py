@@ -10,8 +10,8 @@ from AnyQt.QtWidgets import QSplitter
 from Orange.data import Table
 
 from orangecontrib.cliff.core.arrays import Floats, Ints
-from orangecontrib.cliff.core.selection.methods import METHODS
 from orangecontrib.cliff.core.fields import counted
+from orangecontrib.cliff.core.selection.methods import METHODS
 from orangecontrib.cliff.schema.wording import quoted
 from orangecontrib.cliff.tuning import margins
 from orangecontrib.cliff.widgets.shared.controls import Option

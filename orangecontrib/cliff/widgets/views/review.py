@@ -10,8 +10,8 @@ from AnyQt.QtGui import QKeySequence
 from AnyQt.QtWidgets import QAction, QComboBox, QToolButton, QWidget
 
 from orangecontrib.cliff.core.arrays import Ints
-from orangecontrib.cliff.orange.corrections import decided_classes
 from orangecontrib.cliff.core.fields import counted
+from orangecontrib.cliff.orange.corrections import decided_classes
 from orangecontrib.cliff.widgets.shared.controls import note, stack
 from orangecontrib.cliff.widgets.views.column_table import ColumnTable
 from orangecontrib.cliff.widgets.views.findings import Checked

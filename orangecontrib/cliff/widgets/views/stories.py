@@ -8,11 +8,10 @@ from Orange.data import Table, Variable
 
 from orangecontrib.cliff.core.arrays import Floats, Ints, dense
 from orangecontrib.cliff.core.explaining.counterfactuals import MAX_CHANGES
+from orangecontrib.cliff.core.fields import counted, percent_text, value_text
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.orange.explainer import Explainer, trace
 from orangecontrib.cliff.orange.inputs import field_of
-from orangecontrib.cliff.core.fields import percent_text, trait_text, value_text
-from orangecontrib.cliff.core.fields import counted
 from orangecontrib.cliff.widgets.shared.display import BLUE, GREY, Bar, class_colors, shorten
 from orangecontrib.cliff.widgets.views.column_table import Column
 from orangecontrib.cliff.widgets.views.findings import Checked, Predicted
@@ -185,11 +184,9 @@ def _turnout(found: Predicted, prototype: int, outcome: float) -> str:
         values = y[own] == outcome if target.is_discrete else y[own]
         rate = np.clip(weights[own] / weights[own].sum() @ values, values.min(), values.max())
         rows = f"Of the {counted(int(own.sum()), 'training row')} most like it"
-    elif cards := getattr(found.model, "cards", None):
-        card, variables = cards[prototype], found.model.domain.attributes
-        traits = [trait_text(field_of(variables[each.feature]), each) for each in card.traits]
-        rate, rows = card.rate, f"Of the {counted(card.matches, 'training row')}"
-        rows += f" with its traits ({'; '.join(traits)})" if traits else ""
+    elif (cards := getattr(found.model, "cards", None)) and not found.model._fitted.blend:
+        rate = cards[prototype].rate
+        rows = f"Of the {counted(cards[prototype].matches, 'training row')} most like it"
     else:
         return "A saved model does not hold the training rows that were like it"
     if target.is_discrete:

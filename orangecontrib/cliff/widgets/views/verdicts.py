@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from orangecontrib.cliff.core.arrays import Floats, Ints
+from orangecontrib.cliff.core.fields import counted, percent_text, value_text
 from orangecontrib.cliff.orange.inputs import field_of
-from orangecontrib.cliff.core.fields import percent_text, value_text
-from orangecontrib.cliff.core.fields import counted
 from orangecontrib.cliff.widgets.shared.display import GREY, Bar, class_colors, row_name, shorten
 from orangecontrib.cliff.widgets.views.column_table import Column
 from orangecontrib.cliff.widgets.views.findings import Checked, Findings, Predicted

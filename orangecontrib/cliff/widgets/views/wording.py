@@ -6,10 +6,10 @@ import numpy as np
 from Orange.data import Table, Variable
 
 from orangecontrib.cliff.core.arrays import Floats
+from orangecontrib.cliff.core.fields import number_text, value_text
 from orangecontrib.cliff.orange.explainer import trace, undo
 from orangecontrib.cliff.orange.inputs import field_of
 from orangecontrib.cliff.orange.lineage import is_literal
-from orangecontrib.cliff.core.fields import number_text, value_text
 from orangecontrib.cliff.widgets.shared.display import shorten
 from orangecontrib.cliff.widgets.views.findings import Predicted
 
