@@ -90,8 +90,8 @@ class CaseModel(PrototypeModel):
     def quality(self) -> dict[str, Any] | None:
         """The scores on rows that the fit never saw; None unless the learner validated.
 
-        Classes have "AUC", "accuracy" and "Brier", and a number has "R2" and "MAE". With "baseline "
-        before it, each key gives the score of always guessing the same. There are also "beats
+        Classes have "AUC", "accuracy" and "Brier", and a number has "R2" and "MAE". Keys such as
+        "baseline accuracy" give the score of always guessing the same. There are also "beats
         guessing", "rows" and "folds", and with a cut-off, "flagged", "recall" and "precision".
         """
         return self._figures.quality
@@ -271,11 +271,17 @@ class CaseLearner(PrototypeLearner):
         validate: bool = False,
     ) -> None:
         super().__init__(arguments.steps(preprocessors))
-        vars(self).update(vars(CaseOptions(count, traits, monotonic_cst, cutoff, validate)))
+        self.count = count
+        self.traits = traits
+        self.monotonic_cst = monotonic_cst
+        self.cutoff = cutoff
+        self.validate = validate
+        # A bad option is refused here, and not at the first fit.
+        CaseOptions.of(self)
         self.name = "CLIFF Cases"
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({**vars(CaseOptions()), **state})
+        self.__dict__.update({**vars(CaseOptions()), **state})
 
     def __call__(self, data: Table, progress_callback: Progress | None = None) -> CaseModel:
         """Fit a model. See `PrototypeLearner`."""

@@ -59,7 +59,7 @@ def _fit(
         fitted = fit_cases(sample.features, target, fields, wishes, stage(progress, 0, 0.5))
     except ValueError as error:
         raise InputError(str(error)) from None
-    codes = np.unique(target.y[is_code(sample.features, target.y)]) if is_numeric else []
+    codes = np.unique(sample.y[is_code(sample.features, sample.y)])
 
     def count(batch: Batch) -> Counts:
         batch = batch.rows(np.flatnonzero(~np.isin(batch.y, codes)))

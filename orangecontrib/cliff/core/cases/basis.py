@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from orangecontrib.cliff.core.arrays import Floats, Ints, dense, slices
+from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, dense, slices
 from orangecontrib.cliff.core.cases.scales import Scale, category_scale, number_scale
-from orangecontrib.cliff.core.copies import distinct_rows
+from orangecontrib.cliff.core.copies import NAMEABLE, distinct_rows
 from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget
 from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.core.ranking.sbbr import best_first, rank_ranges
@@ -48,6 +48,8 @@ class Basis:
         See `Scale.places`.
     weights : ndarray of shape (rows,)
         The rows' weights.
+    has_gaps : ndarray of shape (features,)
+        Whether a feature gets a column for its blanks.
 
     Attributes
     ----------
@@ -60,15 +62,13 @@ class Basis:
     """
 
     def __init__(
-        self, features: Ints, scales: list[Scale], places: Floats, weights: Floats
+        self, features: Ints, scales: list[Scale], places: Floats, weights: Floats, has_gaps: Bools
     ) -> None:
         self.features = features
         self.scales = scales
         self.places = places
         widths = np.array([scale.width for scale in scales], dtype=np.intp)
         is_number = np.array([scale.levels is None for scale in scales], dtype=bool)
-        is_blank = np.isnan(places)
-        has_gaps = is_blank.any(axis=1) & ~is_blank.all(axis=1)
         sizes = np.concatenate([widths * is_number, widths * ~is_number, has_gaps])
         self.feature = np.repeat(np.tile(np.arange(len(scales)), 3), sizes)
         firsts = np.repeat(np.cumsum(sizes) - sizes, sizes)
@@ -172,6 +172,7 @@ def prepare(
     kept, weights = _sample(y, classes is not None, weights, _FITTED_ROWS)
     rows = rows[kept]
     y = y[kept]
+    counts = counts[kept]
     used = _screened(features, rows, y, classes is not None, progress)
     outcomes = outcomes_of(y, classes is not None)
     n_ramps = int(np.clip(_COLUMNS // max(len(used), 1), _FEWEST_RAMPS, _RAMPS))
@@ -181,19 +182,24 @@ def prepare(
     x = features.x.tocsc() if sp.issparse(features.x) else features.x
     scales = []
     places = np.empty((len(used), len(rows)), dtype=np.float32)
+    has_gaps = np.zeros(len(used), dtype=bool)
     for at, feature in enumerate(used):
         progress(at / len(used))
         values = dense(x[:, [feature]]).ravel()[rows]
         if features.n_values[feature]:
-            scale, places[at] = category_scale(values, outcomes, weights, counts[kept], most)
+            scale, places[at] = category_scale(values, outcomes, weights, counts, most)
         else:
             some = slice(_KNOT_ROWS)
             scale = number_scale(values[some], outcomes[:, some], n_ramps, fields[feature])
             places[at] = scale.places(values)
         scales.append(scale)
+        # Rare categories count as blank, but what a blank is worth must be learned from blanks.
+        n_gaps = counts[~np.isfinite(values)].sum()
+        n_blanks = counts[np.isnan(places[at])].sum()
+        has_gaps[at] = max(n_blanks / 2, min(NAMEABLE, len(rows) / 10)) <= n_gaps < counts.sum()
     size = float(weights.sum())
     weights = weights * np.sqrt(max(_TINY / size, 1))
-    return Problem(rows, y, classes, weights, Basis(used, scales, places, weights), size)
+    return Problem(rows, y, classes, weights, Basis(used, scales, places, weights, has_gaps), size)
 
 
 def outcomes_of(y: Floats | Ints, has_classes: bool) -> Floats:

@@ -298,8 +298,8 @@ class Description:
         mean = "mean"
         if mixture.link == "log":
             rule = (
-                "Multiply the start by the factors. Between two values a factor changes at a steady "
-                "percentage, and beyond the ends it stays level."
+                "Multiply the start by the factors. Between two values a factor changes at a "
+                "steady percentage, and beyond the ends it stays level."
             )
             mean = "geometric mean"
         if len(mixture.starts) > 1:
@@ -436,14 +436,9 @@ class _Examples:
             label, shares = "Share of the weight", self.memberships[rows, case]
             if scored_case(mixture) is not None:
                 label = "Probability"
-                names = (
-                    names
-                    if self.is_one
-                    else [
-                        f"{names[r]} ({value_text(about.target, about.figures.cards[r].value)})"
-                        for r in rows
-                    ]
-                )
+                if not self.is_one:
+                    classes = (value_text(about.target, card.value) for card in about.figures.cards)
+                    names = [f"{name} ({each})" for name, each in zip(names, classes, strict=True)]
             return names, [*totals, (label, list(map(percent_text, shares)))]
         numbers = {"Prediction": self.outputs[rows, 0]}
         if case != COMMON:

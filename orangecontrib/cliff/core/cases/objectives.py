@@ -162,10 +162,10 @@ class ClassObjective(Objective):
         return cases
 
     def wishes(self, cases: Ints, sums: Floats, rng: np.random.Generator) -> list[Wish]:
-        """Try both of two classes, or three at random."""
-        kinds = np.argsort(self.rates)
-        if len(kinds) > 2:
-            kinds = rng.choice(len(kinds), 3, p=self.rates / self.rates.sum())
+        """Try the rarer of two classes twice, or three at random."""
+        kinds = np.argsort(self.rates)[[0, 0]]
+        if len(self.rates) > 2:
+            kinds = rng.choice(len(self.rates), 3, p=self.rates / self.rates.sum())
         found = self.probabilities(cases, softmax(sums))
         residuals = (self.targets - found) * self.weights
         variances = (found * (1 - found) + 0.02) * self.weights
@@ -239,19 +239,19 @@ class NumberObjective(Objective):
         return Linear(slopes * (-residuals / self.noise), roots, np.zeros(len(sums), dtype=np.intp))
 
     def open_roles(self, cases: Ints) -> Bools:
-        """A lone case has only common adjustments, and the first of two needs no points."""
+        """Give a lone case only common adjustments, and the first of two no points."""
         is_open = np.ones(1 + 2 * len(cases), dtype=bool)
         is_open[1] = len(cases) > 2
         is_open[2] = len(cases) > 1
         return is_open
 
     def ways(self, cases: Ints) -> Ints:
-        """Only the common adjustments move every row the same way."""
-        return np.append(1, np.zeros(2 * len(cases), dtype=np.intp))
+        """Let adjustments raise the number. What points do to it differs from row to row."""
+        return 1 - np.arange(1 + 2 * len(cases)) % 2
 
     def outputs(self, cases: Ints) -> Ints:
-        """Adjustments raise the number."""
-        return -(np.arange(1 + 2 * len(cases)) % 2)
+        """Give adjustments the only target."""
+        return self.ways(cases) - 1
 
     def wishes(self, cases: Ints, sums: Floats, rng: np.random.Generator) -> list[Wish]:
         """Try a high case and a low one."""

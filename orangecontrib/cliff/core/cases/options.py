@@ -35,7 +35,7 @@ class CaseOptions:
     @classmethod
     def of(cls, holder: object) -> CaseOptions:
         """Take the options from the attributes of a learner, an estimator or a command line."""
-        return cls(**{each.name: getattr(holder, each.name, each.default) for each in fields(cls)})
+        return cls(*(getattr(holder, each.name) for each in fields(cls)))
 
     def most_cases(self, n_classes: int) -> int | None:
         """Return the limit on the cases for rows of so many classes; None if there is none."""

@@ -14,8 +14,10 @@ from orangecontrib.cliff.core.cases.scales import Scale
 from orangecontrib.cliff.core.cases.traits import COMMON, MOST_VALUES, POINT, Trait
 from orangecontrib.cliff.core.dataset import Features
 
-# The largest group of categories goes unlisted, with the blanks, if it has more than this many.
+# The largest group of categories goes unlisted, with the blanks, if it has more than this many
+# and lies within this share of the trait's range from the average.
 _LISTED = 8
+_NEAR_AVERAGE = 0.25
 # Adjustments are rounded to a power of ten that is at most this share of the typical error.
 _UNIT_SHARE = 1 / 20
 # The starts and the cases are found on this many rows, and a case's typical row among this many.
@@ -50,7 +52,8 @@ def class_model(
         cases = cases[has_rows]
         weights = weights[has_rows]
     misfits = 100.0 * (scores.argmax(axis=0) != groups)
-    return _with_cases(mixture, sample, rows, groups, evidence, misfits)
+    chosen = _typical(problem, positions, mixture, sample, groups, misfits)
+    return rows[chosen], replace(mixture, prototypes=sample.rows(chosen))
 
 
 def number_model(
@@ -67,7 +70,7 @@ def number_model(
     """
     error = np.sqrt(objective.noise) * objective.unit
     unit = 0.01 if objective.is_log else 10 ** np.floor(np.log10(max(error * _UNIT_SHARE, 1e-300)))
-    positions, sampled = problem.sample(_ROWS)
+    positions, _ = problem.sample(_ROWS)
     rows = problem.rows[positions]
     sample = features.rows(rows)
     common = weights[:1]
@@ -103,7 +106,8 @@ def number_model(
     mixture = _with_total(mixture, features, y, evidence / evidence.sum(), unit)
     errors = abs(mixture.predict(sample).values / 2 - y[rows] / 2)
     misfits = errors / (np.median(errors) or errors.max() or 1)
-    return _with_cases(mixture, sample, rows, groups, sampled, misfits)
+    chosen = _typical(problem, positions, mixture, sample, groups, misfits)
+    return rows[chosen], replace(mixture, prototypes=sample.rows(chosen))
 
 
 def rounded(amounts: Floats, unit: float, is_log: bool = False) -> Floats:
@@ -159,7 +163,8 @@ def _trait(
         amounts = _grouped(amounts)
         found, sizes = np.unique(amounts, return_counts=True)
         if sizes.max(initial=0) > _LISTED and feature not in basis.feature[basis.gaps]:
-            blank = found[sizes.argmax()]
+            bulk = found[sizes.argmax()]
+            blank = bulk if abs(bulk - blank) < _NEAR_AVERAGE * np.ptp(found) else blank
     every = rounded(np.append(amounts, blank), unit, is_log)
     if not np.ptp(every):
         return None
@@ -225,27 +230,34 @@ def _with_total(
     return replace(mixture, outcomes=outcomes, floor=floor)
 
 
-def _with_cases(
+def _typical(
+    problem: Problem,
+    positions: Ints,
     mixture: CaseMixture,
     sample: Features,
-    rows: Ints,
     groups: Ints,
-    evidence: Floats,
     misfits: Floats,
-) -> tuple[Ints, CaseMixture]:
-    """Give each case the row of its group whose traits are nearest to the group's mean.
+) -> Ints:
+    """Return the row of each case's group that is nearest to the group's mean.
 
-    Rows count as less typical by their `misfits`, and for each blank.
+    The `sample` holds the problem's rows at the `positions`. Its traits count most. A row is also
+    less typical by its one of the `misfits`, and for each blank.
     """
     chosen = []
     for case in range(len(mixture.starts)):
         own = np.flatnonzero(groups == case)[:_GROUP_ROWS]
         traits = [trait for trait in mixture.traits if trait.case in (case, COMMON)]
         shown = replace(mixture, traits=traits or mixture.traits)
-        part = sample.rows(own)
-        amounts = shown.amounts(part)
-        distances = abs(amounts - np.average(amounts, 1, evidence[own], keepdims=True)).sum(axis=0)
-        oddness = 4 * distances / (distances.mean() or 1) + misfits[own]
-        oddness += 2 * shown.blanks(part).sum(axis=0)
-        chosen.append(own[oddness.round(9).argmin()])
-    return rows[chosen], replace(mixture, prototypes=sample.rows(np.array(chosen)))
+        rows = sample.rows(own)
+        weights = problem.weights[positions[own]]
+        columns = problem.basis.centred(problem.basis.places[:, positions[own]])
+        oddness = 4 * _distances(shown.amounts(rows), weights) + _distances(columns, weights)
+        oddness += misfits[own] + 2 * shown.blanks(rows).sum(axis=0)
+        chosen.append(own[oddness.round(5).argmin()])
+    return np.array(chosen)
+
+
+def _distances(values: Floats, weights: Floats) -> Floats:
+    """Return each column's distance from the mean column, with the mean distance as the unit."""
+    distances = abs(values - (values @ (weights / weights.sum()))[:, None]).sum(axis=0)
+    return np.asarray(distances / distances.mean() if np.ptp(distances) else 0 * distances)

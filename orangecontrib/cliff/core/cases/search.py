@@ -7,17 +7,25 @@ the terms and cases that the others can make up for.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress, pairwise
 
 import numpy as np
 
 from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, occurrence
 from orangecontrib.cliff.core.cases.objectives import Linear, Objective, Wish
-from orangecontrib.cliff.core.cases.terms import Prices, Shapes, Term
+from orangecontrib.cliff.core.cases.terms import Prices, Shape, Shapes, Term
+from orangecontrib.cliff.core.cases.traits import places_among
 from orangecontrib.cliff.core.work import Progress
 
+_ROUNDS = 6
+# From this round on a model keeps within the limit, and from this one its curves are straightened.
+_LIMITED = 3
+_STRAIGHTENED = 4
+# Until then it may have so many times as many traits, so that later rounds have a choice.
+_EXCESS = 1.4
 # So many terms are looked at closely for each addition, and so many of them for one trait.
 _SHORTLIST = 120
 _A_TRAIT = 4
@@ -119,19 +127,23 @@ class Search:
         terms = [Term(role, 0) for role in range(len(sums))]
         return Draft(cases, terms, sums, self.shapes.columns([0] * len(sums)))
 
-    def run(self, draft: Draft, rounds: int, progress: Progress) -> Draft:
-        """Return the best model that so many rounds find."""
+    def run(
+        self, draft: Draft, progress: Progress, is_hopeless: Callable[[Draft], bool] | None = None
+    ) -> Draft:
+        """Return the best model found, or an unfinished one that `is_hopeless`."""
         rng = np.random.default_rng(len(draft.terms))
-        for done in range(rounds):
-            progress(done / rounds)
-            left = rounds - 1 - done
-            case_price = self.prices.case * self._rescale(draft)
+        for done in range(_ROUNDS):
+            progress(done / _ROUNDS)
+            if done >= _LIMITED and is_hopeless and is_hopeless(draft):
+                break
+            case_price = self.prices.case * self.rescale(draft)
             draft = self.added(draft, max(_A_ROUND, 2 * len(draft.cases)))
-            if done and left:
-                draft = self._with_new_cases(draft, case_price, 2 + left % 2, rng)
-            # Early rounds may go beyond the limit, so that later ones have a choice.
-            draft = self.pruned(draft, int(self.most_traits * (1.4 if left > 2 else 1)))
+            if 0 < done < _ROUNDS - 1:
+                draft = self._with_new_cases(draft, case_price, 3 - done % 2, rng)
+            draft = self.pruned(draft, int(self.most_traits * (_EXCESS if done < _LIMITED else 1)))
             draft = self._without_cases(draft, case_price)
+            if done >= _STRAIGHTENED:
+                draft = self.straightened(draft)
         return self.refit(draft)
 
     def traits(self, terms: Iterable[Term]) -> dict[tuple[int, int], list[Term]]:
@@ -178,6 +190,7 @@ class Search:
         slopes = slopes - explained.T @ gradient
         signs = np.array([term.sign for term in short])
         prices = self._added_prices(draft.cases, draft.terms, short)
+        features = self.shapes.features[[term.shape for term in short]]
         picked: list[Term] = []
         while len(picked) < min(count, len(short)):
             curvatures = np.maximum(rest.diagonal(), self.objective.l2)
@@ -189,7 +202,10 @@ class Search:
             shared = rest[:, best] / curvatures[best]
             slopes = slopes - shared * slopes[best]
             rest = rest - np.outer(shared, rest[best])
-            prices = self._added_prices(draft.cases, draft.terms + picked, short)
+            feature = self._key(short[best])[1]
+            changed = np.flatnonzero((features == feature) | self.shapes.twins[feature, features])
+            further = [short[at] for at in changed]
+            prices[changed] = self._added_prices(draft.cases, draft.terms + picked, further)
         return self.refit(self._with(draft, picked, np.zeros(len(picked))))
 
     def pruned(self, draft: Draft, most_traits: int) -> Draft:
@@ -213,6 +229,42 @@ class Search:
                 return draft
             draft = self.refit(draft.weighted(weights).keeping(is_kept), 4)
 
+    def straightened(self, draft: Draft) -> Draft:
+        """Drop the inner knots of curves that are not worth their price, such as small stairs."""
+        for key in self.traits(draft.terms):
+            while straighter := self._without_a_knot(draft, key):
+                straighter = self.refit(straighter, 1)
+                if self._cost(straighter) >= self._cost(draft):
+                    break
+                draft = straighter
+        return draft
+
+    def _without_a_knot(self, draft: Draft, key: tuple[int, int]) -> Draft | None:
+        """Rebuild a curve without the inner knot that it misses least; None if it has none."""
+        is_own = np.array([self._key(term) == key for term in draft.terms])
+        is_own &= self.shapes.is_ramp[[term.shape for term in draft.terms]]
+        ramps = [self.shapes.shapes[term.shape].knots for term in draft.keeping(is_own).terms]
+        knots = sorted({knot for ramp in ramps for knot in ramp})
+        if len(knots) < 3:
+            return None
+        curve = draft.weights[is_own] @ draft.columns[is_own]
+        values = self.shapes.scales[key[1]].values
+        heights = draft.weights[is_own] @ [places_among(values[list(r)], values) for r in ramps]
+        options = []
+        for dropped in knots[1:-1]:
+            pairs = list(pairwise(knot for knot in knots if knot != dropped))
+            rises = np.array([heights[last] - heights[first] for first, last in pairs])
+            shapes = [self.shapes.places[Shape(key[1], pair)] for pair in pairs]
+            error = np.std(rises @ self.shapes.columns(shapes) - curve)
+            options.append((error, shapes, rises))
+        _, shapes, rises = min(options, key=lambda option: option[0])
+        is_steep = abs(rises) > 1e-9
+        terms = [
+            Term(key[0], shape, int(np.sign(rise)))
+            for shape, rise in zip(shapes, rises, strict=True)
+        ]
+        return self._with(draft.keeping(~is_own), list(compress(terms, is_steep)), rises[is_steep])
+
     def _weakest(
         self, draft: Draft, is_kept: Bools, weights: Floats, inverse: Floats, most_traits: int
     ) -> list[int]:
@@ -225,7 +277,7 @@ class Search:
             own = [places[term] for term in terms]
             covariance = inverse[np.ix_(own, own)] + 1e-12 * np.eye(len(own))
             options.append(
-                (weights[own] @ np.linalg.solve(covariance, weights[own]) / 2 - price, own)
+                (float(weights[own] @ np.linalg.solve(covariance, weights[own])) / 2 - price, own)
             )
             for term, at in zip(terms, own, strict=True) if len(own) > 1 else ():
                 saved = price - self._price(draft.cases, [each for each in terms if each != term])
@@ -284,6 +336,7 @@ class Search:
         is_allowed = np.concatenate(
             [self._is_allowed(cases, np.full((count, 1), side))[:, roles[0]] for side in (1, -1)]
         )
+        is_allowed &= ~np.tile(self._has_twin(draft.terms)[self.shapes.features], 2)
         is_allowed[[0, count]] = False
         sizes = abs(draft.weights) * np.sqrt(self.shapes.variances[[t.shape for t in draft.terms]])
         strong = np.array([draft.terms[at].shape for at in np.argsort(-sizes)[:_STRONG_SHAPES]])
@@ -360,7 +413,8 @@ class Search:
         columns = np.vstack([draft.columns, self.shapes.columns([term.shape for term in terms])])
         return Draft(draft.cases, draft.terms + terms, np.append(draft.weights, weights), columns)
 
-    def _rescale(self, draft: Draft) -> float:
+    def rescale(self, draft: Draft) -> float:
+        """Fit the scale of the loss to a model. See `Objective.rescale`."""
         return self.objective.rescale(draft.cases, draft.sums, len(draft.terms))
 
     def _newton(self, draft: Draft) -> tuple[Linear, Floats, Floats]:
@@ -390,7 +444,7 @@ class Search:
         return self._penalised(draft) + price
 
     def _count_idle(self, draft: Draft) -> int:
-        """Count the cases that hardly any row belongs to most, unless they are their class's only."""
+        """Count the cases that are hardly any row's first choice, and that their class can spare."""
         best = draft.sums[self.objective.scores].argmax(axis=0)
         sizes = np.bincount(best, self.objective.weights, len(draft.cases))
         is_spare = np.bincount(draft.cases)[draft.cases] > 1
@@ -399,16 +453,21 @@ class Search:
     def _added_prices(self, cases: Ints, terms: list[Term], further: list[Term]) -> Floats:
         """Return what each of some further terms would add to the price."""
         traits = self.traits(terms)
-        used = list({feature for _, feature in traits})
-        has_twin = self.shapes.twins[:, used].any(axis=1) | self.shapes.twins.diagonal()
-        has_twin[used] = False
+        has_twin = self._has_twin(terms)
         prices = np.empty(len(further))
         for at, term in enumerate(further):
             key = self._key(term)
             own = traits.get(key, [])
             prices[at] = self._price(cases, [*own, term]) - self._price(cases, own)
             prices[at] += np.inf if term in own else self.prices.twin * has_twin[key[1]]
-        return np.nan_to_num(prices, nan=np.inf).clip(self.prices.term / 2)
+        return np.nan_to_num(prices, nan=np.inf).clip(self.prices.entry / 2)
+
+    def _has_twin(self, terms: list[Term]) -> Bools:
+        """Tell which further features would only repeat another."""
+        used = self.shapes.features[[term.shape for term in terms if term.shape]]
+        has_twin = self.shapes.twins[:, used].any(axis=1) | self.shapes.twins.diagonal()
+        has_twin[used] = False
+        return np.asarray(has_twin)
 
     def _price(self, cases: Ints, terms: list[Term]) -> float:
         """Return the price of one trait's terms."""

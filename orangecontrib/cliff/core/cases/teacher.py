@@ -112,11 +112,10 @@ class Teacher:
         """Return the scores for centred columns, of shape (cases, rows)."""
         return self.biases[:, None] - self.slopes().T @ centred
 
-    def probabilities(self, centred: Floats) -> Floats:
-        """Return the probabilities for centred columns, of shape (classes, rows)."""
-        floors = _floors(self.problem)
-        by_class = (self.classes == np.arange(len(floors))[:, None]) @ softmax(self.scores(centred))
-        return np.asarray((1 - _SMOOTHING) * by_class + floors[:, None])
+    def shares(self, centred: Floats) -> Floats:
+        """Return the classes' shares of the softmax, of shape (classes, rows)."""
+        owners = self.classes == np.arange(self.classes.max() + 1)[:, None]
+        return np.asarray(owners @ softmax(self.scores(centred)))
 
     def of_cases(self, kept: Ints) -> Teacher:
         """Return the model with some of its cases."""
@@ -180,12 +179,13 @@ def taught(features: Features, labels: Labels, progress: Progress) -> Callable[[
     with one_blas_thread():
         problem = prepare(features, labels, [Field("")] * features.width, stage(progress, 0, 0.1))
         teacher = fit_teacher(problem, None, stage(progress, 0.1, 1))
+    floors = _floors(problem)
 
     def probabilities(rows: Features) -> Floats:
         found = np.zeros((len(rows), labels.n_classes))
         for part in slices(len(rows), 4 * _BATCH):
             centred = problem.basis.centred(problem.basis.places_of(rows.rows(part)))
-            found[part, problem.classes] = teacher.probabilities(centred).T
+            found[part, problem.classes] = (1 - _SMOOTHING) * teacher.shares(centred).T + floors
         return found
 
     return probabilities

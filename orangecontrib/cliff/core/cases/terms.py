@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import astuple, dataclass, replace
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,6 @@ from orangecontrib.cliff.core.arrays import Floats, slices
 from orangecontrib.cliff.core.cases.basis import Basis
 from orangecontrib.cliff.core.cases.traits import MOST_VALUES
 
-# A ramp spans so many of a number's intervals.
-_WIDTHS = (1, 2, 3, 4, 6, 8, 12, 16, 32)
 # Categories are put in the order of their rates, and cut at this many places.
 _CUTS = 8
 # A category's rate moves towards the overall one as if it had so many average rows more.
@@ -54,8 +52,8 @@ class Prices:
 
     Attributes
     ----------
-    term, trait, listed : float
-        For each term, each trait, and each category that is listed.
+    entry, trait, listed : float
+        For each entry of a table after the first, each trait, and each category that is listed.
     turn : float
         For each turn of a number's curve.
     contrary : float
@@ -66,13 +64,17 @@ class Prices:
         For each case, as a share of the loss.
     """
 
-    term: float
+    entry: float
     trait: float
     listed: float
     turn: float
     contrary: float
     twin: float
     case: float
+
+    def times(self, factor: float) -> Prices:
+        """Multiply all prices but that of a case, which is a share."""
+        return replace(Prices(*(factor * price for price in astuple(self))), case=self.case)
 
     def of_trait(
         self, ramps: Sequence[tuple[int, ...]], others: Sequence[Shape], trend: int
@@ -86,8 +88,7 @@ class Prices:
         groups = {tuple(level in shape.levels for shape in others) for level in levels}
         if max(len(knots), len(groups) + 1) > MOST_VALUES:
             return np.inf
-        # Ramps that share their ends print fewer values.
-        price = self.trait + self.term * (len(others) + (len(ramps) + max(len(knots) - 1, 0)) / 2)
+        price = self.trait + self.entry * (len(others) + max(len(knots) - 1, 0))
         reached = 0
         for before, after in pairwise(ramps):
             reached = max(reached, before[1])
@@ -117,14 +118,14 @@ class Shapes:
 
     Attributes
     ----------
-    shapes : list of Shape
-        The shapes.
+    shapes, places, scales
+        The shapes, each one's index, and the basis's scales.
     matrix : CSR matrix of shape (shapes, 1 + columns)
         What each takes of the constant and of each column.
     means, variances : ndarray of shape (shapes,)
         Of each shape, which runs from 0 to 1, before it is centred.
-    trends : ndarray of shape (features, outputs)
-        1 where a number clearly rises with a target, -1 where it falls, and otherwise 0.
+    correlations, trends : ndarray of shape (features, outputs)
+        Of a number's ranks with each target. The trend is their sign, or 0 if that is unclear.
     twins : ndarray of shape (features, features)
         Which numbers say the same thing. A copy of an earlier one is also its own twin.
     """
@@ -140,6 +141,8 @@ class Shapes:
         for feature in range(len(basis.scales)):
             found += _shapes_of(basis, feature, rates)
         self.shapes = [shape for shape, _ in found]
+        self.scales = basis.scales
+        self.places = {shape: at for at, shape in enumerate(self.shapes)}
         self.features = np.array([shape.feature for shape in self.shapes])
         self.is_ramp = np.array([bool(shape.knots) for shape in self.shapes])
         columns = [column + 1 for _, parts in found for column in parts]
@@ -156,9 +159,9 @@ class Shapes:
             )
         ranks = _standardised(places, weights)
         ranks[[scale.levels is not None for scale in basis.scales]] = 0
-        correlations = ranks * weights @ _standardised(targets, weights).T / weights.sum()
-        is_clear = abs(correlations) > 3 / np.sqrt(weights.sum())
-        self.trends = (np.sign(correlations) * is_clear).astype(int)
+        self.correlations = ranks * weights @ _standardised(targets, weights).T / weights.sum()
+        is_clear = abs(self.correlations) > 3 / np.sqrt(weights.sum())
+        self.trends = (np.sign(self.correlations) * is_clear).astype(int)
         likeness = abs(ranks * weights @ ranks.T) / weights.sum()
         self.twins = likeness > _TWINS
         np.fill_diagonal(self.twins, np.tril(likeness > _COPIES, -1).any(axis=1))
@@ -189,7 +192,7 @@ def _shapes_of(
     if len(own) > scale.width:
         yield Shape(feature), {own.pop(): 1.0}
     if scale.levels is None:
-        for first, last in _spans(scale.width):
+        for first, last in combinations(range(scale.width + 1), 2):
             lengths = np.diff(scale.values[first : last + 1])
             shares = zip(own[first:last], lengths / lengths.sum(), strict=True)
             yield Shape(feature, knots=(first, last)), dict(shares)
@@ -203,15 +206,6 @@ def _shapes_of(
         size = int(sizes[list(levels)].sum())
         shape = Shape(feature, (), frozenset(levels), min(size, len(scale.values) - size))
         yield shape, {own[level]: 1.0 for level in levels}
-
-
-def _spans(n_intervals: int) -> list[tuple[int, int]]:
-    spans = set()
-    for width in _WIDTHS if n_intervals else ():
-        width = min(width, n_intervals)
-        firsts = [*range(0, n_intervals - width, max(width // 4, 1)), n_intervals - width]
-        spans |= {(first, first + width) for first in firsts}
-    return sorted(spans)
 
 
 def _standardised(values: Floats, weights: Floats) -> Floats:

@@ -53,7 +53,11 @@ class Trait:
 
     def at(self, values: Floats) -> Floats:
         """Return the amounts of some of the feature's values."""
-        return Lookup.of([self], [0], 1).at(values)[0]
+        if self.kind == "categories" or not len(self.values):
+            return Lookup(True, self.values, self.every_amount[None]).at(values)[0]
+        places = places_among(self.values, values)
+        amounts = np.interp(places, np.arange(len(self.values)), self.amounts)
+        return np.where(np.isfinite(values), amounts, self.blank)
 
 
 @dataclass(frozen=True)
