@@ -40,6 +40,13 @@ def table(x, y, n_values=(), n_classes=None, weights=None, kind=Table):
     return replaced(data, x)
 
 
+def with_number(data, y):
+    """Return a table's features and weights with a numeric target."""
+    domain = Domain(data.domain.attributes, ContinuousVariable("y"))
+    blank = Table.from_numpy(domain, np.zeros(data.X.shape), y, W=data.W if data.W.size else None)
+    return replaced(blank, data.X)
+
+
 def replaced(data, x):
     """Swap in other values. Unlike `from_numpy`, this lets infinities through."""
     data = data.copy()

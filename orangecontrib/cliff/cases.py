@@ -287,25 +287,20 @@ class CaseLearner(PrototypeLearner):
         """Fit a model. See `PrototypeLearner`."""
         check_table(data)
         progress = progress_callback or silent
-        # Preprocessors learn from the rows too, so each fold must get its own.
-        has_folds = self.validate and bool(self.preprocessors)
         learner = copy(self)
-        learner.validate = self.validate and not has_folds
+        learner.validate = False
         if self.monotonic_cst is not None:
             fields = list(map(field_of, data.domain.attributes))
             ways = zip(fields, directions_of(self.monotonic_cst, fields), strict=True)
             learner.monotonic_cst = {field.name: int(way) for field, way in ways if way}
-        report = stage(progress, 0, 0.2 if has_folds else 1)
+        report = stage(progress, 0, 0.2 if self.validate else 1)
         model: CaseModel = PrototypeLearner.__call__(learner, data, report)
-        if has_folds:
-            quality = learner._validated(data, model, stage(progress, 0.2, 1))
-            model._figures = replace(model._figures, quality=quality)
         numbers, ids = np.array(model.row_numbers), model.cases.ids
         # A preprocessor that drops rows changes their numbers, but not their ids.
         is_moved = not np.array_equal(data.ids.take(numbers - 1, mode="clip"), ids)
         if is_moved and np.isin(ids, data.ids).all():
             model.row_numbers = [int((data.ids == each).argmax()) + 1 for each in ids]
-        return model
+        return learner._validated(model, data, stage(progress, 0.2, 1)) if self.validate else model
 
     def incompatibility_reason(self, domain: Domain) -> str | None:
         """Say why a domain's target is unsuitable; None if it is fine."""
@@ -329,7 +324,8 @@ class CaseLearner(PrototypeLearner):
         kept, mixture, figures = fit_cases(features, target, fields, options, progress)
         return CaseModel(data[rows[kept]], mixture, figures, (rows[kept] + 1).tolist())
 
-    def _validated(self, data: Table, model: CaseModel, progress: Progress) -> Any:
+    def _validated(self, model: CaseModel, data: Table, progress: Progress) -> CaseModel:
+        """Return the model with its `quality`. Preprocessors are fitted anew in each fold."""
         labelled = in_domain(data, Domain(data.domain.attributes, model.domain.class_vars), data.X)
         features, target, rows, _ = training_of(labelled, self.incompatibility_reason)
 
@@ -338,4 +334,8 @@ class CaseLearner(PrototypeLearner):
                 fold = self(data[rows[seen]], progress)
                 return fold._fitted.predict(fold._features(data[rows[held]])).outputs
 
-        return cross_validate(predict, features, target, model._fitted.cutoff, progress)
+        quality = cross_validate(predict, features, target, model._fitted.cutoff, progress)
+        # `copy` would go through pickling, and lose the training rows.
+        scored = object.__new__(CaseModel)
+        scored.__dict__ = {**vars(model), "_figures": replace(model._figures, quality=quality)}
+        return scored

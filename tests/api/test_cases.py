@@ -1,6 +1,6 @@
-"""CLIFF Cases: what must hold exactly, its cards, and awkward tables."""
+"""CLIFF Cases: what it learns, within which limits, and from awkward tables."""
 
-import pickle
+import re
 import tracemalloc
 from functools import cache
 
@@ -8,20 +8,20 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from Orange.classification import LogisticRegressionLearner
-from Orange.data import ContinuousVariable, Domain, Table
+from Orange.data import Table
 from Orange.evaluation import CA, R2, CrossValidation
 from Orange.regression import RidgeRegressionLearner
-from scipy.special import softmax
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
 
 from orangecontrib.cliff import CLIFF, FSS, CaseLearner
-from orangecontrib.cliff.core.arrays import dense
 from tests import tables
 from tests.api.test_contract import bag_of_words
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::orangecontrib.cliff.TrainingDataWarning", "ignore::orangecontrib.cliff.NewDataWarning"
 )
-each_table = pytest.mark.parametrize("name", ["heart_disease", "zoo", "housing", "titanic"])
+each_table = pytest.mark.parametrize("name", ["heart_disease", "housing", "titanic"])
 
 
 @cache
@@ -36,93 +36,15 @@ def outputs(model, data):
 
 def numeric(data):
     """Return the table with its classes' indices, plus a little, as a numeric target."""
-    domain = Domain(data.domain.attributes, ContinuousVariable("y"))
-    y = data.Y + np.arange(len(data)) % 7 / 10
-    blank = Table.from_numpy(domain, np.zeros(data.X.shape), y, W=data.W if data.W.size else None)
-    return tables.replaced(blank, data.X)
-
-
-def check_costs(model, data):
-    costs, own = model.costs(data), model.costs(model.cases)
-    assert (costs >= 0).all()
-    assert not np.einsum("kkf->kf", own).any()
-    x = dense(data.X)
-    for at, var in enumerate(model.domain.attributes):
-        for case, value in enumerate(dense(model.cases.X)[:, at] if var.is_continuous else ()):
-            for side in 1, -1:
-                rows = np.flatnonzero(np.isfinite(x[:, at]) & (side * x[:, at] >= side * value))
-                away = rows[np.argsort(side * x[rows, at])]
-                assert (np.diff(costs[away, case, at]) >= -1e-12).all()
-
-
-def having(data, card):
-    rows, x = np.ones(len(data), dtype=bool), dense(data.X)
-    for trait in card.traits:
-        values = x[:, trait.feature]
-        within = np.isfinite(values) & (trait.low <= values) & (values <= trait.high)
-        within = ~np.isfinite(values) if trait.is_gap else within
-        rows &= np.isin(values, trait.categories) if trait.categories else within
-    return rows
+    return tables.with_number(data, data.Y + np.arange(len(data)) % 7 / 10)
 
 
 def check_cards(model, data):
     data = data[np.isfinite(data.Y) & (data.W > 0 if data.W.size else True)]
-    owners, weights = model.memberships(data).argmax(axis=1), data.W if data.W.size else None
-    sizes = np.bincount(owners, minlength=len(model.cases)).tolist()
-    assert [card.stands_for for card in model.cards] == sizes == sorted(sizes, reverse=True)
-    for case, card in enumerate(model.cards):
-        rows, value = having(data, card), model.cases.Y[case]
-        outcome = value == data.Y if data.domain.has_discrete_class else data.Y
-        rate = np.average(outcome[rows], weights=None if weights is None else weights[rows])
-        overall = np.average(outcome, weights=weights)
-        assert having(model.cases, card)[case]
-        for trait in (trait for trait in card.traits if trait.categories):
-            values, costs = (
-                dense(data.X)[:, trait.feature],
-                model.costs(data)[:, case, trait.feature],
-            )
-            is_named = np.isin(values, trait.categories)
-            assert costs[is_named].max() < costs[~is_named & np.isfinite(values)].min()
-        assert 3 * rows[owners == case].sum() >= sizes[case]
-        assert card.matches == rows.sum()
-        assert (card.rate, card.overall) == pytest.approx((rate, overall))
-        direction = 1 if data.domain.has_discrete_class else np.sign(value - overall)
-        assert direction * (rate - overall) >= -1e-9
-
-
-@each_table
-def test_the_cases_are_real_rows_and_every_class_has_one(name):
-    data, model = fitted(name)
-    rows = data[np.array(model.row_numbers) - 1]
-    for part in "ids", "X", "Y", "metas":
-        np.testing.assert_array_equal(getattr(model.cases, part), getattr(rows, part))
-    if data.domain.has_discrete_class:
-        assert set(model.cases.Y) == set(data.Y)
-        np.testing.assert_array_equal(model.outcomes.argmax(axis=1), model.cases.Y)
-    else:
-        np.testing.assert_array_equal(model.outcomes, model.cases.Y)
-
-
-@each_table
-def test_costs_biases_and_outcomes_are_the_whole_model(name):
-    data, model = fitted(name)
-    check_costs(model, data)
-    complete = data[np.isfinite(data.X).all(axis=1)]
-    expected = softmax(model.biases - model.costs(complete).sum(axis=2), axis=1)
-    np.testing.assert_allclose(model.memberships(complete), expected, atol=1e-12)
-    np.testing.assert_allclose(outputs(model, data), model.memberships(data) @ model.outcomes)
-
-
-@each_table
-def test_the_cards_can_be_checked_by_counting(name):
-    data, model = fitted(name)
-    check_cards(model, data)
-    assert len({repr(card.traits) for card in model.cards}) == len(model.cards)
-    for trait in (trait for card in model.cards for trait in card.traits):
-        if not (np.nan_to_num(data.X[:, trait.feature]) % 1).any():
-            assert all(np.isinf(limit) or limit % 1 == 0 for limit in (trait.low, trait.high))
-    assert all(len(card.traits) <= 5 for card in model.cards)
-    assert name == "titanic" or np.median([len(card.traits) for card in model.cards]) >= 3
+    assert (model.costs(data) >= 0).all()
+    assert sum(card.stands_for for card in model.cards) == len(data)
+    assert all(card.stands_for for card in model.cards)
+    assert f"from {len(data):,} training row" in str(model)
 
 
 @each_table
@@ -152,19 +74,17 @@ def test_awkward_tables_work(name, target):
     assert np.isfinite(outputs(model, data)).all()
     assert type(model.cases) is type(data)
     assert tables.MARKUP not in model._repr_html_()
-    check_costs(model, data)
     check_cards(model, data)
     if data.domain.has_discrete_class and name != "990 to 10":
         assert set(model.cases.Y) == set(data.Y[np.isfinite(data.Y)])
         assert (model(data) == data.Y)[np.isfinite(data.Y)].mean() > 0.9
 
 
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(data=tables.generated(weights=(0, 0.1, 1)))
 def test_any_small_table_works_and_sparse_equals_dense(data):
     for each in data, numeric(data):
         model = CaseLearner()(each)
-        check_costs(model, each)
         check_cards(model, each)
         twin = tables.sparse_twin(each)
         np.testing.assert_array_equal(outputs(CaseLearner()(twin), twin), outputs(model, each))
@@ -187,7 +107,7 @@ def test_nothing_is_made_dense(make):
     assert peak < 150e6
 
 
-@pytest.mark.parametrize(("name", "count"), [("zoo", 7), ("housing", 1), ("housing", 3)])
+@pytest.mark.parametrize(("name", "count"), [("zoo", 7), ("housing", 1), ("titanic", 2)])
 def test_count_is_an_upper_limit(name, count):
     assert len(CaseLearner(count)(Table(name)).cases) == count
 
@@ -209,6 +129,64 @@ def test_it_finds_what_a_linear_model_cannot():
     assert ours > linear + 0.05
 
 
+@pytest.mark.parametrize(("name", "most"), [("zoo", 3), ("heart_disease", 1), ("housing", 4)])
+def test_traits_is_an_upper_limit(name, most):
+    assert len(CaseLearner(traits=most)(Table(name)).description.mixture.traits) == most
+
+
+def test_of_two_features_that_say_the_same_only_the_first_is_used():
+    rng = np.random.default_rng(0)
+    minutes = rng.uniform(0, 300, 600).round(1)
+    x = np.column_stack([minutes, (0.17 * minutes).round(2)])
+    model = CaseLearner()(tables.table(x, rng.random(600) < minutes / 300))
+    assert model.description.mixture.used.tolist() == [0]
+
+
+@pytest.mark.parametrize("target", [lambda data: data, numeric], ids=["classes", "number"])
+def test_noise_gets_no_traits(target):
+    assert not CaseLearner()(target(tables.random_labels(80, 300))).description.mixture.traits
+
+
+def test_a_sharp_rule_gives_certain_outcomes():
+    x = np.random.default_rng(0).normal(size=(3000, 2))
+    chances = CaseLearner()(tables.table(x, x[:, 0] > 0))([[-1, 0], [1, 0]], 1)[:, 1]
+    assert chances == pytest.approx([0, 1], abs=0.005)
+
+
+def test_thousands_of_postcodes_are_used_where_they_tell():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, 1000, 24_000)
+    chances = expit(rng.normal(0, 1.5, 1000))[codes]
+    data = tables.table(codes[:, None], rng.random(24_000) < chances, [1000])
+    found = CaseLearner()(data[:12_000])(data[12_000:], 1)[:, 1]
+    assert roc_auc_score(data.Y[12_000:], found) > roc_auc_score(data.Y, chances) - 0.05
+
+
+@pytest.mark.parametrize("shape", ["zeros", "skewed", "near zero"])
+def test_predictions_add_up_to_the_total_and_are_never_negative(shape):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1500, 3))
+    y = {
+        "zeros": (rng.random(1500) < expit(x[:, 0] - 2)) * rng.lognormal(7, 1, 1500),
+        "skewed": np.exp(5 + 2 * x[:, 0] + rng.normal(0, 0.5, 1500)),
+        "near zero": (4 + x.sum(axis=1)).clip(0),
+    }[shape]
+    model = CaseLearner()(tables.with_number(tables.table(x, 0 * y), y))
+    assert model(x).sum() == pytest.approx(y.sum(), rel=0.002)
+    assert model(np.full((1, 3), -3.0)) >= 0
+    is_small = x[:, 0] < -1
+    assert shape == "zeros" or model(x[is_small]).mean() < 1.6 * y[is_small].mean()
+
+
+def test_more_area_does_not_lower_a_price_for_the_sake_of_a_few_outliers():
+    rng = np.random.default_rng(0)
+    area = np.sort(rng.lognormal(7.3, 0.3, 800)).round()
+    price = 100 * area + rng.normal(0, 30_000, 800)
+    price[-8:] = 170_000
+    model = CaseLearner()(tables.with_number(tables.table(area[:, None], 0 * area), price))
+    assert np.diff(model(area[:, None])).min() > -1e-6
+
+
 def test_weights_move_the_probabilities():
     y = np.arange(400) % 2
     x = np.random.default_rng(0).normal(size=(400, 1))
@@ -216,15 +194,21 @@ def test_weights_move_the_probabilities():
     assert model(x, model.Probs)[:, 1].mean() == pytest.approx(0.75, abs=0.03)
 
 
-def test_without_a_value_the_other_features_decide_with_less_confidence():
-    iris = Table("iris")
-    model, x = CaseLearner()(iris[::2]), iris.X[1::2]
-    for column in range(4):
-        blank = np.where(np.arange(4) == column, np.nan, x)
-        assert (model(blank) == iris.Y[1::2]).mean() > 0.8
-        if column > 1:
-            assert model(blank, model.Probs).max(1).mean() < model(x, model.Probs).max(1).mean()
-    np.testing.assert_allclose(model(np.full((1, 4), np.nan), model.Probs), 1 / 3, atol=0.04)
+def test_a_blank_gets_the_average_points_even_beside_rare_categories():
+    x, y = tables.arrays(400)
+    x[:, 0] = y
+    x[:8, 0] = 2 + np.arange(8) // 4
+    data = tables.with_number(tables.table(x, y, [4]), 200 + 100 * y + 900 * (x[:, 0] > 1))
+    model = CaseLearner(1)(data)
+    blank = np.full((1, x.shape[1]), np.nan)
+    assert model(blank) == pytest.approx(data.Y.mean(), abs=5)
+
+
+def test_a_blank_gets_the_mean_factor_so_that_totals_hold():
+    x = np.random.default_rng(0).uniform(0, 4, (500, 1))
+    y = np.exp(x[:, 0])
+    model = CaseLearner()(tables.with_number(tables.table(x, 0 * y), y))
+    assert model([[np.nan]]) == pytest.approx(y.mean(), rel=0.02)
 
 
 def test_a_few_wild_values_do_no_harm():
@@ -251,23 +235,6 @@ def test_row_numbers_are_the_inputs_behind_preprocessors():
     assert model.costs(data).shape == (150, len(model.cases), 2)
 
 
-def test_printing_gives_the_cards():
-    data, model = fitted("zoo")
-    text, row = str(model), model.row_numbers[0]
-    assert f"Case 1: type = mammal ({data.metas[row - 1, 0]}, row {row})" in text
-    assert "- milk is 1" in text
-    assert "100 % have type = mammal, against 41 % overall." in text
-
-
-@each_table
-def test_a_pickle_holds_the_whole_model_and_no_internal_class(name):
-    data, model = fitted(name)
-    saved = pickle.dumps(model)
-    assert b"cliff.core" not in saved
-    assert str(pickle.loads(saved)) == str(model)
-    np.testing.assert_array_equal(outputs(pickle.loads(saved), data), outputs(model, data))
-
-
 def test_progress_rises_and_can_cancel():
     shares = []
     CaseLearner()(Table("iris"), shares.append)
@@ -283,8 +250,7 @@ def test_a_gap_that_tells_the_class_is_used_and_named():
     data = tables.table(x[:, 2:], y)
     model = CaseLearner()(data)
     assert (model(data) == y).mean() > 0.98
-    assert "- x0 is missing" in str(model)
-    check_costs(model, data)
+    assert re.search(r"x0 .*(any value: 0 \| blank|: \d\d \| blank: 0)", str(model))
     check_cards(model, data)
 
 

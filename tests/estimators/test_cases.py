@@ -1,3 +1,4 @@
+import re
 from inspect import signature
 
 import numpy as np
@@ -7,7 +8,7 @@ from Orange.data import Table
 from sklearn.utils import estimator_checks
 
 from orangecontrib.cliff import CaseLearner
-from orangecontrib.cliff.core.cases import fitting
+from orangecontrib.cliff.core.cases import search, teacher
 from orangecontrib.cliff.estimators import CaseClassifier, CaseRegressor
 from tests.estimators.test_conventions import WEIGHT_CHECKS
 
@@ -15,8 +16,9 @@ from tests.estimators.test_conventions import WEIGHT_CHECKS
 @pytest.mark.parametrize("kind", [CaseClassifier, CaseRegressor])
 @pytest.mark.filterwarnings("ignore:Skipping check check_array_api_input")
 def test_check_estimator(kind, monkeypatch):
-    monkeypatch.setattr(fitting, "_STEPS", 0)  # the fewest steps, since this fits a hundred times
-    monkeypatch.setattr(fitting, "_ROUNDS", 1)
+    monkeypatch.setattr(teacher, "_STEPS", 0)  # the fewest steps, since this fits a hundred times
+    monkeypatch.setattr(teacher, "_ROUNDS", 1)
+    monkeypatch.setattr(search, "_ROUNDS", 1)
     takes_failures = (
         "expected_failed_checks" in signature(estimator_checks.check_estimator).parameters
     )
@@ -39,6 +41,8 @@ def test_cards_speak_of_a_frames_own_dates_categories_and_index():
     frame = pd.DataFrame({"day": days, "plan": ["gold", "basic"] * 150}).rename(index="id{}".format)
     left = ((frame.day >= "2024-06-01") & (frame.plan == "basic")).rename("left")
     text = CaseClassifier().fit(frame, left).cards()
-    card = text[text.index("left = True (row id") :].split("\n\n")[0]
-    assert "- plan is basic" in card
-    assert "- day from 2024-0" in card
+    assert "(False)" in text
+    assert "row id" in text
+    assert re.search(r"plan +basic: \d+ \| gold: 0", text)
+    assert re.search(r"day +up to 2024-05-\d\d: 0 \| 2024-06-0\d or later: ", text)
+    assert "The dates and times of day are in UTC." in text

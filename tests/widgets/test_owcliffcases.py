@@ -3,16 +3,20 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-import pyqtgraph as pg
-from AnyQt.QtGui import QFont, QPainter, QPicture
-from AnyQt.QtWidgets import QApplication, QMessageBox
+import pytest
+from AnyQt.QtCore import QUrl
+from AnyQt.QtWidgets import QMessageBox
 from Orange.data import Table
 from Orange.preprocess import Normalize
 from Orange.widgets.tests import base
+from Orange.widgets.tests.utils import simulate
 
-from orangecontrib.cliff.widgets.owcliffcases import OWCLIFFCases
+from orangecontrib.cliff import CaseLearner
+from orangecontrib.cliff.widgets.owcliffcases import _FORMATS, OWCLIFFCases
 from tests import tables
 from tests.widgets.contract import WidgetContract
+
+SQL = list(_FORMATS)[2]
 
 
 class TestCLIFFCases(WidgetContract, base.WidgetTest):
@@ -21,14 +25,28 @@ class TestCLIFFCases(WidgetContract, base.WidgetTest):
         "auto_apply": False,
         "learner_name": tables.MARKUP,
         "count": 36,
+        "traits": 1,
+        "cutoff_class": "",
+        "cutoff_percent": 20.0,
+        "directions": {},
+        "selected_parts": [],
         "selection": [],
     }
 
     def refuses(self, name):
         return name in tables.refused() and name != "numeric target"
 
-    def select(self, case):
-        self.widget.cards.setCurrentIndex(self.widget.cards.model().index(case, 0))
+    def setUp(self):
+        if self.is_contract_test:
+            # Five more fits for each table would test nothing more here.
+            skipping = patch.object(CaseLearner, "_validated", lambda _, model, *rest: model)
+            skipping.start()
+            self.addCleanup(skipping.stop)
+        super().setUp()
+
+    def select(self, address):
+        self.widget.cards.anchorClicked.emit(QUrl(address))
+        return self.output("Selected Data")
 
     def export(self, name, chosen="Web page (*.html)"):
         with patch("AnyQt.QtWidgets.QFileDialog.getSaveFileName", return_value=(str(name), chosen)):
@@ -44,10 +62,8 @@ class TestCLIFFCases(WidgetContract, base.WidgetTest):
         assert not self.widget.Warning.wild_target.is_shown()
 
     def check_accepted(self, data):
-        for case in range(self.widget.cards.count()):
-            self.select(case)
-            assert f"ase {case + 1}" in self.widget.costs.caption.text()
-            assert not self.widget.costs.grab().isNull()
+        assert "training row" in self.widget.cards.toPlainText()
+        assert self.select("case:0")
 
     def test_sends_a_learner_without_data(self):
         assert repr(self.output("Learner")) == "CaseLearner()"
@@ -65,43 +81,54 @@ class TestCLIFFCases(WidgetContract, base.WidgetTest):
         owners = self.output("Model").memberships(iris).argmax(axis=1)
         np.testing.assert_array_equal(self.output("Data").get_column("Case"), owners)
         assert self.output("Selected Data") is None
-        self.select(1)
-        np.testing.assert_array_equal(self.output("Selected Data").ids, iris.ids[owners == 1])
+        np.testing.assert_array_equal(self.select("case:1").ids, iris.ids[owners == 1])
         saved = self.widget.settingsHandler.pack_data(self.widget)
-        restored = self.create_widget(self.kind, stored_settings=saved)
-        self.feed(iris, restored)
-        assert len(self.output("Selected Data", restored)) == (owners == 1).sum()
+        for settings in saved, {"selection": [int(np.argmax(owners == 1)) + 1]}:
+            restored = self.create_widget(self.kind, stored_settings=settings)
+            self.feed(iris, restored)
+            assert len(self.output("Selected Data", restored)) == (owners == 1).sum()
+        assert self.select("case:1") is None
 
-    def test_the_plots_show_the_models_costs(self):
-        iris = Table("iris")
-        self.feed(iris)
-        self.select(0)
+    def test_a_selected_trait_or_value_sends_its_rows(self):
+        data = Table("heart_disease")
+        self.feed(data)
+        lines = {line.name: line for line in self.widget.cards.printout.sheets[0].lines}
+        is_male = data.get_column("gender") == data.domain["gender"].values.index("male")
+        assert set(self.select(f"trait:{lines['gender'].trait}").ids) == set(data.ids[is_male])
+        assert set(self.select(f"trait:{lines['gender'].trait}:1").ids) == set(data.ids[~is_male])
+        line = lines["major vessels colored"]
+        vessels = data.get_column(line.name)
+        assert line.entries[0].label == "up to 0"
+        assert len(self.select(f"trait:{line.trait}:0")) == (vessels == 0).sum()
+        blanks = self.select(f"trait:{line.trait}:{len(line.entries) - 1}")
+        assert len(blanks) == np.isnan(vessels).sum()
+
+    def test_the_cards_come_before_the_score_which_only_the_model_carries(self):
+        shown = []
+        self.widget.cards.textChanged.connect(lambda: shown.append(self.widget.cards.toPlainText()))
+        self.feed(Table("heart_disease"))
+        assert "held out" not in next(filter(None, shown))
+        assert "On 303 rows held out" in shown[-1]
+        assert self.output("Model").quality["AUC"] > 0.8
+        assert self.output("Learner")(Table("iris")).quality is None
+        assert self.output("Model")._repr_html_() in self.report()
+
+    def test_a_cost_sets_the_cutoff_and_a_direction_reaches_the_learner(self):
+        data = Table("heart_disease")
+        self.feed(data)
+        decisions = self.widget.decisions
+        assert not decisions.area.isVisibleTo(self.widget)
+        simulate.combobox_activate_item(decisions.classes, "1")
+        decisions.cost.setValue(5)
+        simulate.combobox_activate_item(decisions.table.cellWidget(0, 1), "Favours 1")
+        assert self.output("Learner").cutoff == {"1": pytest.approx(1 / 6)}
+        assert self.output("Learner").monotonic_cst == {"age": 1}
         model = self.output("Model")
-        expected = model.costs(iris)[:, 0, model.cards[0].traits[0].feature]
-        items = self.widget.costs.plots[0].getPlotItem().items
-        (curve,) = (item for item in items if isinstance(item, pg.PlotCurveItem))
-        (dot,) = (item for item in items if isinstance(item, pg.ScatterPlotItem))
-        assert 0.95 * expected.max() <= curve.yData.max() <= expected.max()
-        assert np.interp(dot.getData()[0], curve.xData, curve.yData) == [0]
-
-    def test_dates_are_named_below_their_curve_in_a_large_font(self):
-        self.addCleanup(QApplication.setFont, QApplication.font())
-        QApplication.setFont(QFont(QApplication.font().family(), 12))
-        self.widget = self.create_widget(OWCLIFFCases)
-        self.feed(tables.accepted()["time, metas, weights"])
-        self.select(0)
-        self.widget.show()
-        self.process_events()
-        axis = self.widget.costs.plots[0].getAxis("bottom")
-        picture = QPicture()
-        painter = QPainter(picture)
-        *_, labels = axis.generateDrawSpecs(painter)
-        painter.end()
-        assert [text[:5] for *_, text in labels] == ["2020-", "2020-"]
-
-    def test_the_report_holds_the_cards(self):
-        self.feed(Table("zoo"))
-        assert "<li>milk is 1</li>" in self.report()
+        np.testing.assert_array_equal(model(data), model.predict_proba(data)[:, 1] >= 1 / 6)
+        assert "of the flagged were right" in self.widget.cards.toPlainText()
+        assert self.feed(Table("iris")) is None
+        assert "'age'" in str(self.widget.Error.refused)
+        assert decisions.table.item(0, 0).text() == "age"
 
     def test_export_asks_before_the_added_ending_replaces_a_file(self):
         self.feed(Table("iris"))
@@ -109,14 +136,16 @@ class TestCLIFFCases(WidgetContract, base.WidgetTest):
             (path := Path(folder, "iris.sql")).write_text("mine")
             for answer in QMessageBox.No, QMessageBox.Yes:
                 with patch.object(QMessageBox, "question", return_value=answer):
-                    self.export(Path(folder, "iris"), "SQL query (*.sql)")
+                    self.export(Path(folder, "iris"), SQL)
                 assert (path.read_text() == "mine") == (answer == QMessageBox.No)
 
     def test_export_writes_the_chosen_kind_of_file_or_says_why_not(self):
-        self.feed(Table("iris"))
+        data = Table("iris")
+        data.name = "sales.2024"
+        self.feed(data)
         with tempfile.TemporaryDirectory() as folder:
-            self.export(Path(folder, "model"), "SQL query (*.sql)")
-            assert 'FROM "iris"' in Path(folder, "model.sql").read_text(encoding="utf-8")
+            self.export(Path(folder, "model"), SQL)
+            assert 'FROM "sales_2024"' in Path(folder, "model.sql").read_text(encoding="utf-8")
             self.export(Path(folder, "absent", "model.html"))
             assert self.widget.Error.not_exported.is_shown()
             self.send_signal(self.widget.Inputs.preprocessor, Normalize())

@@ -6,3 +6,4 @@ PRIVACY_NOTE = (
     "the model uses, and also those features' categories and quantiles. "
     "The cases go by number, with no metas and no other features."
 )
+DIALECTS = {"standard": "SQLite"}

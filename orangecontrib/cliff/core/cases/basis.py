@@ -122,7 +122,9 @@ class Basis:
         )
         amounts = amounts - weights[steps] @ self.means[steps, 0]
         gap = own[own >= self.gaps.start]
-        return np.append(amounts, weights[gap].sum()) - weights[gap] @ self.means[gap, 0]
+        return np.asarray(
+            np.append(amounts, weights[gap].sum()) - weights[gap] @ self.means[gap, 0]
+        )
 
 
 class Problem(NamedTuple):

@@ -9,12 +9,13 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from orangecontrib.cliff.core.arrays import Floats, dense
+from orangecontrib.cliff.core.arrays import Bools, Floats, dense
 from orangecontrib.cliff.core.cases.figures import BAND, Figures, scored_case
 from orangecontrib.cliff.core.cases.mixture import CaseMixture
 from orangecontrib.cliff.core.cases.ranges import LEVEL
-from orangecontrib.cliff.core.cases.traits import COMMON, Trait
+from orangecontrib.cliff.core.cases.traits import COMMON, POINT, Trait, places_among
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.fields import Field, counted, number_text, percent_text, value_text
 
@@ -139,10 +140,11 @@ class Description:
         """Return a trait's entries, each as the words for its values and its amount."""
         field = self.fields[trait.feature]
         amounts = trait.amounts.tolist()
-        if trait.kind == "flag" or field.values == ("0", "1"):
+        if self._is_flag(trait):
             names = ["yes" if value else "no" for value in trait.values]
             return [*zip(names, amounts, strict=True), ("blank", trait.blank)]
-        names = [value_text(field, value, 15) for value in trait.values.tolist()]
+        digits = 15 if all(float(f"{value:.15g}") == value for value in trait.values) else 17
+        names = [value_text(field, value, digits) for value in trait.values.tolist()]
         if trait.kind == "number":
             if len(names) > 1:
                 names[0] = f"up to {names[0]}"
@@ -156,6 +158,26 @@ class Description:
             del groups[trait.blank]
         found = [(_some(groups[amount], most_names), amount) for amount in sorted(groups)[::-1]]
         return [*found, ("any other or blank", trait.blank)]
+
+    def holds(self, trait: Trait, values: Floats, entry: int | None = None) -> Bools:
+        """Tell which values get any amount from a trait, or else fall under one of its `labels`.
+
+        An inner entry of a number has the values between its neighbours.
+        """
+        amounts = trait.at(values)
+        if entry is None:
+            return np.asarray(amounts != 0)
+        listed = [amount for _, amount in self.labels(trait)[:-1]]
+        is_known = np.isfinite(values)
+        if trait.kind == "categories":
+            is_known = np.isin(values, trait.values) & np.isin(amounts, listed)
+        if entry == len(listed):
+            return ~is_known
+        if trait.kind == "categories" and not self._is_flag(trait):
+            return np.asarray(is_known & (amounts == listed[entry]))
+        places = places_among(trait.values, values)
+        is_end = entry in (0, len(listed) - 1)
+        return np.asarray(is_known & (places == entry if is_end else abs(places - entry) < 1))
 
     def printout(
         self, names: Sequence[str] = (), row: Features | None = None, is_whole: bool = False
@@ -200,6 +222,9 @@ class Description:
             )
         table = self._bands() if scored_case(self.mixture) is not None else self._ranges()
         return Printout(headlines, self._rule(), sheets, table, list(self._notes()))
+
+    def _is_flag(self, trait: Trait) -> bool:
+        return trait.kind == "flag" or self.fields[trait.feature].values == ("0", "1")
 
     def _sums(self) -> list[tuple[int, bool]]:
         """Return each sheet's case, and whether it holds adjustments."""
@@ -320,7 +345,7 @@ class Description:
         edges = range(int(low // width + 1) * width, int(high) + 1, width)
         table = [["Total", "Probability", "Training rows", f"With {self.outcome_text(case)}"]]
 
-        def span(first: str | None, last: str | None) -> str:
+        def span(first: str, last: str) -> str:
             if first and last:
                 return f"{first} to under {last}"
             return f"{first} or more" if first else f"under {last}" if last else "all"
@@ -328,8 +353,8 @@ class Description:
         spans = list(pairwise([None, *(edge for edge in edges if edge > 0), None]))
         for pair in [*spans, *[(None, None)] * (len(spans) > 1)]:
             rows, weight, caught = bands[:, slice(*(e and e // BAND for e in pair))].sum(axis=1)
-            totals = (edge and str(edge) for edge in pair)
-            chances = (edge and percent_text(1 / (1 + 2 ** ((even - edge) / 10))) for edge in pair)
+            totals = (str(edge or "") for edge in pair)
+            chances = (percent_text(expit((edge - even) * POINT)) if edge else "" for edge in pair)
             chance = span(*chances).replace("to under", "to") if any(pair) else ""
             rate = percent_text(caught / weight) if weight else ""
             table.append([span(*totals), chance, f"{rows:,.0f}", rate])
@@ -411,7 +436,7 @@ class _Examples:
         for row in self._rows(trait.case):
             value = self.x[row, trait.feature]
             text = value_text(field, value, 7) if np.isfinite(value) else "blank"
-            if (trait.kind == "flag" or field.values == ("0", "1")) and value in (0, 1):
+            if self.about._is_flag(trait) and value in (0, 1):
                 text = "yes" if value else "no"
             elif field.values and np.isfinite(value) and value not in trait.values:
                 # So rare a category could be one person's.
@@ -466,21 +491,22 @@ def score_text(scores: dict[str, Any], target: Field) -> str:
     if not target.values:
         errors = (number_text(scores[key], 3) for key in ("MAE", "baseline MAE"))
         text = "it missed by {} on average, against {} for always guessing the mean".format(*errors)
-        return text + (f" (R² {scores['R2']:.2f})." if np.isfinite(scores["R2"]) else ".")
+        return text + (
+            f" (R²\N{NO-BREAK SPACE}{scores['R2']:.2f})." if np.isfinite(scores["R2"]) else "."
+        )
     auc = f" (AUC {scores['AUC']:.2f}, against 0.5)" if np.isfinite(scores["AUC"]) else ""
-    shares = {key: percent_text(each) for key, each in scores.items() if 0 <= each <= 1}
+    shares = {key: percent_text(min(each, 1)) for key, each in scores.items() if each >= 0}
     if "flagged" not in scores:
         return (
             f"it was right for {shares['accuracy']}, against {shares['baseline accuracy']} for "
             f"always guessing the commonest class{auc}."
         )
-    if not (scores["flagged"] and "recall" in shares):
-        return f"it flagged {shares['flagged']} and caught none{auc}."
-    return (
-        f"it flagged {shares['flagged']} and caught {shares['recall']} of the class; "
-        f"{shares['precision']} of the flagged had it, against {shares['baseline precision']} "
-        f"of all{auc}."
-    )
+    name = f"{target.name} = {target.values[scores['flagged class']]}"
+    caught = shares.get("recall", "none")
+    text = f"it flagged {shares['flagged']} as {name} and caught {caught} of those"
+    if scores["flagged"]:
+        text += f"; {shares['precision']} of the flagged were right"
+    return f"{text}, against {shares['baseline precision']} of all rows{auc}."
 
 
 def _some(names: list[str], most: int | None) -> str:

@@ -85,7 +85,8 @@ class Counts(NamedTuple):
             return self
         return Counts(*(own + more for own, more in zip(self, other, strict=True)))
 
-    __radd__ = __add__
+    def __radd__(self, other: Any) -> Counts:
+        return self.__add__(other)
 
     def figures(self, values: Sequence[float]) -> Figures:
         """Turn the sums into figures, for cases that have the given classes or numbers."""
@@ -147,4 +148,6 @@ def _counted(mixture: CaseMixture, features: Features, y: Floats | Ints, weights
         ]
     outputs = weights @ mixture.outputs(sums)
     amounts = mixture.summed_amounts(features, weights)
-    return Counts(np.array(cases), outcomes @ weights, np.array(bands), outputs, amounts)
+    return Counts(
+        np.array(cases), np.asarray(outcomes @ weights, float), np.array(bands), outputs, amounts
+    )

@@ -16,6 +16,7 @@ from orangecontrib.cliff.core.cases.mixture import CaseMixture
 from orangecontrib.cliff.core.cases.options import CaseOptions
 from orangecontrib.cliff.core.cases.ranges import fit_ranges
 from orangecontrib.cliff.core.cases.rounding import class_model, number_model
+from orangecontrib.cliff.core.cases.teacher import taught
 from orangecontrib.cliff.core.cases.validation import Target, cross_validate
 from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget, relative_weights
 from orangecontrib.cliff.core.fields import Field
@@ -69,8 +70,7 @@ def fit_cases(
         features = features.rows(kept)
         target = target.rows(kept)
     share = 0.2 if options.validate else 0.95
-    with one_blas_thread():
-        problem, rows, mixture = _fit(features, target, fields, options, stage(progress, 0, share))
+    problem, rows, mixture = _fit(features, target, fields, options, stage(progress, 0, share))
     weights = relative_weights(target)
     counts = count_rows(mixture, features, replace(target, weights=weights / weights.sum()))
     figures = counts.figures(target.y[rows].astype(float).tolist())
@@ -81,39 +81,27 @@ def fit_cases(
             figures, ranges=fit_ranges(mixture, features.rows(some), target.y[some], weights)
         )
     if options.validate:
-        quality = _validated(features, target, fields, options, True, stage(progress, share, 1))
+
+        def predict(seen: Ints, held: Ints, progress: Progress) -> Floats:
+            fold = _fit(features.rows(seen), target.rows(seen), fields, options, progress)[2]
+            return fold.predict(features.rows(held)).outputs
+
+        report = stage(progress, share, 1)
+        quality = cross_validate(predict, features, target, mixture.cutoff, report)
         figures = replace(figures, quality=quality)
+    progress(1)
     return FittedCases(kept[rows], mixture, figures).largest_first()
 
 
-def _validated(
-    features: Features,
-    target: Target,
-    fields: Sequence[Field],
-    options: CaseOptions,
-    doubts: bool,
-    progress: Progress,
-) -> dict[str, float] | None:
-    def predict(seen: Ints, held: Ints, progress: Progress) -> Floats:
-        with one_blas_thread():
-            found = _fit(features.rows(seen), target.rows(seen), fields, options, progress, doubts)
-        return found[2].predict(features.rows(held)).outputs
-
-    return cross_validate(predict, features, target, options.cutoff_for(fields[-1]), progress)
-
-
+@one_blas_thread()
 def _fit(
     features: Features,
     target: Target,
     fields: Sequence[Field],
     options: CaseOptions,
     progress: Progress,
-    doubts: bool = True,
 ) -> tuple[Problem, Ints, CaseMixture]:
-    """Return the prepared rows, the cases' rows and the model.
-
-    If it `doubts` that the features tell anything, they get traits only if unseen rows agree.
-    """
+    """Return the prepared rows, the cases' rows and the model."""
     directions = options.directions(fields[:-1], fields[-1])
     cutoff = options.cutoff_for(fields[-1])
     most_cases = options.most_cases(
@@ -123,9 +111,9 @@ def _fit(
     most_traits = None if isinstance(options.traits, str) else int(options.traits)
     if not len(problem.basis.feature) or not np.ptp(problem.y):
         most_traits = 0
-    elif doubts and _may_be_chance(problem, features.width):
-        quality = _validated(features, target, fields, options, False, stage(progress, 0.1, 0.1))
-        most_traits = 0 if quality and not quality["beats guessing"] else most_traits
+    elif _may_be_chance(problem, features.width):
+        is_learned = _can_be_taught(features, target, stage(progress, 0.1, 0.1))
+        most_traits = most_traits if is_learned else 0
     limits = Limits(directions[problem.basis.features], most_traits, most_cases)
     if isinstance(target, Labels):
         cases, weights = search_classes(problem, limits, stage(progress, 0.1, 1))
@@ -150,3 +138,17 @@ def _may_be_chance(problem: Problem, width: int) -> bool:
     correlation = (abs(centred @ (excess * shares).T) / (spreads + 1e-12)).max()
     n_tests = max(len(centred), width) * len(outcomes)
     return bool(correlation * np.sqrt(problem.size) < ndtri(1 - _CHANCE / n_tests))
+
+
+def _can_be_taught(features: Features, target: Target, progress: Progress) -> bool:
+    """Tell whether a teacher, which also sees features in combination, beats guessing."""
+    if isinstance(target, NumericTarget):
+        is_high = target.y > min(np.median(target.y), np.unique(target.y)[-2])
+        target = Labels(is_high.astype(np.intp), 2, target.weights)
+    labels = target
+
+    def predict(seen: Ints, held: Ints, progress: Progress) -> Floats:
+        return taught(features.rows(seen), labels.rows(seen), progress)(features.rows(held))
+
+    quality = cross_validate(predict, features, labels, None, progress)
+    return quality is None or bool(quality["beats guessing"])

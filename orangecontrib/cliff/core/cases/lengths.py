@@ -28,11 +28,16 @@ _SHORT_A_CLASS = 4
 # The search looks at this many rows.
 _CLASS_ROWS = 5000
 _NUMBER_ROWS = 10_000
-# It learns a mix of the true classes and this share of the teacher's probabilities.
+# It learns a mix of the true classes and this share of the teacher's probabilities. The share
+# falls if the teacher's errors and the features, for each row, are fewer than this: a teacher
+# smooths noise, but it would only blur a crisp rule.
 _TAUGHT = 0.6
-# A short model may lose this much of the teacher's accuracy, and a long one this much.
-_SHORT_LOSS = 0.02
-_LONG_LOSS = 0.03
+_CRISP = 0.05
+# A short model may lose this much of the teacher's accuracy, and a long one this much. Both may
+# also add this share to the teacher's errors.
+_SHORT_LOSS = 0.008
+_LONG_LOSS = 0.018
+_MORE_ERRORS = 0.07
 # No long model wins back this much. The teacher of a large table judges that more sharply.
 _HOPELESS_LOSS = 0.07
 _HOPELESS_LOSS_IF_LARGE = 0.04
@@ -78,7 +83,9 @@ def search_classes(problem: Problem, limits: Limits, progress: Progress) -> tupl
 
     places = problem.basis.places[:, positions]
     taught = teacher.shares(problem.basis.centred(places))
-    objective = ClassObjective(_TAUGHT * taught + (1 - _TAUGHT) * truth, weights)
+    error = float(np.average((truth * taught).max(axis=0) < taught.max(axis=0), weights=weights))
+    mix = _TAUGHT * min((error + len(problem.basis.scales) / problem.size) / _CRISP, 1)
+    objective = ClassObjective(mix * taught + (1 - mix) * truth, weights)
     shapes = Shapes(problem.basis, places, objective.targets, weights)
 
     def loss(draft: Draft) -> float:
@@ -88,7 +95,7 @@ def search_classes(problem: Problem, limits: Limits, progress: Progress) -> tupl
         return float(np.average(shortfalls, weights=weights))
 
     def is_hopeless(draft: Draft) -> bool:
-        return may_be_dense and loss(draft) > hopeless
+        return bool(may_be_dense and loss(draft) > hopeless)
 
     # A table with a rare class tells no more than a smaller one.
     telling = weights.sum() * min(3 * (1 - objective.rates @ objective.rates), 1)
@@ -98,10 +105,10 @@ def search_classes(problem: Problem, limits: Limits, progress: Progress) -> tupl
     short = max(_SHORT, _SHORT_A_CLASS * len(truth))
     search = limits.search(objective, shapes, prices, short)
     draft = search.run(search.start(), stage(progress, 0.4, 0.7), is_hopeless)
-    if loss(draft) > _SHORT_LOSS and not is_hopeless(draft):
+    if loss(draft) > _SHORT_LOSS + _MORE_ERRORS * error and not is_hopeless(draft):
         search = limits.search(objective, shapes, _cheaper(prices), max(_LONG, 2 * short))
         draft = min(draft, search.run(draft, stage(progress, 0.7, 1)), key=loss)
-    if may_be_dense and loss(draft) > _LONG_LOSS:
+    if may_be_dense and loss(draft) > _LONG_LOSS + _MORE_ERRORS * error:
         return teacher.classes, dense
     return draft.cases, _weights(draft, shapes)
 

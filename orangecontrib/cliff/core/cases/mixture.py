@@ -92,7 +92,7 @@ class CaseMixture(FittedModel):
         for trait in self.traits:
             if not trait.is_adjustment:
                 best[trait.case] += trait.every_amount.max()
-        return POINT * best
+        return np.asarray(POINT * best)
 
     def sums_of(self, trait: Trait) -> int | slice:
         """Tell to which of the `sums` a trait adds."""
@@ -131,7 +131,7 @@ class CaseMixture(FittedModel):
         for trait, points in zip(self.traits, self.amounts(features), strict=True):
             if not trait.is_adjustment:
                 costs[:, trait.case, trait.feature] = trait.every_amount.max() - points
-        return POINT * costs.clip(0)
+        return np.asarray(POINT * costs.clip(0))
 
     def adjustments(self, features: Features) -> Floats:
         """Return what each value adds to a predicted number, of shape (rows, features)."""
@@ -172,7 +172,7 @@ class CaseMixture(FittedModel):
 
     def decide(self, probabilities: Floats) -> Ints:
         """Follow the cut-off, if there is one."""
-        return (self.cutoff or super()).decide(probabilities)
+        return self.cutoff.decide(probabilities) if self.cutoff else super().decide(probabilities)
 
     def outputs(self, sums: Floats) -> Floats:
         """Return the probabilities, or the numbers as one column, for some `sums`."""

@@ -70,6 +70,8 @@ class Objective(ABC):
     #: The L2 penalty of a term's weight, and what is added to the variance of a new case's rows.
     l2: float
     support: float
+    #: A term must move about so many rows, or a few outliers would get entries of their own.
+    fewest_rows: float
 
     @abstractmethod
     def start(self) -> tuple[Ints, Floats]:
@@ -118,6 +120,7 @@ class ClassObjective(Objective):
     scores = slice(None)
     l2 = 0.1
     support = 3.0
+    fewest_rows = 0.0
 
     def __init__(self, targets: Floats, weights: Floats) -> None:
         self.targets = targets.astype(np.float32)
@@ -190,6 +193,7 @@ class NumberObjective(Objective):
     scores = slice(1, None, 2)
     l2 = 10.0
     support = 15.0
+    fewest_rows = 4.0
 
     def __init__(self, y: Floats, weights: Floats, is_log: bool) -> None:
         self.is_log = is_log

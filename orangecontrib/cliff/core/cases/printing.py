@@ -70,6 +70,24 @@ def as_html(printout: Printout, selected: Collection[str] | None = None) -> str:
     return "\n".join(parts)
 
 
+def addresses(printout: Printout) -> dict[str, str]:
+    """Return the address of each part that can be selected, with words that tell it apart."""
+    found: dict[str, str] = {}
+    for sheet in printout.sheets:
+        found |= _examples(sheet)
+        for line in sheet.lines:
+            found[f"trait:{line.trait}"] = words = f"{sheet.title}: {line.name}"
+            for at, entry in enumerate(line.entries):
+                found[f"trait:{line.trait}:{at}"] = f"{words}: {entry.label}"
+    return found
+
+
+def _examples(sheet: Sheet) -> dict[str, str]:
+    """Return the names of a sheet's examples by their cases' addresses."""
+    cases = [max(sheet.case, 0)] if len(sheet.examples) == 1 else range(len(sheet.examples))
+    return {f"case:{case}": name for case, name in zip(cases, sheet.examples, strict=True)}
+
+
 def table_html(table: Sequence[Sequence[str]]) -> str:
     """Return some texts as a table, whose first row is its header."""
     rows = [
@@ -83,7 +101,11 @@ def _sheet_html(sheet: Sheet, selected: Collection[str] | None) -> str:
     address = f"case:{sheet.case}"
     title = f"<b>{_link(sheet.title, address, selected if sheet.note else None)}</b>"
     title += f"<br>{_text(sheet.note)}" if sheet.note else ""
-    head = [_cell(title, span=4), *(_cell(_text(name), True, 2) for name in sheet.examples)]
+    head = [_cell(title, span=4)]
+    for case, name in _examples(sheet).items():
+        is_marked = not sheet.note and case in (selected or ())
+        link = _link(name, case, selected)
+        head.append(_cell(f'<span style="{_SELECTED * is_marked}">{link}</span>', True, 2))
     rows = [_row(head, _SELECTED if sheet.note and address in (selected or ()) else _HEAD)]
     if sheet.start:
         start = _text(sheet.start)
@@ -136,7 +158,8 @@ def _row(cells: Iterable[str], style: str = "") -> str:
 def _cell(html: str, is_number: bool = False, span: int = 1) -> str:
     side = "right" if is_number else "left"
     style = f"padding: 1px 6px; vertical-align: top; text-align: {side}"
-    return f'<td colspan="{span}" align="{side}" style="{style}">{html}</td>'
+    # Without the span, Qt would paint the row's colour a second time behind the text.
+    return f'<td colspan="{span}" align="{side}" style="{style}"><span>{html}</span></td>'
 
 
 def _link(text: str, address: str, selected: Collection[str] | None) -> str:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -93,12 +94,12 @@ def interval(
 def fit_ranges(mixture: CaseMixture, features: Features, y: Floats, weights: Floats) -> Ranges:
     """Learn the ranges from the errors on some training rows."""
     is_relative = mixture.link == "log"
-    predicted = mixture.predict(features).values
+    predicted = mixture.predict(features).outputs[:, 0]
     errors = y / predicted - 1 if is_relative else y - predicted
     # The model has seen these rows, and misses them less for each entry that it fitted to them.
     n_entries = sum(len(np.unique(trait.amounts)) for trait in mixture.traits) + len(mixture.starts)
     errors *= min(1 + 1.5 * n_entries / weights.sum(), 2)
-    edges = np.zeros(0)
+    edges: Floats = np.zeros(0)
     if len(y) >= _BANDS * _BAND_ROWS:
         edges = _quantiles(predicted, weights, np.arange(1, _BANDS) / _BANDS)
         spread = np.ptp(edges)
@@ -116,7 +117,7 @@ def fit_ranges(mixture: CaseMixture, features: Features, y: Floats, weights: Flo
 def _blanks(mixture: CaseMixture, features: Features, weights: Floats) -> Floats:
     """Return how much of the predictions' spread goes with each feature's values."""
     shares = weights / weights.sum()
-    scaled = np.log if mixture.link == "log" else np.asarray
+    scaled: Callable[[Any], Any] = np.log if mixture.link == "log" else np.asarray
     predicted = scaled(mixture.predict(features).values)
     unit = abs(predicted).max() or 1
     deviations = predicted / unit - shares @ (predicted / unit)
@@ -132,7 +133,7 @@ def _blanks(mixture: CaseMixture, features: Features, weights: Floats) -> Floats
 def _quantiles(values: Floats, weights: Floats, shares: Floats = _SHARES) -> Floats:
     order = np.argsort(values, kind="stable")
     ends = np.cumsum(weights[order])
-    return values[order][np.searchsorted(ends, shares * ends[-1]).clip(max=len(ends) - 1)]
+    return np.asarray(values[order].take(np.searchsorted(ends, shares * ends[-1]), mode="clip"))
 
 
 def _round(values: Floats, digits: int) -> Floats:

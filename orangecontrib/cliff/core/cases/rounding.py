@@ -85,6 +85,8 @@ def number_model(
         )
         outcomes = np.full(len(parts), objective.origin / 2) + objective.unit * parts[:, 0]
         for at, feature, table in _tables(problem.basis, objective.unit * parts):
+            if objective.is_log and feature not in problem.basis.feature[problem.basis.gaps]:
+                table[-1] = _mean_factor(problem, feature, table)
             # The value that is nearest to the average gets no adjustment.
             base = table[abs(table[:-1]).argmin()]
             outcomes[at] += base
@@ -118,7 +120,7 @@ def rounded(amounts: Floats, unit: float, is_log: bool = False) -> Floats:
     return np.log([float(f"{f:.{n}g}") for f, n in zip(np.exp(amounts), digits, strict=True)])
 
 
-def _points(basis: Basis, weights: Floats, sizes: Floats) -> tuple[Floats, list[Trait]]:
+def _points(basis: Basis, weights: Floats, sizes: Floats | Ints) -> tuple[Floats, list[Trait]]:
     """Return the starts and the traits. Of two cases, the smaller by `sizes` gets all points."""
     if len(weights) <= 2:
         weights = weights - weights[sizes.argmax()]
@@ -145,6 +147,17 @@ def _tables(basis: Basis, weights: Floats) -> Iterator[tuple[int, int, Floats]]:
         tables = {feature: basis.table(feature, own) for feature in features}
         for feature in sorted(features, key=lambda at: -np.ptp(tables[at])):
             yield role, feature, tables[feature]
+
+
+def _mean_factor(problem: Problem, feature: int, table: Floats) -> float:
+    """Return the logarithm of the mean factor. The mean logarithm would make totals too low."""
+    places = problem.basis.places[feature]
+    levels = problem.basis.scales[feature].levels
+    amounts = table[:-1] if levels is None else table[np.unique(levels, return_index=True)[1]]
+    entries = np.arange(len(amounts)) if levels is None else np.unique(levels)
+    is_known = np.isfinite(places)
+    factors = np.exp(np.interp(places[is_known], entries, amounts))
+    return float(np.log(np.average(factors, weights=problem.weights[is_known])))
 
 
 def _trait(
@@ -221,11 +234,11 @@ def _with_total(
     predicted = mixture.predict(features).values
     floor = 0.0 if y.min() >= 0 else -np.inf
     if mixture.link == "log":
-        shift = np.log((shares @ y) / (shares @ predicted))
+        shift = float(np.log((shares @ y) / (shares @ predicted)))
     else:
         shift = 0.0
         for _ in range(30):
-            shift += shares @ y - shares @ np.maximum(predicted + shift, floor)
+            shift += float(shares @ y - shares @ np.maximum(predicted + shift, floor))
     outcomes = rounded(mixture.outcomes + shift, unit / 10, mixture.link == "log")
     return replace(mixture, outcomes=outcomes, floor=floor)
 

@@ -83,6 +83,8 @@ def number_scale(values: Floats, outcomes: Floats, n_ramps: int, field: Field) -
     gaps = np.diff(centres, prepend=-np.inf, append=np.inf)
     leeways = np.where(np.isin(centres, exact), _EXACT_LEEWAY, _LEEWAY)
     leeways *= np.minimum(gaps[:-1], gaps[1:])
+    # Other programs keep only 15 digits, so 0.3 and 0.1 + 0.2 must become one knot.
+    leeways = np.maximum(leeways, np.minimum(1e-14 * abs(centres), 1e-9 * np.ptp(distinct)))
     knots += [_roundest(*each, field) for each in zip(centres, leeways, strict=True)]
     return Scale(np.unique(knots), is_flag=distinct.tolist() == [0, 1] and not field.is_time)
 
@@ -94,7 +96,7 @@ def _quantiles(distinct: Floats, counts: Ints, n_ramps: int) -> Floats:
     # A value that fills most rows must leave knots for the others.
     most = (counts.sum() - counts.max()) / 4
     ends = np.cumsum(np.minimum(counts, most))
-    return distinct[np.searchsorted(ends, shares.clip(_TAIL, 1 - _TAIL) * ends[-1])]
+    return np.asarray(distinct[np.searchsorted(ends, shares.clip(_TAIL, 1 - _TAIL) * ends[-1])])
 
 
 def _around_jump(ordered: Floats, outcomes: Floats, field: Field) -> list[float]:
@@ -122,8 +124,7 @@ def _around_jump(ordered: Floats, outcomes: Floats, field: Field) -> list[float]
 
 def _roundest(centre: float, leeway: float, field: Field) -> float:
     """Return the roundest number or time that lies near a given one."""
-    # Other programs keep only 15 digits, so 0.6 and 0.1 + 0.5 must become one knot.
-    leeway = max(abs(leeway) * (1 + 1e-9), abs(centre) * 1e-14, 1e-306)
+    leeway = max(abs(leeway) * (1 + 1e-9), 5e-324)
     low = centre - leeway
     high = centre + leeway
     if field.is_time and low > FIRST_TIME and high < LAST_TIME:
@@ -138,7 +139,7 @@ def _roundest(centre: float, leeway: float, field: Field) -> float:
     for exponent in range(ceil(log10(leeway)) + 1, -330, -1):
         for digit in 5, 2, 1:
             step = float(f"{digit}e{exponent}")
-            if step < np.inf and abs((steps := round(centre / step)) * step - centre) <= leeway:
+            if 0 < step < np.inf and abs((steps := round(centre / step)) * step - centre) <= leeway:
                 return float(f"{steps * digit}e{exponent}")
     return centre
 
@@ -174,8 +175,8 @@ def category_scale(
         return scale, scale.places(values)
     weights = weights[known]
     excess = outcomes[0, known] - np.average(outcomes[0, known], weights=weights)
-    totals = np.bincount(codes, weights)
-    sums = np.bincount(codes, weights * excess)
+    totals = np.bincount(codes, weights).astype(float)
+    sums = np.bincount(codes, weights * excess).astype(float)
     prior = _prior_weight(totals, sums, weights @ excess**2)
     rates = sums / (totals + prior)
     edges = np.quantile(rates[nameable], np.linspace(0, 1, MOST_VALUES + 1)[1:-1])

@@ -234,7 +234,9 @@ class Search:
         for key in self.traits(draft.terms):
             while straighter := self._without_a_knot(draft, key):
                 straighter = self.refit(straighter, 1)
-                if self._cost(straighter) >= self._cost(draft):
+                # The L2 penalty is left out, as it is lower for a slope that is cut into stairs.
+                costs = [self._cost(each) - self._penalty(each) for each in (straighter, draft)]
+                if costs[0] >= costs[1]:
                     break
                 draft = straighter
         return draft
@@ -304,10 +306,12 @@ class Search:
         return list(terms), slopes[cells]
 
     def _is_allowed(self, cases: Ints, signs: Ints) -> Bools:
-        """Tell which shapes obey the directions in each role, if they have the given signs."""
+        """Tell which shapes have enough rows, and with the given signs obey in each role."""
         directions = self.directions[self.shapes.features] * self.shapes.is_ramp
         obeys = signs == directions[:, None] * self.objective.ways(cases)
-        return np.asarray((directions[:, None] == 0) | (obeys & (signs != 0)))
+        rows = self.shapes.variances[:, None] * self.objective.weights.sum()
+        is_free = directions[:, None] == 0
+        return np.asarray((is_free | (obeys & (signs != 0))) & (rows >= self.objective.fewest_rows))
 
     def _with_new_cases(
         self, draft: Draft, case_price: float, depth: int, rng: np.random.Generator
@@ -430,9 +434,11 @@ class Search:
     def _l2(self, draft: Draft) -> Floats:
         return np.array([self.objective.l2 if term.shape else _L2_START for term in draft.terms])
 
+    def _penalty(self, draft: Draft) -> float:
+        return float(self._l2(draft) @ draft.weights**2 / 2)
+
     def _penalised(self, draft: Draft) -> float:
-        penalty = self._l2(draft) @ draft.weights**2 / 2
-        return self.objective.loss(draft.cases, draft.sums) + float(penalty)
+        return self.objective.loss(draft.cases, draft.sums) + self._penalty(draft)
 
     def _cost(self, draft: Draft) -> float:
         """Return the penalised loss plus the price of all but the cases."""
@@ -444,7 +450,7 @@ class Search:
         return self._penalised(draft) + price
 
     def _count_idle(self, draft: Draft) -> int:
-        """Count the cases that are hardly any row's first choice, and that their class can spare."""
+        """Count the cases that are hardly any row's first choice, unless a class needs them."""
         best = draft.sums[self.objective.scores].argmax(axis=0)
         sizes = np.bincount(best, self.objective.weights, len(draft.cases))
         is_spare = np.bincount(draft.cases)[draft.cases] > 1

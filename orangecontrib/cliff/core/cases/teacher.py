@@ -335,7 +335,7 @@ class _Adam:
 def _floors(problem: Problem) -> Floats:
     """Return the lowest probability of each class."""
     rates = np.bincount(problem.y.astype(np.intp), problem.weights) / problem.weights.sum()
-    return (_SMOOTHING * np.maximum(rates, 1e-9)).astype(np.float32)
+    return np.asarray(_SMOOTHING * np.maximum(rates, 1e-9), dtype=np.float32)
 
 
 def _signs(basis: Basis, positions: Ints) -> Floats:

@@ -23,7 +23,6 @@ _LONG_LIST = 30
 # Numbers whose ranks correlate so much say the same thing. Of copies, the first is preferred.
 _TWINS = 0.95
 _COPIES = 0.998
-_SPREAD_ROWS = 2000
 
 
 class Shape(NamedTuple):
@@ -146,17 +145,15 @@ class Shapes:
         self.features = np.array([shape.feature for shape in self.shapes])
         self.is_ramp = np.array([bool(shape.knots) for shape in self.shapes])
         columns = [column + 1 for _, parts in found for column in parts]
-        shares = [share for _, parts in found for share in parts.values()]
+        entries = [share for _, parts in found for share in parts.values()]
         starts = np.cumsum([0, *(len(parts) for _, parts in found)])
         size = len(found), len(self._columns)
-        self.matrix = sp.csr_matrix((shares, columns, starts), size, dtype=np.float32)
+        self.matrix = sp.csr_matrix((entries, columns, starts), size, dtype=np.float32)
         self.means = self.matrix @ np.append(0, basis.means)
         self.variances = np.zeros(len(found))
-        some = weights[:_SPREAD_ROWS]
-        for rows in slices(len(some), 128):
-            self.variances += (self.matrix @ self._columns[:, rows]) ** 2 @ (
-                some[rows] / some.sum()
-            )
+        shares = (weights / weights.sum()).astype(np.float32)
+        for rows in slices(len(weights), 256):
+            self.variances += (self.matrix @ self._columns[:, rows]) ** 2 @ shares[rows]
         ranks = _standardised(places, weights)
         ranks[[scale.levels is not None for scale in basis.scales]] = 0
         self.correlations = ranks * weights @ _standardised(targets, weights).T / weights.sum()

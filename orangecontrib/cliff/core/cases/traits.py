@@ -54,7 +54,7 @@ class Trait:
     def at(self, values: Floats) -> Floats:
         """Return the amounts of some of the feature's values."""
         if self.kind == "categories" or not len(self.values):
-            return Lookup(True, self.values, self.every_amount[None]).at(values)[0]
+            return Lookup(True, self.values, self.every_amount[None]).at(values).ravel()
         places = places_among(self.values, values)
         amounts = np.interp(places, np.arange(len(self.values)), self.amounts)
         return np.where(np.isfinite(values), amounts, self.blank)
@@ -104,7 +104,7 @@ class Lookup:
             places[~is_blank] = places_among(self.values, values[~is_blank])
         lower = places.astype(np.intp)
         upper = np.bincount(lower, weights * (places - lower), size)
-        return np.bincount(lower, weights, size) - upper + np.roll(upper, 1)
+        return np.asarray(np.bincount(lower, weights, size) - upper + np.roll(upper, 1), float)
 
     def at(self, values: Floats) -> Floats:
         """Return what some values add, of shape (sums, values)."""
@@ -129,4 +129,4 @@ def places_among(knots: Floats, values: Floats) -> Floats:
     # The slopes between tiny or huge knots would overflow.
     exponent = np.frexp(abs(knots).max())[1]
     scaled = np.ldexp(values.clip(knots[0], knots[-1]), -exponent)
-    return np.interp(scaled, np.ldexp(knots, -exponent), np.arange(len(knots)))
+    return np.asarray(np.interp(scaled, np.ldexp(knots, -exponent), np.arange(len(knots))))

@@ -39,7 +39,7 @@ def cross_validate(
     rows, _, owners, _ = independent_rows(features, target)
     if len(rows) < _FEWEST_ROWS:
         return None
-    strata = np.zeros(len(rows), dtype=np.intp)
+    strata: Ints = np.zeros(len(rows), dtype=np.intp)
     if isinstance(target, Labels):
         # A class is known by its first row, so that its number changes nothing.
         strata = target.rows(rows).first_rows[target.y[rows]]
@@ -95,6 +95,7 @@ def _class_scores(
     if cutoff:
         flagged = shares @ (predicted == cutoff.target)
         hits = shares @ ((predicted == cutoff.target) & (y == cutoff.target))
+        found["flagged class"] = cutoff.target
         found["flagged"] = flagged
         found["recall"] = hits / rates[cutoff.target] if rates[cutoff.target] else np.nan
         found["precision"] = hits / flagged if flagged else np.nan

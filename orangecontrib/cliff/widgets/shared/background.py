@@ -5,6 +5,7 @@ import pickle
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError
 from html import escape
+from inspect import isgenerator
 from itertools import islice
 from typing import IO, Any
 
@@ -29,6 +30,7 @@ from orangecontrib.cliff.widgets.views.column_table import Column
 from orangecontrib.cliff.widgets.wiring.watcher import WiringWarnings, WiringWatcher
 
 #: Work for the background. It must not touch the widget, so it gets its arguments by `partial`.
+#: If it yields results, each is shown, and the last is sent.
 Job = Callable[[Progress], Any]
 
 _REPORT_ROWS = 100
@@ -58,7 +60,11 @@ def _run(job: Job, state: TaskState) -> Any:
     progress(0)
     # Widgets show as messages what a script gets as warnings.
     with quietly():
-        return job(progress)
+        result = job(progress)
+        for found in result if isgenerator(result) else ():
+            state.set_partial_result(found)
+            result = found
+        return result
 
 
 def start_job(owner: ConcurrentMixin, job: Job) -> None:
@@ -197,6 +203,10 @@ class BackgroundMixin(ConcurrentWidgetMixin):
             for label, controls in self.reported.items()
             if controls[0].isEnabled() and self.controlArea.isAncestorOf(controls[0])
         ]
+
+    def on_partial_result(self, result: Any) -> None:
+        """Show what a job has found so far."""
+        self._show(result)
 
     def on_done(self, result: Any) -> None:
         """Show and send a job's result."""
