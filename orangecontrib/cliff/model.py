@@ -1,6 +1,6 @@
 """What our learners and their models share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,19 @@ from Orange.data import Domain, Instance, Table, Variable
 
 from orangecontrib.cliff import saved
 from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix
+from orangecontrib.cliff.core.cases.options import class_index
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.explaining.marginals import Marginal
 from orangecontrib.cliff.core.model import FittedModel
 from orangecontrib.cliff.core.work import Progress, silent, stage
-from orangecontrib.cliff.orange.explainer import (
-    explainer_of,
-    summarize,
-    with_changes,
+from orangecontrib.cliff.orange.explainer import explainer_of, summarize, with_changes
+from orangecontrib.cliff.orange.inputs import (
+    as_features,
+    check_table,
+    field_of,
+    fields_of,
+    notices_of,
 )
-from orangecontrib.cliff.orange.inputs import as_features, check_table, fields_of, notices_of
 from orangecontrib.cliff.orange.matching import (
     Backmappers,
     Match,
@@ -119,7 +122,9 @@ class PrototypeModel(Model):
         """
         return self._fitted.deciders(self._features(data), progress_callback or silent)
 
-    def reasons(self, data: Table, progress_callback: Progress | None = None) -> Floats:
+    def reasons(
+        self, data: Table, progress_callback: Progress | None = None, *, target: Any = None
+    ) -> Floats:
         """Tell how much each of a row's values matters to its prediction.
 
         Parameters
@@ -128,21 +133,26 @@ class PrototypeModel(Model):
             The rows to explain.
         progress_callback : callable, optional
             Takes the share done. An exception from it cancels the call.
+        target : str, optional
+            The class to give reasons for, instead of each row's predicted one.
 
         Returns
         -------
         ndarray of shape (rows, features)
-            How far the predicted class's log-odds, or the predicted number, would fall on average
+            How far the class's log-odds, or the predicted number, would fall on average
             if the value were replaced by the training rows' values. The features are those of
             `original_domain`, or those of `domain` if the model cannot be asked in the former.
         """
-        return explainer_of(self, data).reasons(progress_callback or silent)
+        at = None if target is None else class_index(target, field_of(self.domain.class_var))
+        return explainer_of(self, data).reasons(progress_callback or silent, at)
 
     def counterfactuals(
         self,
         data: Table,
         fixed: Iterable[str | int | Variable] = (),
         progress_callback: Progress | None = None,
+        *,
+        directions: Mapping[str, int] | None = None,
     ) -> Table:
         """Change at most three values of each row, so that it gets another class.
 
@@ -154,6 +164,8 @@ class PrototypeModel(Model):
             The columns that must not change.
         progress_callback : callable, optional
             Takes the share done. An exception from it cancels the call.
+        directions : dict, optional
+            By feature name: 1 lets a number only rise, and -1 only fall.
 
         Returns
         -------
@@ -163,7 +175,9 @@ class PrototypeModel(Model):
             get the types that they had in training.
         """
         asked = explainer_of(self, data)
-        changes = asked.changes(asked.names_of(fixed, data), progress_callback or silent)
+        changes = asked.changes(
+            asked.names_of(fixed, data), directions, progress_callback or silent
+        )
         return with_changes(data, asked.variables, asked.features, changes)
 
     def _summarize(self, data: Table, prepared: Table) -> None:

@@ -12,10 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from orangecontrib.cliff import saved
 from orangecontrib.cliff.core.arrays import Floats, Ints
+from orangecontrib.cliff.core.cases.options import class_index, directions_of
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.explaining.marginals import fit_marginals
 from orangecontrib.cliff.core.explaining.reasons import find_reasons
-from orangecontrib.cliff.core.fields import with_statistics
+from orangecontrib.cliff.core.fields import Field, with_statistics
 from orangecontrib.cliff.core.model import FittedModel, Prediction
 from orangecontrib.cliff.core.work import limit_threads
 from orangecontrib.cliff.estimators.edits import turned
@@ -96,26 +97,30 @@ class Predictor(Estimator):
 
     _fitted: FittedModel
 
-    def reasons(self, X: Any) -> Floats:
+    def reasons(self, X: Any, *, target: Any = None) -> Floats:
         """Tell how much each of a row's values matters to its prediction.
 
         Parameters
         ----------
         X : array, sparse matrix or DataFrame
             The rows to explain.
+        target : optional
+            The class to give reasons for, instead of each row's predicted one.
 
         Returns
         -------
         ndarray of shape (rows, features)
-            How far the predicted class's log-odds, or the predicted number, would fall on average
+            How far the class's log-odds, or the predicted number, would fall on average
             if that value were replaced by the training rows' values. The features are in the
             order that they had in `fit`.
         """
         features = self._new_features(X)
+        classes = Field("y", tuple(map(str, getattr(self, "classes_", ()))))
+        at = None if target is None else class_index(target, classes)
         with threads(self.n_jobs):
-            return find_reasons(self._fitted, self._marginals, features)
+            return find_reasons(self._fitted, self._marginals, features, target=at)
 
-    def counterfactuals(self, X: Any, fixed: Any = ()) -> Any:
+    def counterfactuals(self, X: Any, fixed: Any = (), *, directions: Any = None) -> Any:
         """Give each row at most three small changes that get it another class.
 
         Parameters
@@ -124,6 +129,8 @@ class Predictor(Estimator):
             The rows to change.
         fixed : sequence of str or int
             The features to leave alone, by the names or positions that they had in `fit`.
+        directions : dict or array-like, optional
+            By feature name, or for all in order: 1 lets a number only rise, and -1 only fall.
 
         Returns
         -------
@@ -138,8 +145,9 @@ class Predictor(Estimator):
         """
         features = self._new_features(X)
         fixed = self._reader.positions(fixed)
+        ways = directions_of(() if directions is None else directions, self._reader.fields)
         with threads(self.n_jobs):
-            return turned(X, features, self._reader, self._fitted, self._marginals, fixed)
+            return turned(X, features, self._reader, self._fitted, self._marginals, fixed, ways)
 
     def _finish_fit(self, data: Any, plain_distance: bool = False) -> None:
         self._marginals = fit_marginals(data.features, data.target.weights)

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from orangecontrib.cliff.core.arrays import Floats
+from orangecontrib.cliff.core.arrays import Floats, Ints
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.explaining.counterfactuals import find_counterfactuals
 from orangecontrib.cliff.core.explaining.marginals import Marginal
 from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.core.model import FittedModel
+from orangecontrib.cliff.core.work import silent
 from orangecontrib.cliff.estimators.frames import FrameReader, as_frame, as_table, read_column
 from orangecontrib.cliff.schema.spelling import as_numbers
 from orangecontrib.cliff.schema.values import contents_of, text_of
@@ -28,10 +29,11 @@ def turned(
     model: FittedModel,
     marginals: list[Marginal],
     fixed: Iterable[int],
+    directions: Ints,
 ) -> Any:
     """Return a copy of X, whose `features` are given, with changes that turn the predictions."""
     if sp.issparse(X) and sp.issparse(features.x):
-        changes = find_counterfactuals(model, marginals, features, set(fixed))
+        changes = find_counterfactuals(model, marginals, features, set(fixed), silent, directions)
         x = changes.applied(features).x
         fits_type = np.array_equal(x.data.astype(X.dtype), x.data, equal_nan=True)
         return type(X)(x, dtype=X.dtype if fits_type else float)
@@ -39,13 +41,13 @@ def turned(
     with quietly():
         places = reader.locate(table, "")[0]
     frame, marginals, options = as_frame(table).copy(), list(marginals), {}
-    for at in set(model.used[places[model.used] >= 0].tolist()) - set(fixed):
+    may_change = {*model.used.tolist(), *(at for at, m in enumerate(marginals) if m.group >= 0)}
+    for at in may_change - {*np.flatnonzero(places < 0).tolist(), *fixed}:
         marginals[at], options[at] = _options(
             reader.fields[at], marginals[at], frame.iloc[:, places[at]]
         )
-    changes = find_counterfactuals(
-        model, marginals, features, set(range(reader.width)) - set(options)
-    )
+    fixed = set(range(reader.width)) - set(options)
+    changes = find_counterfactuals(model, marginals, features, fixed, silent, directions)
     for at in np.unique(changes.columns[changes.columns >= 0]).tolist():
         rows, steps = np.nonzero(changes.columns == at)
         chosen = pd.Index(marginals[at].values).get_indexer(changes.values[rows, steps])
@@ -78,7 +80,7 @@ def _options(field: Field, known: Marginal, column: Any) -> tuple[Marginal, Any]
         low, high = known.values.min(initial=np.inf), known.values.max(initial=-np.inf)
         kept = np.flatnonzero((low <= values) & (values <= high))
         shares = known.shares[first[kept]]
-    return Marginal(values[kept], shares), cells.iloc[first[kept]]
+    return Marginal(values[kept], shares, known.group), cells.iloc[first[kept]]
 
 
 def _values(cells: Any, field: Field) -> Floats:

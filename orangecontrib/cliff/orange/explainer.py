@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from Orange.classification import CalibratedClassifier, ThresholdClassifier
 from Orange.data import DiscreteVariable, Domain, Table, Variable
 from Orange.data.util import hstack
 from Orange.preprocess import ReplaceUnknowns
@@ -18,6 +19,7 @@ from Orange.preprocess.discretize import Discretizer
 from Orange.preprocess.transformation import Identity, Indicator, Lookup, Normalizer, Transformation
 
 from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, Matrix, dense
+from orangecontrib.cliff.core.cases.options import directions_of
 from orangecontrib.cliff.core.dataset import Features, relative_weights
 from orangecontrib.cliff.core.explaining.counterfactuals import Changes, find_counterfactuals
 from orangecontrib.cliff.core.explaining.marginals import Marginal, fit_marginals
@@ -67,6 +69,10 @@ class Preprocessed(FittedModel):
         """Predict rows of the data's own columns."""
         return self.inner.predict(self.convert(features), progress)
 
+    def decide(self, probabilities: Floats) -> Ints:
+        """Decide as the model does."""
+        return self.inner.decide(probabilities)
+
     @cached_property
     def _sources(self) -> dict[int, tuple[int, list[Transformation]]] | None:
         """Each used feature's column and steps; None if one may come from several columns."""
@@ -94,6 +100,52 @@ class Preprocessed(FittedModel):
         for at, outputs in self.inner.vary_each(self.convert(features), direct) if direct else ():
             yield sources[at][0], outputs
         yield from super().vary_each(features, {at: trials[at] for at in trials if counts[at] != 1})
+
+
+@dataclass(frozen=True)
+class Wrapped(FittedModel):
+    """The model `inner` with the decisions of a threshold or calibration `wrapper` of Orange's.
+
+    It keeps its own probabilities, as calibrated ones move in steps, which would hide reasons.
+    """
+
+    inner: FittedModel
+    wrapper: Any
+
+    def predict(self, features: Features, progress: Progress = silent) -> Prediction:
+        """Predict the wrapper's classes."""
+        found = self.inner.predict(features, progress)
+        return found._replace(values=self.decide(found.probabilities))
+
+    def decide(self, probabilities: Floats) -> Ints:
+        """Decide as the wrapper does."""
+        shares = calibrated(self.wrapper, probabilities.reshape(-1, probabilities.shape[-1]))
+        threshold = getattr(self.wrapper, "threshold", None)
+        classes = shares.argmax(axis=1) if threshold is None else shares[:, 1] >= threshold
+        return np.reshape(classes, probabilities.shape[:-1]).astype(np.intp)
+
+    @property
+    def used(self) -> Ints:
+        """The features that the model uses."""
+        return self.inner.used
+
+    def vary_each(self, features: Features, trials: Trials) -> Iterator[tuple[int, Floats]]:
+        """Let the model vary the rows."""
+        return self.inner.vary_each(features, trials)
+
+
+def unwrapped(model: Any) -> Any:
+    """Return the model inside any of Orange's threshold and calibration wrappers."""
+    is_wrapper = isinstance(model, ThresholdClassifier | CalibratedClassifier)
+    return unwrapped(model.base_model) if is_wrapper else model
+
+
+def calibrated(model: Any, probabilities: Floats) -> Floats:
+    """Return what a model's wrappers, if it has any, make of its probabilities."""
+    if model is unwrapped(model):
+        return probabilities
+    inner = calibrated(model.base_model, probabilities)
+    return model.calibrated_probs(inner) if isinstance(model, CalibratedClassifier) else inner
 
 
 def table_of(x: Matrix, variables: Sequence[Variable]) -> Table:
@@ -156,29 +208,38 @@ class Explainer(NamedTuple):
     absent: Sequence[str]
     #: Each class's share of the training rows, or their mean target. Old models do not know it.
     overall: Floats | None
+    #: The rows in the model's own features.
+    converted: Features
 
     def rows(self, index: Ints | slice) -> Explainer:
         """Return the same for some of the rows."""
-        return self._replace(features=self.features.rows(index))
+        return self._replace(
+            features=self.features.rows(index), converted=self.converted.rows(index)
+        )
 
     def unusual(self) -> Bools:
         """Tell which of the rows' numbers lie well beyond their training range."""
         chunks = self.features.chunks()
         return np.vstack([unusual_cells(self.fields, dense(self.features.x[at])) for at in chunks])
 
-    def reasons(self, progress: Progress) -> Floats:
-        """Return the reasons of the rows."""
-        return find_reasons(self.model, self.marginals, self.features, progress)
+    def reasons(self, progress: Progress, target: int | None = None) -> Floats:
+        """Return the rows' reasons for a class, or else for their predictions."""
+        return find_reasons(self.model, self.marginals, self.features, progress, target)
 
-    def changes(self, fixed: Iterable[str], progress: Progress) -> Changes:
+    def changes(
+        self, fixed: Iterable[str], directions: Any, progress: Progress, barred: Ints | None = None
+    ) -> Changes:
         """Return what turns the rows, without the named columns and what is made from them."""
+        ways = None if directions is None else directions_of(directions, self.fields)
         names = {*fixed, *self.absent}
         places = [
             at
             for at, var in enumerate(self.variables)
             if any(each.name in names for each in ancestry([var]))
         ]
-        return find_counterfactuals(self.model, self.marginals, self.features, places, progress)
+        return find_counterfactuals(
+            self.model, self.marginals, self.features, places, progress, ways, barred
+        )
 
     def names_of(self, fixed: Any, data: Table) -> list[str]:
         """Return the names of columns that a user gave by name, Variable or place in the data."""
@@ -227,8 +288,9 @@ def summarize(
     return fit_marginals(features, target.weights), overall, own
 
 
-def explainer_of(model: Any, data: Table) -> Explainer:
-    """Return a `PrototypeModel` and some rows in the columns that its explanations speak of."""
+def explainer_of(given: Any, data: Table) -> Explainer:
+    """Return a `PrototypeModel`, perhaps wrapped, and rows in the columns that it speaks of."""
+    model = unwrapped(given)
     columns, variables = model.original_domain.attributes, model.domain.attributes
     fitted, marginals, own = model._fitted, model._marginals, model._own_prototypes
     match = Match.of_features(data, model).warned()
@@ -247,7 +309,9 @@ def explainer_of(model: Any, data: Table) -> Explainer:
     absent = [*lacking.absent, *lacking.retyped, *lacking.transformed]
     known = known_fields(model)
     fields = [known.get(var) or field_of(var) for var in variables]
-    return Explainer(variables, fields, fitted, marginals, features, absent, model._overall)
+    fitted = fitted if model is given else Wrapped(fitted.prototypes, fitted, given)
+    asked = variables, fields, fitted, marginals, features
+    return Explainer(*asked, absent, model._overall, match.features)
 
 
 def own_columns(data: Table, model: Any, features: Features, behind: Preprocessed) -> Match | None:

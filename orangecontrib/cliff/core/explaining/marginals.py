@@ -3,16 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 import scipy.sparse as sp
 
-from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Bools, Floats, Ints, run_starts, slices
+from orangecontrib.cliff.core.arrays import (
+    CHUNK_CELLS,
+    Bools,
+    Floats,
+    Ints,
+    entry_rows,
+    run_starts,
+    slices,
+)
 from orangecontrib.cliff.core.dataset import Features
 
 _MAX_QUANTILES = 40
+# Columns exclude each other if chance alone would have set two of them in this many rows.
+_CHANCE_OVERLAPS = 5
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,13 @@ class Marginal:
     values: Floats
     #: The share of the rows that each stands for. What they lack of 1 is the share of gaps.
     shares: Floats
+    #: For an indicator column, the first of those that spell the same category; otherwise -1.
+    group: int = -1
+
+    @property
+    def is_flag(self) -> bool:
+        """Whether the values are 0 and 1, as numbers or as two categories."""
+        return len(self.values) == 2 and set(self.values.tolist()) == {0, 1}
 
     def condensed(self, most: int) -> Marginal:
         """Merge neighbouring values into at most so many groups, each given by its median."""
@@ -50,7 +67,28 @@ def fit_marginals(features: Features, weights: Floats | None = None) -> list[Mar
         values, shares = values[order], counts[order] / total
         edges = np.searchsorted(columns, np.arange(len(n_values) + 1)).tolist()
         marginals += [Marginal(values[a:b], shares[a:b]) for a, b in pairwise(edges)]
+    for first, end in _indicators(features, marginals):
+        marginals[first:end] = [replace(each, group=first) for each in marginals[first:end]]
     return marginals
+
+
+def _indicators(features: Features, marginals: list[Marginal]) -> Iterator[tuple[int, int]]:
+    """Yield the runs of neighbouring 0/1 columns of which no row has more than one set."""
+    flags = np.flatnonzero([each.is_flag for each in marginals] & (features.n_values <= 2))
+    ones = sp.csr_matrix(features.x[:, flags] == 1).sorted_indices()
+    is_pair = np.diff(entry_rows(ones)) == 0
+    # A run ends before a column that is set together with one of its own, or is no flag.
+    ends = np.append(np.where(np.diff(flags) > 1, np.arange(1, len(flags)), len(flags)), len(flags))
+    np.minimum.at(ends, ones.indices[:-1][is_pair], ones.indices[1:][is_pair])
+    ends = np.minimum.accumulate(ends[::-1])[::-1]
+    counts = np.bincount(ones.indices, minlength=len(flags)).astype(float)
+    done = 0
+    for first, end in enumerate(ends[: len(flags)].tolist()):
+        own = counts[first:end]
+        overlaps = (own.sum() ** 2 - own @ own) / (2 * len(features))
+        if first >= done and (overlaps >= _CHANCE_OVERLAPS or own.sum() == len(features)):
+            done = end
+            yield int(flags[first]), int(flags[end - 1]) + 1
 
 
 def _merge(columns: Ints, counts: Floats, most: int, may_merge: Bools) -> tuple[Ints, Floats]:

@@ -23,11 +23,12 @@ def find_reasons(
     marginals: Sequence[Marginal],
     features: Features,
     progress: Progress = silent,
+    target: int | None = None,
 ) -> Floats:
     """Tell how far each prediction would fall if one value were replaced by the training values.
 
-    It is the mean fall in the log-odds of the predicted class, or in the predicted number, for
-    each row and feature. A feature that the model ignores gets 0.
+    It is the mean fall in the log-odds of the `target` or else the predicted class, or in the
+    predicted number, for each row and feature. A feature that the model ignores gets 0.
     """
     reasons = np.zeros((len(features), features.width))
     trials = {
@@ -39,6 +40,7 @@ def find_reasons(
         prediction = model.predict(part)
         has_classes = prediction.probabilities.shape[1] > 0
         own = prediction.values.astype(np.intp) if has_classes else None
+        own = own if target is None else np.full(len(part), target)
         before = _scores(prediction.outputs, own)
         noise = _TINY * (1 if has_classes else abs(before))
         for done, (feature, outputs) in enumerate(model.vary_each(part, values)):

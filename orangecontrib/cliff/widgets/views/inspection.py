@@ -1,22 +1,26 @@
 """The Inspector's background work: its findings, and its outputs for the user's choices."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from Orange.data import ContinuousVariable, Domain, StringVariable, Table
 
-from orangecontrib.cliff import CLIFFModel
 from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Ints, dense, slices
+from orangecontrib.cliff.core.cases.description import Printout
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.orange.corrections import corrected, decided_classes
-from orangecontrib.cliff.orange.outputs import in_domain, unique_names, with_metas
+from orangecontrib.cliff.orange.outputs import count_variable, in_domain, unique_names, with_metas
 from orangecontrib.cliff.widgets.shared.background import Job
 from orangecontrib.cliff.widgets.views.findings import Checked, Findings, Predicted
 from orangecontrib.cliff.widgets.views.marked_rows import Marked, mark, unpack
-from orangecontrib.cliff.widgets.views.wording import MAX_NAMED, reason_texts
+from orangecontrib.cliff.widgets.views.verdicts import overview
+from orangecontrib.cliff.widgets.views.wording import MAX_NAMED, Choices, advice_texts, reason_texts
 
 #: A row's reasons take CLIFF kNN as long as hundreds of predictions.
 MAX_REASONED = 1000
+#: In larger data, even a case model gives advice only for selected rows.
+MAX_ADVISED = 20_000
 
 
 class Inspection(NamedTuple):
@@ -29,22 +33,26 @@ class Inspection(NamedTuple):
     #: The decisions, and the data with them applied.
     decisions: dict[int, str] | None = None
     corrected: Table | None = None
-    #: Each row's strongest reasons as text, and whether too many are selected for all to have them.
-    reasons: Any = None
-    lacks_reasons: bool = False
+    #: Each row's reasons and advice as text, and the choices that they were made for.
+    texts: Any = None
+    choices: Choices | None = None
+    #: Whether too many rows are selected for all to have texts and comparables.
+    is_partial: bool = False
+    comparables: Table | None = None
+    overview: Sequence[Printout] = ()
 
 
 def inspect(
     find: Job,
     selection: bytes | None,
     selected_keys: bytes | None,
-    target_class: str,
+    choices: Choices,
     decisions: dict[int, str],
     last: Inspection | None,
     progress: Progress,
 ) -> Inspection:
     """Make the outputs, with as much as still holds of the last inspection of the same inputs."""
-    found = find(stage(progress, 0, 0.8)) if last is None else last.findings
+    found = find(stage(progress, 0, 0.5)) if last is None else last.findings
     chosen = unpack(selection, len(found.data))
     if selected_keys is not None:
         chosen = np.isin(found.keys, np.frombuffer(selected_keys, "<u8")).astype(np.uint8)
@@ -63,25 +71,50 @@ def inspect(
         return Inspection(found, chosen, mark(found.annotated, chosen), decisions, table)
 
     assert isinstance(found, Predicted)
-    table, is_slow = found.annotated, isinstance(found.model, CLIFFModel)
+    table = found.annotated
+    selected = np.flatnonzero(chosen)[:MAX_REASONED]
+    advised = found.rows if found.has_cards and len(table) <= MAX_ADVISED else selected
+    is_same = last is not None and last.choices == choices
+    start = 0.5 * (last is None)
+    texts = dict(last.texts) if last and is_same else {}
+    if not (is_same and found.has_cards):
+        rows = found.rows if found.has_cards else selected
+        label = found.explained_class(choices.target_class)
+        reasons = _top_reasons(found, rows, label, stage(progress, start, 0.7))
+        texts = {f"reason {rank}": each for rank, each in enumerate(reasons.T, 1)}
     if found.target.is_discrete:
-        at = found.class_index(target_class)
+        at = found.class_index(choices.target_class)
         variable = ContinuousVariable(f"P({found.target.values[at]})", 3)
         table = with_metas(table, {variable: found.prediction.probabilities[:, at]})
-    rows = np.flatnonzero(chosen)[:MAX_REASONED] if is_slow else found.rows
-    report = stage(progress, 0.8 * (last is None), 1)
-    reasons = _top_reasons(found, rows, report) if is_slow or last is None else last.reasons
-    marked = mark(_with_reasons(table, reasons), chosen)
-    lacks_reasons = int(np.count_nonzero(chosen)) > len(rows)
-    return Inspection(found, chosen, marked, reasons=reasons, lacks_reasons=lacks_reasons)
+        if not is_same or advised is selected:
+            texts["to turn it"] = ways = np.full(len(table), "", dtype=object)
+            ways[advised] = advice_texts(found, advised, choices, stage(progress, 0.7, 1))
+    pages = last.overview if last and is_same else overview(found, choices.target_class)
+    marked = mark(_with_texts(table, texts), chosen)
+    is_partial = np.count_nonzero(chosen) > len(selected)
+    is_partial &= advised is selected or found.reference is not None
+    more = texts, choices, bool(is_partial), _comparables(found, selected), pages
+    return Inspection(found, chosen, marked, None, None, *more)
 
 
-def _top_reasons(found: Predicted, rows: Ints, progress: Progress) -> Any:
+def _comparables(found: Predicted, rows: Ints) -> Table | None:
+    """Return the closest reference rows of each of some rows, one row's after another's."""
+    if found.reference is None or not len(rows) or not (closest := found.comparables(rows)).size:
+        return None
+    owners, ranks = np.indices(closest.shape).reshape(2, -1)
+    columns = {
+        count_variable("comparable to row"): rows[owners] + 1,
+        count_variable("rank"): ranks + 1,
+    }
+    return with_metas(found.reference[closest.ravel()], columns)
+
+
+def _top_reasons(found: Predicted, rows: Ints, label: int | None, progress: Progress) -> Any:
     """Return the strongest reasons of some rows as text, with empty texts for all other rows."""
     texts = np.full((len(found.data), MAX_NAMED), "", dtype=object)
     for part in slices(len(rows), 4 * CHUNK_CELLS // len(found.explainer.variables)):
         asked, total = found.explainer.rows(rows[part]), max(len(rows), 1)
-        reasons = asked.reasons(stage(progress, part.start / total, part.stop / total))
+        reasons = asked.reasons(stage(progress, part.start / total, part.stop / total), label)
         strengths = reasons if found.target.is_discrete else abs(reasons)
         top = np.argsort(-strengths, axis=1, kind="stable")[:, :MAX_NAMED]
         top[np.take_along_axis(strengths, top, 1) <= 0] = -1
@@ -94,14 +127,14 @@ def _top_reasons(found: Predicted, rows: Ints, progress: Progress) -> Any:
     return texts
 
 
-def _with_reasons(data: Table, texts: Any) -> Table:
-    """Return the same rows with the texts of `_top_reasons` as metas."""
+def _with_texts(data: Table, texts: dict[str, Any]) -> Table:
+    """Return the same rows with some columns of text as metas."""
     old = data.domain
-    names = unique_names(old, [f"reason {rank + 1}" for rank in range(MAX_NAMED)])
+    names = unique_names(old, list(texts))
     table = in_domain(data, old, data.X)
     with table.unlocked_reference():
         table.domain = Domain(
             old.attributes, old.class_vars, (*old.metas, *map(StringVariable, names))
         )
-        table.metas = np.hstack([dense(data.metas).astype(object), texts])
+        table.metas = np.column_stack([dense(data.metas).astype(object), *texts.values()])
     return table

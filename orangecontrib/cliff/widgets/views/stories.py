@@ -1,22 +1,36 @@
-"""One row's explanation, in sentences and as a table of its values."""
+"""One row's explanation, in sentences, as a table, on the card and beside comparable rows."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from Orange.data import Table, Variable
 
 from orangecontrib.cliff.core.arrays import Floats, Ints, dense
+from orangecontrib.cliff.core.cases.description import Printout
+from orangecontrib.cliff.core.cases.ranges import LEVEL
 from orangecontrib.cliff.core.explaining.counterfactuals import MAX_CHANGES
-from orangecontrib.cliff.core.fields import counted, percent_text, value_text
+from orangecontrib.cliff.core.explaining.differences import adjust
+from orangecontrib.cliff.core.fields import counted, number_text, percent_text, value_text
 from orangecontrib.cliff.core.work import Progress
-from orangecontrib.cliff.orange.explainer import Explainer, trace
+from orangecontrib.cliff.orange.explainer import trace
 from orangecontrib.cliff.orange.inputs import field_of
-from orangecontrib.cliff.widgets.shared.display import BLUE, GREY, Bar, class_colors, shorten
+from orangecontrib.cliff.orange.matching import Match, classes_like
+from orangecontrib.cliff.widgets.shared.display import (
+    BLUE,
+    GREY,
+    Bar,
+    class_colors,
+    row_name,
+    shorten,
+)
 from orangecontrib.cliff.widgets.views.column_table import Column
 from orangecontrib.cliff.widgets.views.findings import Checked, Predicted
+from orangecontrib.cliff.widgets.views.verdicts import card
 from orangecontrib.cliff.widgets.views.wording import (
     MAX_NAMED,
+    Choices,
+    advice_texts,
     capitalized,
     class_name,
     effect_text,
@@ -40,6 +54,8 @@ class Story(NamedTuple):
     parts: dict[str, str]
     columns: Sequence[Column] = ()
     order: Ints = np.zeros(0, dtype=np.intp)
+    #: What the other tabs show, by their titles.
+    pages: Mapping[str, Printout] = {}
 
 
 def _strongest(strengths: Floats, largest: float) -> list[int]:
@@ -94,6 +110,9 @@ def prediction_verdict(found: Predicted, row: int) -> str:
         actual = f", and is really {value_text(field_of(target), label, 7)}"
         said = f"{name}: {target.name} is predicted at {own}{'' if np.isnan(label) else actual}."
         rows = "these predictions" if is_old else "the training rows"
+        if found.ranges is not None:
+            low, high = (value_text(field_of(target), each, 3) for each in found.ranges[row])
+            said += f"\nIts {percent_text(LEVEL)} range is {low} to {high}."
         return f"{said}\nThe mean of {rows} is {mean}."
     is_wrong, predicted = not np.isnan(label) and label != value, class_name(target, value)
     labelled = f"labelled {class_name(target, label)} but " if is_wrong else ""
@@ -101,15 +120,17 @@ def prediction_verdict(found: Predicted, row: int) -> str:
     rate = percent_text(found.overall[value])
     overall = f"Of all training rows, {rate} are {predicted}"
     overall = f"The mean probability in this data is {rate}" if is_old else overall
+    if cutoff := found.cutoff:
+        share = number_text(100 * cutoff.probability, 4)
+        overall += f". The cut-off for {class_name(target, cutoff.target)} is {share} %"
     return f"{name} is {labelled}predicted {predicted}, with a probability of {chance}.\n{overall}."
 
 
-def prediction_story(
-    found: Predicted, row: int, fixed: Collection[str], progress: Progress
-) -> Story:
+def prediction_story(found: Predicted, row: int, choices: Choices, progress: Progress) -> Story:
     """Ask the model for a row's reasons, and for what would turn its prediction."""
     asked, target = found.explainer.rows(slice(row, row + 1)), found.target
-    reasons, x = asked.reasons(progress)[0], dense(asked.features.x)[0]
+    chosen = found.explained_class(choices.target_class)
+    reasons, x = asked.reasons(progress, chosen)[0], dense(asked.features.x)[0]
     variables, largest = asked.variables, abs(reasons).max() or 1
 
     def named(strengths: Floats) -> str:
@@ -117,32 +138,26 @@ def prediction_story(
         return joined([reason_texts(found, at, x[[at]], reasons[[at]])[0] for at in top])
 
     if target.is_discrete:
+        label = found.predictions[row] if chosen is None else chosen
+        ways = advice_texts(found, np.array([row]), choices, progress)[0]
         parts = {
-            "Main reasons": named(reasons) or "None of its values stands out in favour",
+            f"For {shorten(class_name(target, label), 24)}": named(reasons) or "Nothing stands out",
             "Against it": named(-reasons),
-            "To turn it": _turning(asked, found, fixed, progress),
+            "To turn it": ways or f"No way was found with up to {MAX_CHANGES} allowed changes",
         }
-        color = class_colors(target)[found.predictions[row]]
-        title = f"Odds of\n{class_name(target, found.predictions[row])}"
+        color, title = class_colors(target)[label], f"Odds of\n{class_name(target, label)}"
     else:
         parts = {"Raised by": named(reasons), "Lowered by": named(-reasons)}
         color, title = BLUE, "Effect"
     prototype = int(found.prediction.deciders[row])
-    name = found.prototype_name(prototype)
-    outcome = dense(found.model.prototypes.Y).ravel()[prototype]
-    own = value_text(field_of(target), outcome, 7)
-    described = class_name(target, outcome) if target.is_discrete else f"{target.name} = {own}"
-    parts["Most like"] = f"{capitalized(name)} ({described}). {_turnout(found, prototype, outcome)}"
-    outcomes = getattr(found.model, "outcomes", None) if target.is_discrete else None
-    if outcomes is not None and outcomes[prototype].argmax() != found.predictions[row]:
-        parts["Most like"] += ". For this row, the other cases together outweigh it"
+    if not found.has_cards:
+        parts["Most like"] = _turnout(found, prototype)
     parts = {heading: text + "." for heading, text in parts.items() if text}
     parts |= dict(_NOTES[flag] for flag in found.flags_of(row) if flag in _NOTES)
     sources = (trace(var, found.data.domain)[0] for var in variables)
     if any(var.compute_value and var not in found.data.domain for var in sources):
         parts["Note"] = "Some features were made by preprocessors."
 
-    like = dense(asked.model.prototypes.x[prototype : prototype + 1])[0]
     columns = [
         Column("Feature", lambda at: variables[at].name),
         Column(
@@ -152,43 +167,71 @@ def prediction_story(
             tip="What the row's value does to the prediction, against the training rows' values.",
         ),
         _values(found.name(row), "", variables, x, found.data),
-        _values(name, "", variables, like, found.data),
     ]
-    order = np.argsort(-abs(reasons), kind="stable")
-    return Story(prediction_verdict(found, row), parts, columns, order)
-
-
-def _turning(asked: Explainer, found: Predicted, fixed: Collection[str], progress: Progress) -> str:
-    changes, x, said = asked.changes(fixed, progress), dense(asked.features.x)[0], []
-    for at, value in zip(changes.columns[0], changes.values[0], strict=True):
-        if at >= 0:
-            new, old = value_texts(asked.variables[at], np.array([value, x[at]]), found.data)
-            old = old if np.isfinite(x[at]) else "unknown"
-            said.append(f"{asked.variables[at].name} = {new} (now {old})")
-    if not said:
-        has_fixed = any(var.name in fixed for var in asked.variables)
-        free = " to the features that are not ticked" if has_fixed else ""
-        return f"No way was found with up to {MAX_CHANGES} changes{free}"
-    after = asked.model.predict(changes.applied(asked.features))
-    return f"With {joined(said)}, it would be {class_name(found.target, after.values[0])}"
-
-
-def _turnout(found: Predicted, prototype: int, outcome: float) -> str:
-    """Say how the training rows that are like a prototype turned out."""
-    target = found.target
-    if found.training is not None:
-        owners, y, weights = found.training
-        own = owners == prototype
-        if not own.any():
-            return "No training row is most like it"
-        values = y[own] == outcome if target.is_discrete else y[own]
-        rate = np.clip(weights[own] / weights[own].sum() @ values, values.min(), values.max())
-        rows = f"Of the {counted(int(own.sum()), 'training row')} most like it"
-    elif (cards := getattr(found.model, "cards", None)) and not found.model._fitted.blend:
-        rate = cards[prototype].rate
-        rows = f"Of the {counted(cards[prototype].matches, 'training row')} most like it"
+    pages = {}
+    if found.has_cards:
+        pages["Card"] = card(found.given, [found.name(row)], asked.converted)
     else:
-        return "A saved model does not hold the training rows that were like it"
+        like = dense(asked.model.prototypes.x[prototype : prototype + 1])[0]
+        columns.append(_values(found.prototype_name(prototype), "", variables, like, found.data))
+    if found.reference is not None and len(closest := found.comparables(np.array([row]))[0]):
+        pages["Comparables"] = _grid(found, row, closest)
+    order = np.argsort(-abs(reasons), kind="stable")
+    return Story(prediction_verdict(found, row), parts, columns, order, pages)
+
+
+def _grid(found: Predicted, row: int, closest: Ints) -> Printout:
+    """Put a row beside its comparables. For a number, adjust their prices to it."""
+    assert found.reference is not None
+    target, mixture = found.target, found.model.description.mixture
+    others = Match.of_features(found.reference[closest], found.model).features
+    own = found.explainer.converted.rows(np.full(len(closest), row))
+    y = classes_like(found.reference[closest], target)
+
+    def line(title: str, first: float, numbers: Floats, digits: int = 12) -> list[str]:
+        return [title, *(value_text(field_of(target), each, digits) for each in (first, *numbers))]
+
+    names = [shorten(row_name(found.reference, at) or f"row {at + 1}", 24) for at in closest]
+    actual = np.nan if found.labels is None else found.labels[row]
+    table = [["", shorten(found.name(row), 24), *names], line(target.name, actual, y)]
+    x = np.vstack([dense(own.x[:1]), dense(others.x)])
+    variables = found.model.domain.attributes
+    lines = {
+        at: [[variables[at].name, *value_texts(variables[at], x[:, at], found.data)]]
+        for at in dict.fromkeys(trait.feature for trait in mixture.traits)
+    }
+    rule = "These rows differ least from it in what matters to the model."
     if target.is_discrete:
-        return f"{rows}, {percent_text(rate)} were {class_name(target, outcome)}"
-    return f"{rows}, the mean was {value_text(field_of(target), rate, 3)}"
+        count = int((y == found.predictions[row]).sum())
+        name = class_name(target, found.predictions[row])
+        known = classes_like(found.reference, target)
+        rate = percent_text((known == found.predictions[row]).sum() / np.isfinite(known).sum())
+        said = f"{count} of {len(y)} turned out {name}, against {rate} of all reference rows."
+        return Printout([said], rule, [], sum(lines.values(), table), [])
+    steps, prices = adjust(mixture, own, others, y)
+    is_factor = mixture.link == "log"
+    for at, amounts in zip(mixture.used.tolist(), steps, strict=True):
+        texts = [f"×{a:.3f}" if is_factor else "+" * int(a > 0) + number_text(a) for a in amounts]
+        lines[at] += [["", "", *np.where(amounts != is_factor, texts, "")]] * any(
+            amounts != is_factor
+        )
+    last = line(f"Adjusted {target.name}", np.nan, prices, 4 if is_factor else 12)
+    mean, predicted = line("", prices.mean(), found.predictions[[row]], 3)[1:]
+    said = f"Their mean adjusted {target.name} is {mean}. The model predicts {predicted}."
+    rule += " Below a value is what the model gives for changing it to the selected row's."
+    return Printout([said], rule, [], [*sum(lines.values(), table), [last[0], "", *last[2:]]], [])
+
+
+def _turnout(found: Predicted, prototype: int) -> str:
+    """Name a prototype, and say how the training rows that are like it turned out."""
+    outcome = dense(found.model.prototypes.Y).ravel()[prototype]
+    label = class_name(found.target, outcome)
+    name = f"{capitalized(found.prototype_name(prototype))} ({label})"
+    if found.training is None:
+        return f"{name}. A saved model does not hold the training rows that were like it"
+    owners, y, weights = found.training
+    own = owners == prototype
+    if not own.any():
+        return f"{name}. No training row is most like it"
+    rate = percent_text(np.average(y[own] == outcome, weights=weights[own]))
+    return f"{name}. Of the {counted(own.sum(), 'training row')} most like it, {rate} were {label}"

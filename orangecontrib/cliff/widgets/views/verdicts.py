@@ -1,14 +1,20 @@
-"""The Inspector's list of rows."""
+"""The Inspector's list of rows, and what it says of them all."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from orangecontrib.cliff.core.arrays import Floats, Ints
-from orangecontrib.cliff.core.fields import counted, percent_text, value_text
-from orangecontrib.cliff.orange.inputs import field_of
+from orangecontrib.cliff.core.cases.description import Printout, score_text
+from orangecontrib.cliff.core.cases.validation import scores
+from orangecontrib.cliff.core.dataset import Features, relative_weights
+from orangecontrib.cliff.core.explaining.differences import moved_traits
+from orangecontrib.cliff.core.fields import counted, number_text, percent_text, value_text
+from orangecontrib.cliff.orange.explainer import unwrapped
+from orangecontrib.cliff.orange.inputs import CURES, field_of
+from orangecontrib.cliff.schema.training import usable_rows
 from orangecontrib.cliff.widgets.shared.display import GREY, Bar, class_colors, row_name, shorten
 from orangecontrib.cliff.widgets.views.column_table import Column
 from orangecontrib.cliff.widgets.views.findings import Checked, Findings, Predicted
@@ -19,6 +25,8 @@ _NOISY = (
     "\nThis data looks noisy by nature: similar rows often turn out differently. "
     "An unlikely outcome is no wrong label, so change only the labels that you can check."
 )
+_WRAPPED = "These are the model's own figures, before Orange's calibration or threshold."
+_EFFECT = "An effect is what the mean would lose if that trait's change were taken off every row."
 _FLAG_TIPS = {
     "suspect": "the label is probably wrong",
     "wrong": "the prediction differs from the label",
@@ -46,19 +54,86 @@ def headline(found: Findings) -> str:
     return text + _NOISY * found.check.is_noisy
 
 
+def card(given: Any, names: Sequence[str] = (), row: Features | None = None) -> Printout:
+    """Return a case model's cards, with one row worked through them or else with its cases."""
+    about = unwrapped(given).description
+    printout = about.printout(names or unwrapped(given).case_names, row)
+    headlines = printout.headlines[len(about.headlines) * (row is not None) :]
+    if given is unwrapped(given):
+        return printout._replace(headlines=headlines)
+    notes = [note for note in printout.notes if not note.startswith(("The pass", "The cut-off"))]
+    return printout._replace(headlines=[_WRAPPED, *headlines], notes=notes)
+
+
+def overview(found: Predicted, chosen: str) -> list[Printout]:
+    """Say how the data differs from training, and how well it is predicted. The cards follow."""
+    target, field = found.target, field_of(found.target)
+    at = found.class_index(chosen) if target.is_discrete else 0
+    text = percent_text if target.is_discrete else partial(value_text, field, digits=3)
+    weights = found.data.W if found.data.has_weights() else None
+    features, everyone, rows, _ = usable_rows(found.explainer.converted, None, None, weights, CURES)
+    weights = relative_weights(everyone)
+    about = found.model.description if found.has_cards else None
+    mean = np.average(found.prediction.outputs[rows, at], weights=weights)
+    name = f"probability of {class_name(target, at)}" if target.is_discrete else "prediction"
+    said = f"The mean {name} is {text(mean)} in this data"
+    table, notes = [], []
+    if about is None or about.figures.mean_outputs is None or found.given is not found.model:
+        known = found.explainer.overall
+        said += "." if known is None else f". The training rows' actual one was {text(known[at])}."
+    else:
+        said += f", and was {text(about.figures.mean_outputs[at])} in training."
+    if about and (then := about.figures.mean_amounts) is not None:
+        moved = zip(*moved_traits(about.mixture, then, features, weights), strict=True)
+        for index, now, effects in sorted(moved, key=lambda each: -abs(each[2][at])):
+            trait = about.mixture.traits[index]
+            title = about.fields[trait.feature].name
+            if len(about.figures.cards) > 1 and about.pass_mark is None and trait.case >= 0:
+                title += f", {'adjustment' if trait.is_adjustment else 'points'} in case {trait.case + 1}"
+            means = [about.amount_text(a, trait.is_adjustment, False) for a in (then[index], now)]
+            effect = "+" * int(effects[at] > 0) + number_text(effects[at], 2)
+            effect = f"{100 * effects[at]:+.1f} %" if target.is_discrete else effect
+            table += [[title, *means, effect]] * (means[0] != means[1])
+        notes = [_EFFECT if table else "No trait's mean has moved since training."]
+    header = [["Trait", "Mean in training", "Mean now", "Effect"]] * bool(table)
+    printout = Printout([said], _scored(found), [], header + table, notes)
+    return [printout, card(found.given)] if about else [printout]
+
+
+def _scored(found: Predicted) -> str:
+    """Give the score on the rows that have a target, beside the validated one."""
+    field = field_of(found.target)
+    if found.labels is None or np.isnan(found.labels).all():
+        return f"The data has no known {field.name}, so the model cannot be scored on it."
+    weights = found.data.W if found.data.has_weights() else None
+    labelled = found.explainer.converted, found.labels, field.values or None, weights
+    _, target, rows, _ = usable_rows(*labelled, CURES)
+    now = scores(found.prediction.outputs[rows], target, found.cutoff)
+    # Each model settles a tie in its own way.
+    now["accuracy"] = np.average(found.predictions[rows] == target.y, weights=target.weights)
+    said = f"On {counted(len(rows), 'row')} of this data, {score_text(now, field)}"
+    if quality := getattr(found.given, "quality", None):
+        said += f" On rows held out from its fit, {score_text(quality, field)}"
+    return said
+
+
 def prediction_columns(found: Predicted, chosen: str) -> list[Column]:
     """Return the list's columns for a model, with the probability of the chosen class."""
     target, probabilities = found.target, found.prediction.probabilities
     columns = _first_columns(found, "Prediction", "The model's prediction.")
     if target.is_discrete:
-        if len(target.values) > 2:
-            tip = "The probability of the predicted class."
-            columns.append(_share_column("Confidence", probabilities.max(axis=1), tip))
-        at = found.class_index(chosen)
-        title, tip = f"P({shorten(target.values[at], 16)})", "The probability of the chosen class."
-        columns.append(_share_column(title, probabilities[:, at], tip))
-    named = found.prototype_name, found.prediction.deciders, found.model.prototypes
-    columns.append(_name_column("Most like", *named, f"The {found.noun} that it is most like."))
+        at = found.explained_class(chosen)
+        shares = probabilities[found.rows, found.predictions if at is None else at]
+        title = "Confidence" if at is None else f"P({shorten(target.values[at], 16)})"
+        columns.append(_share_column(title, shares, "The probability of the chosen class."))
+    if found.ranges is not None:
+        for title, ends in zip(("Low", "High"), found.ranges.T, strict=True):
+            text = partial(lambda ends, row: value_text(field_of(target), ends[row], 3), ends)
+            columns.append(Column(title, text, ends.copy, tip="An end of the prediction's range."))
+    # The two cases of a scorecard would only repeat the prediction.
+    if not found.has_cards or len(found.model.cases) > 2:
+        named = found.prototype_name, found.prediction.deciders, found.model.prototypes
+        columns.append(_name_column("Most like", *named, "The model's row that it is most like."))
     return columns + _flag_columns(found)
 
 
