@@ -31,11 +31,11 @@ each_step = pytest.mark.parametrize("steps", STEPS.values(), ids=STEPS)
 SAVED = Path(__file__).parents[1] / "saved"
 
 
-def brute_force(model, training, rows):
+def brute_force(model, training, rows, target=None):
     """Put every training row's value into every row, one feature at a time."""
     weights = training.W if training.has_weights() else None
     has_classes = model.domain.has_discrete_class
-    classes = model(rows).astype(int).repeat(len(training))
+    classes = model(rows).astype(int).repeat(len(training)) if target is None else target
 
     def score(x):
         data = Table.from_numpy(Domain(rows.domain.attributes), x)
@@ -148,6 +148,57 @@ def test_changes_are_few_small_and_shared():
     assert found[1].max() < 20
 
 
+def test_the_smallest_change_is_by_the_features_own_spread_and_keeps_its_direction():
+    training = Features(np.arange(-15.0, 16)[:, None] * [1, 3], np.zeros(2, dtype=int))
+    model, marginals = Threshold(training), fit_marginals(training)
+    rows = Features(np.array([[9.0, 36], [12, 42]]), training.n_values)
+
+    def changed(*directions):
+        found = find_counterfactuals(model, marginals, rows, directions=np.array(directions))
+        return found.applied(rows).x.tolist()
+
+    assert changed(0, 0) == [[9, 42], [12, 36]]
+    assert changed(0, -1) == [[15, 36], [12, 36]]
+    assert changed(1, 1) == [[9, 42], [12, 42]]
+
+
+def loans(n_rows=300):
+    """Return rows whose chance of the second class rises with both of their numbers."""
+    random = np.random.default_rng(0)
+    x = random.integers(12, size=(n_rows, 2)).astype(float)
+    y = random.random(n_rows) < expit((x.sum(axis=1) - 14) / 2)
+    columns = [ContinuousVariable("debt"), ContinuousVariable("term")]
+    return Table.from_numpy(Domain(columns, DiscreteVariable("status", ["good", "bad"])), x, y)
+
+
+@pytest.mark.parametrize("steps", [[], [Normalize()]])
+def test_reasons_and_counterfactuals_follow_the_cutoff(steps):
+    data = loans()
+    model = CaseLearner(preprocessors=steps, cutoff={"bad": 0.15})(data)
+    chances = model.predict_proba(data)[:, 1]
+    rows = data[(chances > 0.2) & (chances < 0.45)][:8]
+    expected = brute_force(model, data, rows, target=1)
+    np.testing.assert_allclose(model.reasons(rows), expected, atol=1e-6)
+    np.testing.assert_allclose(model.reasons(rows, target="good"), -expected, atol=1e-6)
+    assert (check_counterfactuals(model, data, rows).sum(axis=1) == 1).all()
+    advised = model.counterfactuals(data, directions={"debt": 1})
+    assert (advised.X[:, 0] >= data.X[:, 0]).all()
+    assert (advised.X[:, 1] < data.X[:, 1]).any()
+    with pytest.raises(ValueError, match="Choose among good, bad"):
+        model.reasons(rows, target="worse")
+    with pytest.raises(ValueError, match="no feature has that name"):
+        model.counterfactuals(rows, directions={"age": 1})
+
+
+def test_only_columns_that_exclude_each_other_are_one_category():
+    random = np.random.default_rng(0)
+    plan, area = np.eye(3)[random.integers(3, size=(2, 200))]
+    rare = (np.arange(200) == plan[:, 1].argmax())[:, None]
+    x = np.hstack([rare, plan, area[:, 1:], random.integers(2, size=(200, 2))])
+    groups = [each.group for each in fit_marginals(Features(x, np.zeros(8, dtype=int)))]
+    assert groups == [-1, 1, 1, 1, 4, 4, -1, -1]
+
+
 @each_learner
 @pytest.mark.filterwarnings("ignore:A row number or ID")
 @pytest.mark.parametrize("name", tables.accepted())
@@ -245,7 +296,8 @@ def test_arrays_are_preprocessed_exactly_once(steps):
 )
 def test_every_method_warns_once_of_a_blank_column(learner, method):
     iris = Table("iris")[::3]
-    x = np.where(np.arange(4) == 2, np.nan, iris.X[:9])
+    iris = iris.transform(Domain(iris.domain.attributes[1:3], iris.domain.class_var))
+    x = np.where(np.arange(2) == 1, np.nan, iris.X[:9])
     rows = x if method == "__call__" else Table.from_numpy(Domain(iris.domain.attributes), x)
     with pytest.warns(NewDataWarning, match="Blank in every row: 'petal length'") as caught:
         getattr(learner()(iris), method)(rows)

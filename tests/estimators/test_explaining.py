@@ -138,3 +138,25 @@ def test_case_estimators_explain_themselves_too():
     assert (regressor.reasons(X)[LEVEL == 5, 1] > 1).all()
     with pytest.raises(ValueError, match="Use reasons"):
         regressor.counterfactuals(X)
+
+
+def test_reasons_take_a_class_and_changes_a_direction():
+    X = frame(LEVEL)
+    model = CLIFFClassifier().fit(X, Y)
+    signs = np.where(model.predict(X), 1, -1)[:, None]
+    np.testing.assert_allclose(model.reasons(X, target=True), signs * model.reasons(X), atol=1e-2)
+    changed = model.counterfactuals(X, fixed="noise", directions={"key": 1})
+    assert list(np.sign(changed["key"] - X["key"])) == list(~model.predict(X))
+    with pytest.raises(ValueError, match="only a number"):
+        CLIFFClassifier().fit(frame(WORDS), Y).counterfactuals(frame(WORDS), directions={"key": 1})
+
+
+@pytest.mark.parametrize("estimator", [CaseClassifier, CLIFFClassifier])
+@pytest.mark.parametrize("drop_first", [False, True])
+def test_indicator_columns_change_together(estimator, drop_first):
+    X = pd.get_dummies(pd.Series(WORDS), drop_first=drop_first)
+    model = pickle.loads(pickle.dumps(estimator().fit(X, Y)))
+    changed = model.counterfactuals(X)
+    assert set(changed.sum(axis=1)) <= set(X.sum(axis=1))
+    assert (model.predict(changed) != model.predict(X)).all()
+    pd.testing.assert_frame_equal(model.counterfactuals(X, fixed="c"), X)

@@ -1,24 +1,25 @@
 import pickle
+import re
 from ast import literal_eval
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import pytest
 from AnyQt.QtCore import Qt
 from AnyQt.QtTest import QTest
-from Orange.classification import TreeLearner
+from Orange.classification import CalibratedLearner, ThresholdClassifier, TreeLearner
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
 from Orange.preprocess import Continuize, Discretize, Impute, Normalize
 from Orange.widgets.tests import base
 from Orange.widgets.tests.utils import simulate
-from orangecontrib.cliff.core.cases.descent import descend
 
-from orangecontrib.cliff import CaseLearner, CLIFFLearner, LabelCheck, ProjectFastMap
-from orangecontrib.cliff.core.cases import fitting
+from orangecontrib.cliff import CaseLearner, CaseModel, CLIFFLearner, LabelCheck, ProjectFastMap
 from orangecontrib.cliff.tutorials import example_paths
 from orangecontrib.cliff.tutorials.headless import running, settle
 from orangecontrib.cliff.widgets.owcliffinspector import OWCLIFFInspector
 from tests import tables
+from tests.api.test_reasons import loans
 from tests.widgets.contract import WAIT, WidgetContract
 
 TRUE_CLASSES = {"lion": "mammal", "crow": "bird", "wasp": "insect"}
@@ -35,8 +36,17 @@ def cells(view):
     }
 
 
-def one_step(start, basis, loss, evidence, _steps, *others):
-    return descend(start, basis, loss, evidence, 1, *others)
+def number(text):
+    return float(text.replace(",", "").lstrip("×"))
+
+
+def houses(price):
+    """Return rows of a size and an age, with a price that is a function of both."""
+    random = np.random.default_rng(0)
+    x = random.uniform(1, 10, size=(200, 2)).round(1)
+    columns = [ContinuousVariable("size"), ContinuousVariable("age")]
+    y = price(*x.T) * random.uniform(0.95, 1.05, 200)
+    return Table.from_numpy(Domain(columns, ContinuousVariable("price")), x, y.round())
 
 
 def mislabelled_zoo(*names):
@@ -49,14 +59,6 @@ def mislabelled_zoo(*names):
 
 class TestInspector(WidgetContract, base.WidgetTest):
     kind, main = OWCLIFFInspector, "Data"
-
-    def setUp(self):
-        super().setUp()
-        # A check of labels trains several case models. For the contract, one step each will do.
-        if self.is_contract_test:
-            patcher = patch.object(fitting, "descend", one_step)
-            patcher.start()
-            self.addCleanup(patcher.stop)
 
     def explain(self, model, data):
         inputs = self.widget.Inputs
@@ -75,6 +77,16 @@ class TestInspector(WidgetContract, base.WidgetTest):
         story = self.story(row)
         name, _, *values = story.columns
         return {name.text(at): [each.text(at) for each in values] for at in story.order}
+
+    def tick(self, feature, title):
+        model = self.widget.view.table.model()
+        column = [each.title for each in model.columns].index(title.replace(" ", "\n"))
+        index = model.index(cells(self.widget.view.table)["Feature"].index(feature), column)
+        model.setData(index, Qt.Checked, Qt.CheckStateRole)
+        return index.data(Qt.CheckStateRole)
+
+    def table_outputs(self):
+        return [self.output(name) for name in ("Data", "Suspects", "Clean Data", "Corrected Data")]
 
     def reopen(self):
         packed = self.widget.settingsHandler.pack_data(self.widget)
@@ -156,38 +168,165 @@ class TestInspector(WidgetContract, base.WidgetTest):
         self.widget.table.clearSelection()
         assert self.output("Selected Data") is None
 
-    def test_says_the_four_things_and_each_is_true(self):
-        titanic = Table("titanic")
+    def test_says_why_and_what_would_turn_it(self):
+        titanic = Table("titanic")[::4]
         model = CaseLearner()(titanic)
         row = [str(each) for each in titanic].index("[first, adult, female | yes]")
         self.explain(model, titanic)
         story, chance = self.story(row), model.predict_proba(titanic[row])[1]
-        assert (
-            f"predicted “survived = yes”, with a probability of {100 * chance:.0f}" in story.verdict
-        )
-        assert "Of all training rows, 32 % are" in story.verdict
-        assert story.parts["Main reasons"].startswith("sex = female")
-        assert (
-            story.parts["To turn it"]
-            == "With sex = male (now female), it would be “survived = no”."
-        )
-        like = model.deciders(titanic) == model.deciders(titanic)[row]
-        rate = 100 * titanic.Y[like].mean()
-        assert (
-            f"Of the {like.sum()} training rows most like it, {rate:.0f} %"
-            in story.parts["Most like"]
-        )
-        assert "With sex = male" in self.report()
+        assert f"“survived = yes”, with a probability of {100 * chance:.0f}" in story.verdict
+        assert f"Of all training rows, {100 * titanic.Y.mean():.0f} % are" in story.verdict
+        assert story.parts["For “survived = yes”"].startswith("sex = female")
+        assert "sex = male (now female)" in story.parts["To turn it"]
+        assert self.output("Data").get_column("to turn it")[row] + "." == story.parts["To turn it"]
+        assert "sex = male" in self.report()
         assert self.output("Suspects") is self.output("Corrected Data") is None
 
-        features = self.widget.view.table.model()
-        features.setData(features.index(0, 4), Qt.Checked, Qt.CheckStateRole)
-        assert features.index(0, 4).data(Qt.CheckStateRole) == Qt.Checked
+        assert self.tick("sex", "Cannot change") == Qt.Checked
         assert "sex" not in self.story().parts["To turn it"]
+        assert "sex" not in "".join(self.output("Data").get_column("to turn it"))
         self.reopen()
         self.explain(pickle.loads(pickle.dumps(model)), titanic)
         assert "sex" not in self.story().parts["To turn it"]
-        assert "with its traits" in self.story().parts["Most like"]
+
+    def test_tells_how_the_rows_like_a_prototype_turned_out(self):
+        data = loans()
+        model = CLIFFLearner()(data)
+        self.explain(model, data)
+        own = model.deciders(data)
+        rate = (data.Y[own == own[0]] == model.prototypes.Y[own[0]]).mean()
+        said = f"Of the {(own == own[0]).sum()} training rows most like it, {100 * rate:.0f} %"
+        assert said in self.story(0).parts["Most like"]
+        assert not self.story().pages
+        assert f"right for {100 * (model(data) == data.Y).mean():.0f} %" in self.report()
+
+    def test_reasons_are_for_the_chosen_class_and_advice_keeps_its_direction(self):
+        data = loans()
+        model = CaseLearner()(data)
+        self.explain(model, data)
+        safest = int(data.X.sum(axis=1).argmin())
+        assert self.output("Data").get_column("reason 1")[safest] == ""
+        simulate.combobox_activate_item(self.widget.classes, "good")
+        assert self.output("Data").get_column("reason 1")[safest].endswith(" = 0")
+        assert "debt = 0" in self.story(safest).parts["For “good”"]
+        assert "debt" in self.story().parts["To turn it"]
+        assert self.tick("debt", "Only down") == Qt.Checked
+        assert "debt" not in self.story().parts["To turn it"]
+        advice = "".join(self.output("Data").get_column("to turn it"))
+        moves = re.findall(r"debt = (\d+) \(now (\d+)\)", advice)
+        assert {int(new) < int(old) for new, old in moves} == {True}
+        assert self.tick("debt", "Only down") == Qt.Unchecked
+
+    def test_follows_a_cutoff_and_oranges_wrappers(self):
+        data = loans()
+        plain = CaseLearner(preprocessors=Normalize())(data)
+        calibrated = CalibratedLearner(CLIFFLearner("coverage", n_neighbors="auto"))(data)
+        wrapped = ThresholdClassifier(plain, 0.2), ThresholdClassifier(calibrated, 0.2), calibrated
+        for model in CaseLearner(cutoff={"bad": 0.2})(data), *wrapped:
+            self.explain(model, data)
+            self.widget.table.select_rows(range(40))
+            result = self.output("Data")
+            np.testing.assert_array_equal(result.get_column("prediction"), model(data))
+            np.testing.assert_allclose(result.get_column("P(bad)"), model(data, model.Probs)[:, 1])
+            x = data.X[:40].copy()
+            for row, advice in zip(x, result.get_column("to turn it"), strict=False):
+                for name, value in re.findall(r"(\w+) = (\d+)", advice.split(";")[0]):
+                    row[data.domain.index(name)] = value
+            assert (model(tables.replaced(data[:40], x)) != model(data[:40])).all()
+            assert ("cut-off for “bad” is 20 %" in self.story().verdict) == (
+                model is not calibrated
+            )
+            assert ("pass mark" in self.report()) == isinstance(model, CaseModel)
+
+    def test_works_the_row_through_the_card(self):
+        data = loans()
+        model = CaseLearner(2, Normalize())(data)
+        self.explain(model, data)
+        card = self.story(7).pages["Card"]
+        [sheet] = card.sheets
+        points = sum(number(line.worked[0][1]) for line in sheet.lines)
+        even = number(re.search(r"even at a total of (\d+)", card.rule)[1])
+        chance = model.predict_proba(data[7])[int("bad" in sheet.title)]
+        assert sheet.examples == ["row 8"]
+        assert 1 / (1 + 2 ** ((even - points) / 10)) == pytest.approx(chance, abs=0.005)
+        assert sheet.title in self.widget.view.pages["Card"].toPlainText()
+
+    def test_a_grid_adds_up_as_printed(self):
+        links = set()
+        for price in (
+            (lambda size, age: 9000 + 700 * size - 300 * age),
+            (lambda s, a: 50 * 2**s / a),
+        ):
+            data = houses(price)
+            model = CaseLearner()(data[10:])
+            links.add(model.link)
+            self.send_signal(self.widget.Inputs.reference, data[10:])
+            result = self.explain(model, data[:10])
+            ends = [result.get_column(name) for name in ("low", "high")]
+            np.testing.assert_allclose(np.transpose(ends), model.interval(data[:10]))
+            table = self.story(3).pages["Comparables"].table
+            found = self.output("Comparables")
+            assert list(found.ids) == list(
+                data.ids[10 + model.comparables(data[3:4], data[10:])[0]]
+            )
+            assert list(found.get_column("comparable to row")) == [4] * 5
+            is_factor = model.link == "log"
+            for column, actual, own in zip(list(zip(*table))[2:], found.Y, model(found)):
+                steps = [number(c) for c in column if c.startswith(("+", "-", "×"))]
+                total = actual * np.prod(steps) if is_factor else actual + sum(steps)
+                assert number(column[1]) == actual
+                assert number(column[-1]) == pytest.approx(total, rel=5e-4 * is_factor, abs=1e-9)
+                step = np.prod(steps) * own if is_factor else sum(steps) + own
+                assert step == pytest.approx(model(data[3]), rel=2e-3)
+            assert table[-1][-1] in self.report()
+        assert links == {"identity", "log"}
+
+    def test_compares_within_the_data_and_warns_of_a_useless_reference(self):
+        data = loans()
+        self.explain(CaseLearner()(data), data)
+        grid, found = self.story(0).pages["Comparables"], self.output("Comparables")
+        assert data.ids[0] not in found.ids
+        assert grid.table[1][2:] == [str(row.get_class()) for row in found]
+        for reference in data.transform(Domain(data.domain.attributes)), Table("iris"):
+            self.send_signal(self.widget.Inputs.reference, reference)
+            assert self.output("Comparables") is None
+            assert "no known status" in str(self.widget.Warning.mismatch)
+            assert "Card" in self.story().pages
+        self.send_signal(self.widget.Inputs.reference, data[1:4])
+        assert len(self.output("Comparables")) == 3
+
+    def test_the_overview_tells_how_the_data_differs_from_training(self):
+        data = loans()
+        model, new = CaseLearner(2, validate=True)(data), data[data.X[:, 1] > 6]
+        view = self.widget.view
+        self.send_signal(self.widget.Inputs.model, pickle.loads(pickle.dumps(model)))
+        assert "Add up the points" in view.currentWidget().toPlainText()
+        self.feed(new)
+        assert view.currentIndex() == 0
+        self.widget.table.clearSelection()
+        text = view.currentWidget().toPlainText()
+        now, then = (100 * model.predict_proba(each)[:, 1].mean() for each in (new, data))
+        assert f"“bad” is {now:.0f} % in this data, and was {then:.0f} % in training" in text
+        assert f"this data, it was right for {100 * (model(new) == new.Y).mean():.0f} %" in text
+        assert f"its fit, it was right for {100 * model.quality['accuracy']:.0f} %" in text
+        name, before, after, way = self.widget.found.overview[0].table[1]
+        costs = [model.costs(each)[:, :, 1].sum(axis=1).mean() for each in (new, data)]
+        points = abs(costs[0] - costs[1]) * 10 / np.log(2)
+        assert (name, way) == ("term, points", "raised it")
+        assert abs(number(after) - number(before)) == pytest.approx(points, abs=0.1)
+        assert "raised it" in self.report()
+        self.widget.table.select_rows([0])
+        assert view.currentIndex() == 0
+
+    def test_explains_the_case_models_of_release_030(self):
+        for path in (Path(tables.__file__).parent / "saved/0.3.0/objects").glob("case*.pkl"):
+            model = pickle.loads(path.read_bytes())
+            if isinstance(model, CaseModel):
+                data = Table("heart_disease" if model.domain.has_discrete_class else "housing")[:30]
+                assert "low" not in self.explain(model, data).domain
+                assert list(self.story().pages) == ["Card", "Comparables"]
+                assert "actual mean was" in self.report()
+        assert self.widget.model is not None
 
     def test_explains_a_number(self):
         x = np.random.default_rng(0).integers(10, size=(300, 2)).astype(float)
@@ -212,16 +351,18 @@ class TestInspector(WidgetContract, base.WidgetTest):
             simulate.combobox_activate_item(self.widget.classes, "Iris-virginica")
             result, chances = self.output("Data"), model.predict_proba(iris)[:, 2]
             np.testing.assert_allclose(result.get_column("P(Iris-virginica)"), chances)
-            top = model.reasons(iris[:1]).argmax()
+            top = model.reasons(iris[149:], target="Iris-virginica").argmax()
             texts = result.get_column("reason 1")
-            assert texts[0] == f"{iris.domain[top].name} = {iris.X[0, top]:g}"
-            assert n_reasoned - 5 < (texts != "").sum() <= n_reasoned
-            self.widget.table.sortByColumn(4, Qt.DescendingOrder)
+            assert texts[149] == f"{iris.domain[top].name} = {iris.X[149, top]:g}"
+            advice = result.get_column("to turn it")
+            assert (advice != "").sum() == n_reasoned
+            assert "gives “Iris-v" in advice[0]
+            self.widget.table.sortByColumn(3, Qt.DescendingOrder)
             assert list(chances[self.widget.table.shown_rows()]) == sorted(chances, reverse=True)
             assert list(self.widget.table.selected_rows()) == [0, 149]
         with patch("orangecontrib.cliff.widgets.views.inspection.MAX_REASONED", 3):
             self.widget.table.selectAll()
-            assert (self.output("Data").get_column("reason 1") != "").sum() == 3
+            assert (self.output("Data").get_column("to turn it") != "").sum() == 3
         assert self.widget.Information.few_reasons.is_shown()
 
     def test_gives_each_class_its_share_of_suspects(self):

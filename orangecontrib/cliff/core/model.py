@@ -1,7 +1,7 @@
 """What every fitted model offers, for classes or for a number."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -70,17 +70,12 @@ class FittedModel(ABC):
         """The features that may change a prediction. The model ignores all others."""
         return np.arange(self.prototypes.width)
 
-    def vary(self, features: Features) -> Callable[[int, Floats], Floats]:
-        """Return a function that predicts these rows with one feature changed.
-
-        It takes the feature's index and some values, and returns the outputs with the feature set
-        to each value in turn, of shape (values, rows, classes or 1). A model may have a faster way.
-        """
-        return lambda feature, values: self._set(features, np.full(len(values), feature), values)
-
     def vary_each(self, features: Features, trials: Trials) -> Iterator[tuple[int, Floats]]:
-        """Yield each of some features, with what `vary` gives for its values."""
-        if type(self).vary is not FittedModel.vary:
+        """Yield each of some features, with the outputs if it is set to each of its values.
+
+        Those have the shape (values, rows, classes or 1). A model may have a faster way, `vary`.
+        """
+        if hasattr(self, "vary"):
             vary = self.vary(features)
             yield from ((feature, vary(feature, values)) for feature, values in trials.items())
             return

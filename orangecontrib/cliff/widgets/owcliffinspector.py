@@ -142,6 +142,8 @@ class OWCLIFFInspector(BackgroundWidget):
         """Take the data. The selection stays if they are the same rows."""
         if self.data is not None and (data is None or not np.array_equal(self.data.ids, data.ids)):
             self.selection = self.selected_keys = None
+        if self.data is None:
+            self.view.setCurrentIndex(0)
         super().set_data(data)
 
     @Inputs.model

@@ -3,27 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, dense
+from orangecontrib.cliff.core.arrays import Floats, Ints, dense
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.explaining.marginals import Marginal
-from orangecontrib.cliff.core.explaining.reasons import QUANTILES, row_chunks
+from orangecontrib.cliff.core.explaining.reasons import row_chunks
 from orangecontrib.cliff.core.model import FittedModel, with_cells
 from orangecontrib.cliff.core.work import Progress, silent, stage
 
 MAX_CHANGES = 3
 _MAX_CATEGORIES = 1000
-# Each change is chosen once, and then once more in the light of the others.
-_STEPS = 2 * MAX_CHANGES
-_ROUNDS = 14
-# Any change counts as this many standard deviations beside its size, so that few are preferred.
-_PRICE = 0.25
+# The first round takes short steps. Later ones choose each again in the light of the others.
+_STEPS = 3 * MAX_CHANGES
 # No lead in log-odds is as low as this.
-_TURNED = -1000
+_TURNED = -10_000
 
 
 class Changes(NamedTuple):
@@ -57,171 +53,83 @@ def find_counterfactuals(
             "Counterfactuals turn a class, and this model predicts a number. "
             "Use reasons to see what raises or lowers it."
         )
-    # The last entry serves the index -1, which means no change.
+    # Indicators of one category share a group. The last entry serves -1, which is no change.
     groups = np.array([at if m.group < 0 else m.group for at, m in enumerate(marginals)] + [-1])
-    free = np.isin(groups, groups[model.used]) & ~np.isin(groups, groups[list(fixed)])
-    trials = {}
-    for at in np.flatnonzero(free).tolist():
-        own = marginals[at]
-        commonest = Marginal(own.values[:_MAX_CATEGORIES], own.shares[:_MAX_CATEGORIES], own.group)
-        if len(own.values):
-            trials[at] = commonest if features.n_values[at] else own.condensed(QUANTILES)
     ways = np.append(np.zeros(features.width) if directions is None else directions, 0)
-    search = _Search(model, marginals, trials, groups, ways)
+    is_free = np.isin(groups, groups[model.used]) & ~np.isin(groups, groups[list(fixed)])
+    trials = {at: marginals[at] for at in np.flatnonzero(is_free) if len(marginals[at].values)}
     barred = np.full((len(features), 1), -1) if barred is None else barred
+    # The second half holds the indicators that the changes clear.
     shape = len(features), 2 * MAX_CHANGES
     found = Changes(np.full(shape, -1, dtype=np.intp), np.zeros(shape))
-    most = max((len(each.values) for each in trials.values()), default=1)
+    most = max((len(each.values[:_MAX_CATEGORIES]) for each in trials.values()), default=1)
     for rows in row_chunks(model, features, most):
-        middle = (rows.start + rows.stop) / 2 / len(features)
-        report = stage(progress, rows.start / len(features), middle)
-        changes, sizes = search.run(features.rows(rows), barred[rows], np.inf, report)
-        found.columns[rows], found.values[rows] = changes
-        # A few short steps may come to less than the long ones that a greedy search takes.
-        is_long = sizes > 3 * _PRICE
-        again = rows.start + np.flatnonzero(is_long)
-        if len(again):
-            report = stage(progress, middle, rows.stop / len(features))
-            reach = sizes[is_long] / 2
-            changes, less = search.run(features.rows(again), barred[again], reach, report)
-            wins = (less > 0) & (less < sizes[is_long])
-            found.columns[again[wins]], found.values[again[wins]] = (each[wins] for each in changes)
+        report = stage(progress, rows.start / len(features), rows.stop / len(features))
+        part, columns, values = features.rows(rows), found.columns[rows], found.values[rows]
+        classes = model.predict(part).values.astype(np.intp)
+        is_turned = np.zeros(len(part), dtype=bool)
+        for step in range(_STEPS):
+            place = step % MAX_CHANGES
+            # A single change that is enough is already the smallest.
+            is_settled = is_turned & ((columns[:, :MAX_CHANGES] >= 0).sum(axis=1) == 1)
+            columns[~is_settled, place::MAX_CHANGES] = -1
+            changed = Changes(columns, values).applied(part)
+            todo = np.flatnonzero(model.predict(changed).values == classes)
+            taken = groups[np.hstack([columns, barred[rows]])[todo]]
+            least = np.full(len(todo), np.inf)
+            is_short = step < MAX_CHANGES
+            tried = _tried(model, trials, ways, changed.rows(todo), classes[todo], is_short)
+            for done, (feature, new, cleared, costs) in enumerate(tried if len(todo) else ()):
+                wins = (costs < least) & (taken != groups[feature]).all(axis=1)
+                least[wins] = costs[wins]
+                columns[todo[wins], place] = feature
+                values[todo[wins], place] = new[wins]
+                columns[todo[wins], place + MAX_CHANGES] = cleared[wins]
+                report((step + done / len(trials)) / _STEPS)
+            is_turned = model.predict(Changes(columns, values).applied(part)).values != classes
+        columns[~is_turned] = -1
     return found
 
 
-@dataclass
-class _Search:
-    """Fills in the changes of some rows. Indicator columns of one category share their group."""
+def _tried(
+    model: FittedModel,
+    trials: dict[int, Marginal],
+    ways: Floats,
+    rows: Features,
+    classes: Ints,
+    is_short: bool,
+) -> Iterator[tuple[int, Floats, Ints, Floats]]:
+    """Yield each feature with each row's best value, the indicator that it clears, and its cost.
 
-    model: FittedModel
-    marginals: Sequence[Marginal]
-    trials: dict[int, Marginal]
-    groups: Ints
-    directions: Floats
-
-    def run(
-        self, features: Features, barred: Ints, reach: Floats | float, progress: Progress
-    ) -> tuple[Changes, Floats]:
-        """Return changes that are each smaller than `reach`, and each row's total size."""
-        self.features = features
-        self.classes = self.model.predict(features).values.astype(np.intp)
-        shape = len(features), MAX_CHANGES
-        self.changes = Changes(np.full(shape, -1, dtype=np.intp), np.zeros(shape))
-        #: The values that the changes replace, and the indicators that they clear.
-        self.before = np.zeros(shape)
-        self.cleared = np.full(shape, -1)
-        reach = np.broadcast_to(reach, len(features))
-        for step in range(_STEPS):
-            self.choose(step, barred, reach, stage(progress, step / _STEPS, (step + 1) / _STEPS))
-        columns, values = self.changes
-        columns[~self.turns(self.changes)] = -1
-        self.shrink()
-        sizes = np.zeros(shape)
-        for at in np.unique(columns[columns >= 0]).tolist():
-            own = columns == at
-            sizes[own] = self.sizes(at, values[own], self.before[own])
-        return self.whole(self.changes), sizes.sum(axis=1)
-
-    def whole(self, changes: Changes) -> Changes:
-        """Add the indicators that are cleared when others are set."""
-        cleared = np.where((changes.columns >= 0) & (changes.values == 1), self.cleared, -1)
-        values = np.hstack([changes.values, np.zeros(cleared.shape)])
-        return Changes(np.hstack([changes.columns, cleared]), values)
-
-    def turns(self, changes: Changes) -> Bools:
-        """Tell which rows the changes give another class."""
-        changed = self.whole(changes).applied(self.features)
-        return np.asarray(self.model.predict(changed).values != self.classes)
-
-    def tried(self, rows: Features) -> Iterator[tuple[int, Floats, Floats, Ints]]:
-        """Yield each feature, the values tried, their outputs, and the indicators cleared first."""
-        for group in sorted({each.group for each in self.trials.values()}):
-            values = {at: each.values for at, each in self.trials.items() if each.group == group}
-            part = rows
-            cleared = np.full(len(rows), -1)
-            if group >= 0:
-                is_set = dense(rows.x[:, list(values)]) == 1
-                cleared = np.where(is_set.any(axis=1), group + is_set.argmax(axis=1), -1)
-                part = Changes(cleared[:, None], np.zeros((len(rows), 1))).applied(rows)
-                # If every training row has an indicator set, so must a changed row.
-                own = [self.trials[at] for at in values]
-                ones = sum(np.average(each.values, weights=each.shares) for each in own)
-                values = dict.fromkeys(values, np.ones(1)) if ones > 1 - 1e-9 else values
-            for feature, outputs in self.model.vary_each(part, values):
-                yield feature, values[feature], outputs, cleared
-
-    def choose(self, step: int, barred: Ints, reach: Floats, progress: Progress) -> None:
-        """Give the rows that have not turned the change that takes them farthest.
-
-        If a first change is enough, take the smallest that is.
-        """
-        rows, place = np.flatnonzero(~self.turns(self.changes)), step % MAX_CHANGES
-        if not len(rows):
-            return
-        self.changes.columns[rows, place] = -1
-        part = self.whole(self.changes).applied(self.features).rows(rows)
-        taken = self.groups[np.hstack([self.changes.columns[rows], barred[rows]])]
-        each, best = np.arange(len(rows)), np.full(len(rows), np.inf)
-        for done, (feature, values, outputs, cleared) in enumerate(self.tried(part)):
-            now = dense(part.x[:, feature]).ravel()
-            sizes = self.sizes(feature, values[:, None], now)
-            costs = _leads(outputs, self.classes[rows])
-            if not step:
-                # Each model settles a tie in its own way.
-                turns = (self.model.decide(outputs) != self.classes[rows]) & (costs != 0)
-                costs = np.where(turns, _TURNED - 1 / sizes, costs)
-            costs[(values[:, None] == now) | (sizes > reach[rows])] = np.inf
-            if way := self.directions[feature]:
-                costs[way * values[:, None] < way * now] = np.inf
-            is_taken = (taken == self.groups[feature]).any(axis=1)
-            costs[:, is_taken | (self.directions[cleared] > 0)] = np.inf
-            choice = costs.argmin(axis=0)
-            is_better = costs[choice, each] < best
-            best = np.minimum(best, costs[choice, each])
-            cells = rows[is_better], place
-            self.changes.columns[cells], self.before[cells] = feature, now[is_better]
-            self.changes.values[cells] = values[choice[is_better]]
-            self.cleared[cells] = cleared[is_better]
-            progress((done + 1) / len(self.trials))
-
-    def shrink(self) -> None:
-        """Drop the changes that are not needed, and move numbers back as far as they can go."""
-        columns, values = self.changes
-        for place in range(MAX_CHANGES):
-            fewer = np.where(np.arange(MAX_CHANGES) == place, -1, columns)
-            columns[self.turns(Changes(fewer, values)), place] = -1
-        is_number = (columns >= 0) & (self.features.n_values[columns] == 0)
-        is_number &= np.isfinite(self.before)
-        # They take turns at short steps, so that no one of them is left to go all the way.
-        near, far = self.before.copy(), values.copy()
-        for place in np.tile(np.flatnonzero(is_number.any(axis=0)), _ROUNDS):
-            rows, tried = np.flatnonzero(is_number[:, place]), values.copy()
-            middle = 0.25 * near[:, place] + 0.75 * far[:, place]
-            for feature in np.unique(columns[rows, place]):
-                own, known = rows[columns[rows, place] == feature], self.marginals[feature].values
-                nearest = np.searchsorted(known[:-1] / 2 + known[1:] / 2, middle[own])
-                tried[own, place] = known[nearest]
-            # The nearest training value may lie on the other side of the row's own.
-            turns = ((tried > self.before) == (values > self.before)).all(axis=1)
-            turns &= self.turns(Changes(columns, tried))
-            values[turns] = tried[turns]
-            far[turns, place], near[~turns, place] = middle[turns], middle[~turns]
-        columns[values == self.before] = -1
-
-    def sizes(self, feature: int, new: Floats, now: Floats) -> Floats:
-        """Return how large some changes are, with one standard deviation as the unit."""
-        trial = self.trials[feature]
-        if self.features.n_values[feature] or trial.is_flag:
-            # A common category is an easier goal than a rare one.
-            order = trial.values.argsort()
-            return _PRICE + 1 - np.interp(new, trial.values[order], trial.shares[order]) / 2
-        unit = abs(trial.values).max() or 1
-        values = trial.values / unit
-        centre = np.average(values, weights=trial.shares)
-        spread = np.sqrt(np.average((values - centre) ** 2, weights=trial.shares)) or 1
-        with np.errstate(over="ignore"):
-            steps = abs(new / unit - np.where(np.isfinite(now), now / unit, centre)) / spread
-        return np.asarray(_PRICE + np.minimum(steps, 1e6) + ~np.isfinite(now))
+    The best is the smallest change that turns the row. If none does, it is the one that takes the
+    row farthest, or if `is_short`, farthest for its size.
+    """
+    before = _leads(model.predict(rows).outputs[None], classes)
+    for group in sorted({each.group for each in trials.values()}):
+        own = {at: each for at, each in trials.items() if each.group == group}
+        values = {at: each.values[:_MAX_CATEGORIES] for at, each in own.items()}
+        cleared = np.full(len(rows), -1)
+        if group >= 0:
+            is_set = dense(rows.x[:, list(own)]) == 1
+            cleared = np.where(is_set.any(axis=1), np.take(list(own), is_set.argmax(axis=1)), -1)
+            # If every training row has an indicator set, so must a changed row.
+            covered = sum(np.average(each.values, weights=each.shares) for each in own.values())
+            values = dict.fromkeys(own, np.ones(1)) if covered > 1 - 1e-9 else values
+        without = Changes(cleared[:, None], np.zeros((len(rows), 1))).applied(rows)
+        for at, outputs in model.vary_each(without, values):
+            new = values[at][:, None]
+            now = dense(rows.x[:, at]).ravel()
+            now = np.where(np.isfinite(now), now, np.nan)
+            sizes = _sizes(own[at], new, now, rows.n_values[at] > 0)
+            leads = _leads(outputs, classes)
+            costs = (leads - before) / (1 + sizes**2) if is_short else leads
+            # Each model settles a tie in its own way.
+            turns = (model.decide(outputs) != classes) & (leads != 0)
+            costs = np.where(turns, _TURNED - 1 / (1 + sizes), costs)
+            costs[(new == now) | (ways[at] * new < ways[at] * now)] = np.inf
+            costs[:, ways[cleared] > 0] = np.inf
+            best = values[at][costs.argmin(axis=0)]
+            yield at, best, np.where(cleared == at, -1, cleared), costs.min(axis=0)
 
 
 def _leads(outputs: Floats, classes: Ints) -> Floats:
@@ -230,3 +138,18 @@ def _leads(outputs: Floats, classes: Ints) -> Floats:
     own = outputs[:, np.arange(len(classes)), classes].astype(float)
     other = outputs.max(axis=2, where=~is_own, initial=0).astype(float)
     return np.asarray(np.log(own + 1e-300) - np.log(other + 1e-300))
+
+
+def _sizes(trial: Marginal, new: Floats, now: Floats, is_categorical: bool) -> Floats:
+    """Return how large a change to each value is, with one standard deviation as the unit."""
+    if is_categorical or trial.is_flag:
+        # A common category is an easier goal than a rare one.
+        order = trial.values.argsort()
+        return np.asarray(1 - np.interp(new, trial.values[order], trial.shares[order]) / 2)
+    unit = abs(trial.values).max() or 1
+    values = trial.values / unit
+    centre = np.average(values, weights=trial.shares)
+    spread = np.sqrt(np.average((values - centre) ** 2, weights=trial.shares)) or 1
+    with np.errstate(over="ignore"):
+        steps = abs(new / unit - np.where(np.isfinite(now), now / unit, centre)) / spread
+    return np.asarray(np.minimum(steps, 1e6) + ~np.isfinite(now))

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import Floats, Ints, random_sample
+from orangecontrib.cliff.core.arrays import Floats, random_sample
 from orangecontrib.cliff.core.cases.mixture import CaseMixture
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.model import with_cells
 
-# So many traits are named as having moved, and they are picked on a sample of so many rows.
-_MOST_MOVED = 10
+# The traits' effects are compared on so many rows.
 _SAMPLE = 1000
 
 
@@ -38,27 +37,20 @@ def adjust(
 
 
 def moved_traits(
-    mixture: CaseMixture, then: Floats, features: Features, weights: Floats
-) -> tuple[Ints, Floats, Floats]:
-    """Find the traits whose mean amounts have moved the mean prediction most since `then`.
+    mixture: CaseMixture, then: Floats, features: Features, shares: Floats
+) -> tuple[Floats, Floats]:
+    """Return the traits' mean amounts in rows with some shares of the weight, and their effects.
 
-    Return their indices, their mean amounts now, and their effects, of shape (traits, outputs):
-    how far the mean output would fall if that trait's change were taken off every row.
+    An effect is how far the mean outputs would fall if the trait's change since `then` were taken
+    off every row. The effects have the shape (traits, outputs), and serve only to rank traits.
     """
-    shares = weights / weights.sum()
     now = mixture.summed_amounts(features, shares)
-    sums = mixture.sums(features)
-
-    def effects(traits: Ints, rows: Ints | slice) -> Floats:
-        outputs = mixture.outputs(sums[:, rows])
-        found = np.zeros((len(traits), outputs.shape[1]))
-        for place, at in enumerate(traits.tolist()):
-            undone = sums[:, rows].copy()
-            undone[mixture.sums_of(mixture.traits[at])] -= now[at] - then[at]
-            found[place] = shares[rows] @ (outputs - mixture.outputs(undone))
-        return found
-
-    moved = np.flatnonzero(~np.isclose(now, then, rtol=1e-9, atol=0))
-    sizes = abs(effects(moved, random_sample(len(features), _SAMPLE))).sum(axis=1)
-    largest = moved[np.argsort(-sizes, kind="stable")[:_MOST_MOVED]]
-    return largest, now[largest], effects(largest, slice(None))
+    rows = random_sample(len(features), _SAMPLE)
+    sums = mixture.sums(features.rows(rows))
+    outputs = mixture.outputs(sums)
+    effects = np.zeros((len(now), outputs.shape[1]))
+    for at, trait in enumerate(mixture.traits):
+        undone = sums.copy()
+        undone[mixture.sums_of(trait)] -= now[at] - then[at]
+        effects[at] = shares[rows] @ (outputs - mixture.outputs(undone))
+    return now, effects

@@ -7,6 +7,7 @@ from typing import Any
 
 from AnyQt.QtCore import QModelIndex, Qt
 from AnyQt.QtCore import pyqtSignal as Signal
+from AnyQt.QtGui import QTextOption
 from AnyQt.QtWidgets import QTabWidget
 from Orange.widgets.utils.concurrent import ConcurrentMixin
 
@@ -37,7 +38,7 @@ class ComparisonView(QTabWidget, ConcurrentMixin):
     toggled = Signal(str, int)
 
     def __init__(self) -> None:
-        QTabWidget.__init__(self, documentMode=True)
+        QTabWidget.__init__(self)
         ConcurrentMixin.__init__(self)
         self.story = Story("", {})
         self._choices = Choices("", (), {})
@@ -54,8 +55,10 @@ class ComparisonView(QTabWidget, ConcurrentMixin):
         self.table.setSortingEnabled(False)
         self.table.model().dataChanged.connect(self._ticked)
         self.addTab(stack(None, self.sentence, self.parts, self.table), "Why")
+        self.widget(0).setContentsMargins(6, 6, 6, 6)
         self.pages = {title: CardView() for title in ("Card", "Comparables", "Overview")}
         for title, page in self.pages.items():
+            page.setWordWrapMode(QTextOption.WordWrap)
             self.addTab(page, title)
 
     def _name(self, feature: int) -> str:
@@ -69,9 +72,8 @@ class ComparisonView(QTabWidget, ConcurrentMixin):
         name = self._name(feature)
         if way and self._shown[0].explainer.fields[feature].values:
             return None
-        return tick(
-            self._choices.directions.get(name) == way if way else name in self._choices.fixed
-        )
+        _, fixed, directions = self._choices
+        return tick(directions.get(name) == way if way else name in fixed)
 
     def show_overview(self, printouts: Sequence[Printout]) -> None:
         """Show what holds for all rows."""
@@ -124,5 +126,6 @@ class ComparisonView(QTabWidget, ConcurrentMixin):
                 tip = "Tick to limit what “To turn it” may suggest."
                 columns.append(Column(title, lambda _: "", tip=tip, roles=roles))
         self.table.show_columns(columns, story.order)
-        for title in "Card", "Comparables":
+        # A card stays scrolled to the same place while the next row's is worked out.
+        for title in () if "Working" in story.parts else ("Card", "Comparables"):
             self.pages[title].show_printout(story.pages.get(title))

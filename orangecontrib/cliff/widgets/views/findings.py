@@ -139,7 +139,7 @@ def explain_predictions(
     rows = np.arange(len(data))
     ranges = training = None
     if target.is_discrete:
-        doubts = -found.probabilities[rows, found.values]
+        doubts = -found.probabilities[rows, found.values.astype(np.intp)]
         columns[DiscreteVariable("prediction", target.values)] = found.values
         columns[ContinuousVariable("confidence", 3)] = -doubts
         if labels is not None:

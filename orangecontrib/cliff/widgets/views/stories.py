@@ -1,7 +1,7 @@
 """One row's explanation, in sentences, as a table, on the card and beside comparable rows."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from Orange.data import Table, Variable
@@ -41,6 +41,8 @@ from orangecontrib.cliff.widgets.views.wording import (
 
 # A feature is named in a sentence if it has this share of the strongest one's effect, or more.
 _WORTH_NAMING = 0.1
+# With more features than this, a grid leaves out those that need no adjustment.
+_MAX_LINES = 15
 _NOTES = {
     "suspect": ("Suspect", "The label is probably wrong."),
     "unusual": ("Unusual", "Few rows are as far from the known ones, so trust this less."),
@@ -188,38 +190,42 @@ def _grid(found: Predicted, row: int, closest: Ints) -> Printout:
     own = found.explainer.converted.rows(np.full(len(closest), row))
     y = classes_like(found.reference[closest], target)
 
-    def line(title: str, first: float, numbers: Floats, digits: int = 12) -> list[str]:
-        return [title, *(value_text(field_of(target), each, digits) for each in (first, *numbers))]
+    def written(numbers: Any, digits: int = 12) -> list[str]:
+        return [value_text(field_of(target), each, digits) for each in numbers]
 
     names = [shorten(row_name(found.reference, at) or f"row {at + 1}", 24) for at in closest]
     actual = np.nan if found.labels is None else found.labels[row]
-    table = [["", shorten(found.name(row), 24), *names], line(target.name, actual, y)]
+    table = [["", shorten(found.name(row), 24), *names], [target.name, *written([actual, *y])]]
     x = np.vstack([dense(own.x[:1]), dense(others.x)])
     variables = found.model.domain.attributes
-    lines = {
-        at: [[variables[at].name, *value_texts(variables[at], x[:, at], found.data)]]
-        for at in dict.fromkeys(trait.feature for trait in mixture.traits)
-    }
-    rule = "These rows differ least from it in what matters to the model."
+    lines = [
+        [variables[at].name, *value_texts(variables[at], x[:, at], found.data)]
+        for at in mixture.used
+    ]
+    # Long names of categories must wrap, or the grid would not fit.
+    lines = [[name, *(text.replace("_", "_\u200b") for text in texts)] for name, *texts in lines]
+    rule = f"These rows differ least from {found.name(row)} in what matters to the model."
     if target.is_discrete:
         count = int((y == found.predictions[row]).sum())
         name = class_name(target, found.predictions[row])
         known = classes_like(found.reference, target)
         rate = percent_text((known == found.predictions[row]).sum() / np.isfinite(known).sum())
         said = f"{count} of {len(y)} turned out {name}, against {rate} of all reference rows."
-        return Printout([said], rule, [], sum(lines.values(), table), [])
+        return Printout([said], rule, [], table + lines, [])
     steps, prices = adjust(mixture, own, others, y)
     is_factor = mixture.link == "log"
-    for at, amounts in zip(mixture.used.tolist(), steps, strict=True):
+    for values, amounts in zip(lines, steps, strict=True):
         texts = [f"×{a:.3f}" if is_factor else "+" * int(a > 0) + number_text(a) for a in amounts]
-        lines[at] += [["", "", *np.where(amounts != is_factor, texts, "")]] * any(
-            amounts != is_factor
-        )
-    last = line(f"Adjusted {target.name}", np.nan, prices, 4 if is_factor else 12)
-    mean, predicted = line("", prices.mean(), found.predictions[[row]], 3)[1:]
+        texts = np.where(amounts == is_factor, "", texts).tolist()
+        if any(texts):
+            table += [values, ["\xa0\xa0\xa0adjustment", "", *texts]]
+        elif len(lines) <= _MAX_LINES:
+            table.append(values)
+    table.append([f"Adjusted {target.name}", "", *written(prices, 4 if is_factor else 12)])
+    mean, predicted = written([prices.mean(), found.predictions[row]], 4)
     said = f"Their mean adjusted {target.name} is {mean}. The model predicts {predicted}."
-    rule += " Below a value is what the model gives for changing it to the selected row's."
-    return Printout([said], rule, [], [*sum(lines.values(), table), [last[0], "", *last[2:]]], [])
+    rule += " An adjustment is what the model gives for the difference."
+    return Printout([said], rule, [], table, [])
 
 
 def _turnout(found: Predicted, prototype: int) -> str:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from orangecontrib.cliff.core.arrays import Floats, Ints
-from orangecontrib.cliff.core.cases.description import Printout, score_text
+from orangecontrib.cliff.core.cases.description import Description, Printout, score_text
 from orangecontrib.cliff.core.cases.validation import scores
 from orangecontrib.cliff.core.dataset import Features, relative_weights
 from orangecontrib.cliff.core.explaining.differences import moved_traits
-from orangecontrib.cliff.core.fields import counted, number_text, percent_text, value_text
+from orangecontrib.cliff.core.fields import counted, percent_text, value_text
 from orangecontrib.cliff.orange.explainer import unwrapped
 from orangecontrib.cliff.orange.inputs import CURES, field_of
 from orangecontrib.cliff.schema.training import usable_rows
@@ -26,7 +26,7 @@ _NOISY = (
     "An unlikely outcome is no wrong label, so change only the labels that you can check."
 )
 _WRAPPED = "These are the model's own figures, before Orange's calibration or threshold."
-_EFFECT = "An effect is what the mean would lose if that trait's change were taken off every row."
+_MAX_MOVED = 10
 _FLAG_TIPS = {
     "suspect": "the label is probably wrong",
     "wrong": "the prediction differs from the label",
@@ -55,9 +55,9 @@ def headline(found: Findings) -> str:
 
 
 def card(given: Any, names: Sequence[str] = (), row: Features | None = None) -> Printout:
-    """Return a case model's cards, with one row worked through them or else with its cases."""
-    about = unwrapped(given).description
-    printout = about.printout(names or unwrapped(given).case_names, row)
+    """Return a case model's cards, with one row worked through them if one is given."""
+    about: Description = unwrapped(given).description
+    printout = about.printout(names, row)
     headlines = printout.headlines[len(about.headlines) * (row is not None) :]
     if given is unwrapped(given):
         return printout._replace(headlines=headlines)
@@ -72,40 +72,41 @@ def overview(found: Predicted, chosen: str) -> list[Printout]:
     text = percent_text if target.is_discrete else partial(value_text, field, digits=3)
     weights = found.data.W if found.data.has_weights() else None
     features, everyone, rows, _ = usable_rows(found.explainer.converted, None, None, weights, CURES)
-    weights = relative_weights(everyone)
-    about = found.model.description if found.has_cards else None
-    mean = np.average(found.prediction.outputs[rows, at], weights=weights)
+    shares = relative_weights(everyone) / relative_weights(everyone).sum()
     name = f"probability of {class_name(target, at)}" if target.is_discrete else "prediction"
-    said = f"The mean {name} is {text(mean)} in this data"
-    table, notes = [], []
-    if about is None or about.figures.mean_outputs is None or found.given is not found.model:
-        known = found.explainer.overall
-        said += "." if known is None else f". The training rows' actual one was {text(known[at])}."
-    else:
-        said += f", and was {text(about.figures.mean_outputs[at])} in training."
-    if about and (then := about.figures.mean_amounts) is not None:
-        moved = zip(*moved_traits(about.mixture, then, features, weights), strict=True)
-        for index, now, effects in sorted(moved, key=lambda each: -abs(each[2][at])):
-            trait = about.mixture.traits[index]
-            title = about.fields[trait.feature].name
-            if len(about.figures.cards) > 1 and about.pass_mark is None and trait.case >= 0:
-                title += f", {'adjustment' if trait.is_adjustment else 'points'} in case {trait.case + 1}"
-            means = [about.amount_text(a, trait.is_adjustment, False) for a in (then[index], now)]
-            effect = "+" * int(effects[at] > 0) + number_text(effects[at], 2)
-            effect = f"{100 * effects[at]:+.1f} %" if target.is_discrete else effect
-            table += [[title, *means, effect]] * (means[0] != means[1])
-        notes = [_EFFECT if table else "No trait's mean has moved since training."]
-    header = [["Trait", "Mean in training", "Mean now", "Effect"]] * bool(table)
-    printout = Printout([said], _scored(found), [], header + table, notes)
+    said = f"The mean {name} is {text(shares @ found.prediction.outputs[rows, at])} in this data"
+    about: Any = found.model.description if found.has_cards else None
+    then = about and about.figures.mean_outputs
+    if then is not None and found.given is found.model:
+        said += f", and was {text(then[at])} in training"
+    elif found.explainer.overall is not None:
+        said += f". The training rows' actual mean was {text(found.overall[at])}"
+    table = [] if then is None else _moved(about, features, shares, at)
+    printout = Printout([f"{said}."], _scored(found, weights), [], table, [])
     return [printout, card(found.given)] if about else [printout]
 
 
-def _scored(found: Predicted) -> str:
+def _moved(about: Description, features: Features, shares: Floats, output: int) -> list[list[str]]:
+    """List the traits that have moved the mean of an output most."""
+    then: Any = about.figures.mean_amounts
+    now, effects = moved_traits(about.mixture, then, features, shares)
+    table = []
+    for at in np.argsort(-abs(effects[:, output]), kind="stable")[:_MAX_MOVED].tolist():
+        trait = about.mixture.traits[at]
+        title = about.fields[trait.feature].name + ("" if trait.is_adjustment else ", points")
+        title += f" in case {trait.case + 1}" * (about.pass_mark is None and trait.case >= 0)
+        means = [about.amount_text(each[at], trait.is_adjustment, False) for each in (then, now)]
+        if means[0] != means[1] and not np.isclose(then[at], now[at]):
+            table.append([title, *means, "raised it" if effects[at, output] > 0 else "lowered it"])
+    header = ["What moved it, largest first", "Mean in training", "Mean now", ""]
+    return [header, *table] if table else [["No trait has moved since training."]]
+
+
+def _scored(found: Predicted, weights: Floats | None) -> str:
     """Give the score on the rows that have a target, beside the validated one."""
     field = field_of(found.target)
     if found.labels is None or np.isnan(found.labels).all():
-        return f"The data has no known {field.name}, so the model cannot be scored on it."
-    weights = found.data.W if found.data.has_weights() else None
+        return ""
     labelled = found.explainer.converted, found.labels, field.values or None, weights
     _, target, rows, _ = usable_rows(*labelled, CURES)
     now = scores(found.prediction.outputs[rows], target, found.cutoff)
@@ -123,7 +124,7 @@ def prediction_columns(found: Predicted, chosen: str) -> list[Column]:
     columns = _first_columns(found, "Prediction", "The model's prediction.")
     if target.is_discrete:
         at = found.explained_class(chosen)
-        shares = probabilities[found.rows, found.predictions if at is None else at]
+        shares = probabilities[found.rows, found.predictions.astype(np.intp) if at is None else at]
         title = "Confidence" if at is None else f"P({shorten(target.values[at], 16)})"
         columns.append(_share_column(title, shares, "The probability of the chosen class."))
     if found.ranges is not None:
