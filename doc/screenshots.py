@@ -13,9 +13,32 @@ SHOTS = {
     "cliff-selector": (1, "CLIFF Selector"),
     "fastmap": (3, "FastMap"),
     "cliff-knn": (4, "CLIFF kNN"),
-    "cliff-inspector": (6, "CLIFF Inspector"),
     "reduction-sweep": (5, "Reduction Sweep"),
 }
+
+
+def picture_inspector() -> None:
+    """Picture a prediction's reasons, and a house beside its comparables."""
+    from AnyQt.QtTest import QTest
+    from Orange.data import Table
+
+    from orangecontrib.cliff import CaseLearner
+    from orangecontrib.cliff.widgets.owcliffinspector import OWCLIFFInspector
+
+    for name, table, tab in (("inspector", "heart_disease", 0), ("comparables", "housing", 2)):
+        data, widget = Table(table), OWCLIFFInspector()
+        widget.set_model(CaseLearner()(data))
+        widget.set_data(data)
+        widget.handleNewSignals()
+        widget.show()
+        while widget.task:
+            QTest.qWait(50)
+        widget.table.go_to([1])
+        while widget.task or widget.view.task:
+            QTest.qWait(50)
+        widget.view.setCurrentIndex(tab)
+        QTest.qWait(300)
+        (widget.view if tab else widget).grab().save(str(IMAGES / f"cliff-{name}.png"))
 
 
 def main() -> None:
@@ -45,9 +68,6 @@ def main() -> None:
                 widget.cards.setCurrentRow(1)
                 widget.resize(widget.width(), 790)
             widget.show()
-            # The Inspector asks the model about the selected row after its outputs are sent.
-            while name == "cliff-inspector" and widget.view.task is not None:
-                QTest.qWait(50)
             QTest.qWait(300)
             widget.grab().save(str(IMAGES / f"{name}.png"))
 
@@ -61,6 +81,8 @@ def main() -> None:
     last = cards.item(min(2 * cards.n_columns, cards.count()) - 1)
     area = QRect(0, 0, cards.viewport().width(), cards.visualItemRect(last).bottom() + 1)
     cards.viewport().grab(area).save(str(IMAGES / "cards.png"))
+
+    picture_inspector()
 
     with running(example_paths()[0]) as workflow:
         scene = CanvasScene()

@@ -198,7 +198,7 @@ class TestInspector(WidgetContract, base.WidgetTest):
         said = f"Of the {(own == own[0]).sum()} training rows most like it, {100 * rate:.0f} %"
         assert said in self.story(0).parts["Most like"]
         assert not self.story().pages
-        assert f"right for {100 * (model(data) == data.Y).mean():.0f} %" in self.report()
+        assert f"right for {100 * (model(data) == data.Y).mean():.0f}&" in self.report()
 
     def test_reasons_are_for_the_chosen_class_and_advice_keeps_its_direction(self):
         data = loans()
@@ -254,7 +254,7 @@ class TestInspector(WidgetContract, base.WidgetTest):
     def test_a_grid_adds_up_as_printed(self):
         links = set()
         for price in (
-            (lambda size, age: 9000 + 700 * size - 300 * age),
+            (lambda s, a: 9000 + 700 * s - 300 * a),
             (lambda s, a: 50 * 2**s / a),
         ):
             data = houses(price)
@@ -271,7 +271,8 @@ class TestInspector(WidgetContract, base.WidgetTest):
             )
             assert list(found.get_column("comparable to row")) == [4] * 5
             is_factor = model.link == "log"
-            for column, actual, own in zip(list(zip(*table))[2:], found.Y, model(found)):
+            columns = np.array(table).T[2:]
+            for column, actual, own in zip(columns, found.Y, model(found), strict=True):
                 steps = [number(c) for c in column if c.startswith(("+", "-", "×"))]
                 total = actual * np.prod(steps) if is_factor else actual + sum(steps)
                 assert number(column[1]) == actual
@@ -319,14 +320,13 @@ class TestInspector(WidgetContract, base.WidgetTest):
         assert view.currentIndex() == 0
 
     def test_explains_the_case_models_of_release_030(self):
-        for path in (Path(tables.__file__).parent / "saved/0.3.0/objects").glob("case*.pkl"):
-            model = pickle.loads(path.read_bytes())
-            if isinstance(model, CaseModel):
-                data = Table("heart_disease" if model.domain.has_discrete_class else "housing")[:30]
-                assert "low" not in self.explain(model, data).domain
-                assert list(self.story().pages) == ["Card", "Comparables"]
-                assert "actual mean was" in self.report()
-        assert self.widget.model is not None
+        folder = Path(tables.__file__).parent / "saved" / "0.3.0" / "objects"
+        heart = Table("heart_disease")[:30]
+        for name in "cases", "cases-of-a-number":
+            model = pickle.loads((folder / f"{name}.pkl").read_bytes())
+            assert "low" not in self.explain(model, heart.transform(model.original_domain)).domain
+            assert list(self.story().pages) == ["Card", "Comparables"]
+            assert "actual mean was" in self.report()
 
     def test_explains_a_number(self):
         x = np.random.default_rng(0).integers(10, size=(300, 2)).astype(float)

@@ -85,8 +85,8 @@ class OWCLIFFInspector(BackgroundWidget):
 
     class Information(BackgroundWidget.Information):
         few_reasons = Msg(
-            f"Only the first {MAX_REASONED:,} selected rows get comparables in the outputs.\n"
-            "The same holds for advice in large data, and for the reasons of CLIFF kNN."
+            f"Some outputs cover only the selected rows, up to {MAX_REASONED:,}.\n"
+            "This holds for comparables, for advice in large data, and for CLIFF kNN's reasons."
         )
 
     #: The selected rows' keys from `row_keys`; None until the user selects some.

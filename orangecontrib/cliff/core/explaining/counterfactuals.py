@@ -72,6 +72,8 @@ def find_counterfactuals(
             place = step % MAX_CHANGES
             # A single change that is enough is already the smallest.
             is_settled = is_turned & ((columns[:, :MAX_CHANGES] >= 0).sum(axis=1) == 1)
+            if is_settled.all():
+                break
             columns[~is_settled, place::MAX_CHANGES] = -1
             changed = Changes(columns, values).applied(part)
             todo = np.flatnonzero(model.predict(changed).values == classes)

@@ -15,14 +15,17 @@ from orangecontrib.cliff.core.arrays import (
     Floats,
     Ints,
     entry_rows,
+    random_sample,
     run_starts,
     slices,
 )
 from orangecontrib.cliff.core.dataset import Features
 
 _MAX_QUANTILES = 40
-# Columns exclude each other if chance alone would have set two of them in this many rows.
+# Columns exclude each other if chance alone would have set two of them in this many rows of a
+# sample, and in more if there are many columns to try.
 _CHANCE_OVERLAPS = 5
+_SAMPLE = 10_000
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,8 @@ def fit_marginals(features: Features, weights: Floats | None = None) -> list[Mar
         values, shares = values[order], counts[order] / total
         edges = np.searchsorted(columns, np.arange(len(n_values) + 1)).tolist()
         marginals += [Marginal(values[a:b], shares[a:b]) for a, b in pairwise(edges)]
-    for first, end in _indicators(features, marginals):
+    some = features.rows(random_sample(len(features), _SAMPLE))
+    for first, end in _indicators(some, marginals):
         marginals[first:end] = [replace(each, group=first) for each in marginals[first:end]]
     return marginals
 
@@ -86,7 +90,8 @@ def _indicators(features: Features, marginals: list[Marginal]) -> Iterator[tuple
     for first, end in enumerate(ends[: len(flags)].tolist()):
         own = counts[first:end]
         overlaps = (own.sum() ** 2 - own @ own) / (2 * len(features))
-        if first >= done and (overlaps >= _CHANCE_OVERLAPS or own.sum() == len(features)):
+        is_clear = overlaps >= _CHANCE_OVERLAPS + np.log(len(flags))
+        if first >= done and (is_clear or own.sum() == len(features)):
             done = end
             yield int(flags[first]), int(flags[end - 1]) + 1
 

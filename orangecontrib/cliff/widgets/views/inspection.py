@@ -19,8 +19,8 @@ from orangecontrib.cliff.widgets.views.wording import MAX_NAMED, Choices, advice
 
 #: A row's reasons take CLIFF kNN as long as hundreds of predictions.
 MAX_REASONED = 1000
-#: In larger data, even a case model gives advice only for selected rows.
-MAX_ADVISED = 20_000
+# With more rows times cases than this, even a case model gives advice only for selected rows.
+_MAX_ADVISED = 100_000
 
 
 class Inspection(NamedTuple):
@@ -36,7 +36,7 @@ class Inspection(NamedTuple):
     #: Each row's reasons and advice as text, and the choices that they were made for.
     texts: Any = None
     choices: Choices | None = None
-    #: Whether too many rows are selected for all to have texts and comparables.
+    #: Whether some rows lack texts or comparables that the user may expect.
     is_partial: bool = False
     comparables: Table | None = None
     overview: Sequence[Printout] = ()
@@ -73,7 +73,8 @@ def inspect(
     assert isinstance(found, Predicted)
     table = found.annotated
     selected = np.flatnonzero(chosen)[:MAX_REASONED]
-    advised = found.rows if found.has_cards and len(table) <= MAX_ADVISED else selected
+    is_large = found.has_cards and len(table) * len(found.model.cases) > _MAX_ADVISED
+    advised = found.rows if found.has_cards and not is_large else selected
     is_same = last is not None and last.choices == choices
     start = 0.5 * (last is None)
     texts = dict(last.texts) if last and is_same else {}
@@ -92,7 +93,8 @@ def inspect(
     pages = last.overview if last and is_same else overview(found, choices.target_class)
     marked = mark(_with_texts(table, texts), chosen)
     is_partial = np.count_nonzero(chosen) > len(selected)
-    is_partial &= advised is selected or found.reference is not None
+    is_partial &= not found.has_cards or found.reference is not None
+    is_partial |= is_large and found.target.is_discrete
     more = texts, choices, bool(is_partial), _comparables(found, selected), pages
     return Inspection(found, chosen, marked, None, None, *more)
 

@@ -110,8 +110,11 @@ def _scored(found: Predicted, weights: Floats | None) -> str:
     labelled = found.explainer.converted, found.labels, field.values or None, weights
     _, target, rows, _ = usable_rows(*labelled, CURES)
     now = scores(found.prediction.outputs[rows], target, found.cutoff)
-    # Each model settles a tie in its own way.
-    now["accuracy"] = np.average(found.predictions[rows] == target.y, weights=target.weights)
+    if field.values:
+        # Each model settles a tie in its own way. And no share may be rounded to just above 1.
+        is_right = found.predictions[rows] == target.y
+        now["accuracy"] = np.average(is_right, weights=relative_weights(target))
+        now = {name: round(each, 12) for name, each in now.items()}
     said = f"On {counted(len(rows), 'row')} of this data, {score_text(now, field)}"
     if quality := getattr(found.given, "quality", None):
         said += f" On rows held out from its fit, {score_text(quality, field)}"
