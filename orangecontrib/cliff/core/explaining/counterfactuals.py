@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, dense
+from orangecontrib.cliff.core.arrays import Floats, Ints, dense
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.explaining.marginals import Marginal
-from orangecontrib.cliff.core.explaining.reasons import QUANTILES, row_chunks
+from orangecontrib.cliff.core.explaining.reasons import row_chunks
 from orangecontrib.cliff.core.model import FittedModel, with_cells
 from orangecontrib.cliff.core.work import Progress, silent, stage
 
 MAX_CHANGES = 3
 _MAX_CATEGORIES = 1000
-# Each change is chosen once, and then once more in the light of the others.
-_STEPS = 2 * MAX_CHANGES
-_ROUNDS = 14
+# The first round takes short steps. Later ones choose each again in the light of the others.
+_STEPS = 3 * MAX_CHANGES
+# No lead in log-odds is as low as this.
+_TURNED = -10_000
 
 
 class Changes(NamedTuple):
-    """Each row's `MAX_CHANGES` features to change, or -1 if it needs fewer, and their values."""
+    """Each row's features to change, with -1 in the places that it does not need, and values."""
 
     columns: Ints
     values: Floats
@@ -39,99 +40,98 @@ def find_counterfactuals(
     features: Features,
     fixed: Collection[int] = (),
     progress: Progress = silent,
+    directions: Ints | None = None,
+    barred: Ints | None = None,
 ) -> Changes:
     """Find changes that turn each row's prediction. A row for which none are found gets none.
 
-    Every new value is one of the `marginals`, and the `fixed` features are left alone.
+    Every new value is one of the `marginals`. The `fixed` features are left alone, as are those
+    that `barred` lists for each row. With a direction of 1 a feature may only rise, with -1 fall.
     """
     if not model.predict(model.prototypes.rows(slice(1))).probabilities.shape[1]:
         raise ValueError(
             "Counterfactuals turn a class, and this model predicts a number. "
             "Use reasons to see what raises or lowers it."
         )
-    trials = {}
-    for at in sorted(set(model.used.tolist()) - set(fixed)):
-        own = marginals[at]
-        commonest = Marginal(own.values[:_MAX_CATEGORIES], own.shares[:_MAX_CATEGORIES])
-        if len(own.values):
-            trials[at] = commonest if features.n_values[at] else own.condensed(QUANTILES)
-    shape = len(features), MAX_CHANGES
+    # Indicators of one category share a group. The last entry serves -1, which is no change.
+    groups = np.array([at if m.group < 0 else m.group for at, m in enumerate(marginals)] + [-1])
+    ways = np.append(np.zeros(features.width) if directions is None else directions, 0)
+    is_free = np.isin(groups, groups[model.used]) & ~np.isin(groups, groups[list(fixed)])
+    trials = {at: marginals[at] for at in np.flatnonzero(is_free) if len(marginals[at].values)}
+    barred = np.full((len(features), 1), -1) if barred is None else barred
+    # The second half holds the indicators that the changes clear.
+    shape = len(features), 2 * MAX_CHANGES
     found = Changes(np.full(shape, -1, dtype=np.intp), np.zeros(shape))
-    most = max((len(each.values) for each in trials.values()), default=1)
+    most = max((len(each.values[:_MAX_CATEGORIES]) for each in trials.values()), default=1)
     for rows in row_chunks(model, features, most):
         report = stage(progress, rows.start / len(features), rows.stop / len(features))
-        search = _Search(
-            model, features.rows(rows), Changes(found.columns[rows], found.values[rows])
-        )
+        part, columns, values = features.rows(rows), found.columns[rows], found.values[rows]
+        classes = model.predict(part).values.astype(np.intp)
+        is_turned = np.zeros(len(part), dtype=bool)
         for step in range(_STEPS):
-            search.choose(step, trials, stage(report, step / _STEPS, (step + 1) / _STEPS))
-        search.changes.columns[~search.turns(search.changes)] = -1
-        search.shrink(marginals)
+            place = step % MAX_CHANGES
+            # A single change that is enough is already the smallest.
+            is_settled = is_turned & ((columns[:, :MAX_CHANGES] >= 0).sum(axis=1) == 1)
+            if is_settled.all():
+                break
+            columns[~is_settled, place::MAX_CHANGES] = -1
+            changed = Changes(columns, values).applied(part)
+            todo = np.flatnonzero(model.predict(changed).values == classes)
+            taken = groups[np.hstack([columns, barred[rows]])[todo]]
+            least = np.full(len(todo), np.inf)
+            is_short = step < MAX_CHANGES
+            tried = _tried(model, trials, ways, changed.rows(todo), classes[todo], is_short)
+            for done, (feature, new, cleared, costs) in enumerate(tried if len(todo) else ()):
+                wins = (costs < least) & (taken != groups[feature]).all(axis=1)
+                least[wins] = costs[wins]
+                columns[todo[wins], place] = feature
+                values[todo[wins], place] = new[wins]
+                columns[todo[wins], place + MAX_CHANGES] = cleared[wins]
+                report((step + done / len(trials)) / _STEPS)
+            is_turned = model.predict(Changes(columns, values).applied(part)).values != classes
+        columns[~is_turned] = -1
     return found
 
 
-class _Search:
-    """Fills in the changes of some rows."""
+def _tried(
+    model: FittedModel,
+    trials: dict[int, Marginal],
+    ways: Floats,
+    rows: Features,
+    classes: Ints,
+    is_short: bool,
+) -> Iterator[tuple[int, Floats, Ints, Floats]]:
+    """Yield each feature with each row's best value, the indicator that it clears, and its cost.
 
-    def __init__(self, model: FittedModel, features: Features, changes: Changes) -> None:
-        self.model, self.features, self.changes = model, features, changes
-        self.classes = model.predict(features).values.astype(np.intp)
-        #: The values that the changes replace.
-        self.before = np.zeros(changes.values.shape)
-
-    def turns(self, changes: Changes) -> Bools:
-        """Tell which rows the changes give another class."""
-        return np.asarray(self.model.predict(changes.applied(self.features)).values != self.classes)
-
-    def choose(self, step: int, trials: dict[int, Marginal], progress: Progress) -> None:
-        """Give the rows that have not turned the change that takes them farthest.
-
-        If a first change is enough, take the smallest that is.
-        """
-        rows, place = np.flatnonzero(~self.turns(self.changes)), step % MAX_CHANGES
-        if not len(rows):
-            return
-        self.changes.columns[rows, place] = -1
-        part, taken = self.changes.applied(self.features).rows(rows), self.changes.columns[rows]
-        each, best = np.arange(len(rows)), np.full(len(rows), np.inf)
-        values = {feature: trial.values for feature, trial in trials.items()}
-        for done, (feature, outputs) in enumerate(self.model.vary_each(part, values)):
-            trial, now = trials[feature], dense(part.x[:, feature]).ravel()
-            costs = _leads(outputs, self.classes[rows])
-            if not step:
-                sizes = _sizes(trial, now, part.n_values[feature] > 0)
-                costs = np.where(costs < 0, -1 / (1 + sizes), costs)
-            costs[trial.values[:, None] == now] = np.inf
-            costs[:, (taken == feature).any(axis=1)] = np.inf
-            choice = costs.argmin(axis=0)
-            is_better = costs[choice, each] < best
-            best = np.minimum(best, costs[choice, each])
-            cells = rows[is_better], place
-            self.changes.columns[cells], self.before[cells] = feature, now[is_better]
-            self.changes.values[cells] = trial.values[choice[is_better]]
-            progress((done + 1) / len(trials))
-
-    def shrink(self, marginals: Sequence[Marginal]) -> None:
-        """Drop the changes that are not needed, and move numbers back as far as they can go."""
-        columns, values = self.changes
-        for place in range(MAX_CHANGES):
-            fewer = np.where(np.arange(MAX_CHANGES) == place, -1, columns)
-            columns[self.turns(Changes(fewer, values)), place] = -1
-        is_number = (columns >= 0) & (self.features.n_values[columns] == 0)
-        is_number &= np.isfinite(self.before)
-        # They take turns at short steps, so that no one of them is left to go all the way.
-        near, far = self.before.copy(), values.copy()
-        for place in np.tile(np.flatnonzero(is_number.any(axis=0)), _ROUNDS):
-            rows, tried = np.flatnonzero(is_number[:, place]), values.copy()
-            middle = 0.25 * near[:, place] + 0.75 * far[:, place]
-            for feature in np.unique(columns[rows, place]):
-                own, known = rows[columns[rows, place] == feature], marginals[feature].values
-                nearest = np.searchsorted(known[:-1] / 2 + known[1:] / 2, middle[own])
-                tried[own, place] = known[nearest]
-            turns = self.turns(Changes(columns, tried))
-            values[turns] = tried[turns]
-            far[turns, place], near[~turns, place] = middle[turns], middle[~turns]
-        columns[values == self.before] = -1
+    The best is the smallest change that turns the row. If none does, it is the one that takes the
+    row farthest, or if `is_short`, farthest for its size.
+    """
+    before = _leads(model.predict(rows).outputs[None], classes)
+    for group in sorted({each.group for each in trials.values()}):
+        own = {at: each for at, each in trials.items() if each.group == group}
+        values = {at: each.values[:_MAX_CATEGORIES] for at, each in own.items()}
+        cleared = np.full(len(rows), -1)
+        if group >= 0:
+            is_set = dense(rows.x[:, list(own)]) == 1
+            cleared = np.where(is_set.any(axis=1), np.take(list(own), is_set.argmax(axis=1)), -1)
+            # If every training row has an indicator set, so must a changed row.
+            covered = sum(np.average(each.values, weights=each.shares) for each in own.values())
+            values = dict.fromkeys(own, np.ones(1)) if covered > 1 - 1e-9 else values
+        without = Changes(cleared[:, None], np.zeros((len(rows), 1))).applied(rows)
+        for at, outputs in model.vary_each(without, values):
+            new = values[at][:, None]
+            now = dense(rows.x[:, at]).ravel()
+            now = np.where(np.isfinite(now), now, np.nan)
+            sizes = _sizes(own[at], new, now, rows.n_values[at] > 0)
+            leads = _leads(outputs, classes)
+            costs = (leads - before) / (1 + sizes**2) if is_short else leads
+            # Each model settles a tie in its own way.
+            turns = (model.decide(outputs) != classes) & (leads != 0)
+            costs = np.where(turns, _TURNED - 1 / (1 + sizes), costs)
+            costs[(new == now) | (ways[at] * new < ways[at] * now)] = np.inf
+            costs[:, ways[cleared] > 0] = np.inf
+            best = values[at][costs.argmin(axis=0)]
+            yield at, best, np.where(cleared == at, -1, cleared), costs.min(axis=0)
 
 
 def _leads(outputs: Floats, classes: Ints) -> Floats:
@@ -142,16 +142,16 @@ def _leads(outputs: Floats, classes: Ints) -> Floats:
     return np.asarray(np.log(own + 1e-300) - np.log(other + 1e-300))
 
 
-def _sizes(trial: Marginal, now: Floats, is_categorical: bool) -> Floats:
+def _sizes(trial: Marginal, new: Floats, now: Floats, is_categorical: bool) -> Floats:
     """Return how large a change to each value is, with one standard deviation as the unit."""
-    # A common category is an easier goal than a rare one.
-    sizes = 1 - trial.shares[:, None] / 2
-    if is_categorical:
-        return sizes
+    if is_categorical or trial.is_flag:
+        # A common category is an easier goal than a rare one.
+        order = trial.values.argsort()
+        return np.asarray(1 - np.interp(new, trial.values[order], trial.shares[order]) / 2)
     unit = abs(trial.values).max() or 1
     values = trial.values / unit
     centre = np.average(values, weights=trial.shares)
     spread = np.sqrt(np.average((values - centre) ** 2, weights=trial.shares)) or 1
     with np.errstate(over="ignore"):
-        steps = abs(values[:, None] - np.where(np.isfinite(now), now / unit, centre)) / spread
-    return np.asarray(np.minimum(steps, 1e9) + ~np.isfinite(now))
+        steps = abs(new / unit - np.where(np.isfinite(now), now / unit, centre)) / spread
+    return np.asarray(np.minimum(steps, 1e6) + ~np.isfinite(now))
