@@ -213,7 +213,10 @@ def test_the_neighbours_are_part_of_the_undo_step():
 
     with canvas() as workflow:
         wire(workflow, CHAIN)
-        assert "Set knn to one neighbour" in press_rewire(workflow, "cliff")
+        before = widget(workflow, "cliff").wiring.bar.label.text()
+        for text in before, press_rewire(workflow, "cliff"):
+            assert "knn to one neighbour" in text
+            assert "AUC will look worse" in text
         assert neighbours() == 1
         history(workflow).undo()
         assert neighbours() == 5

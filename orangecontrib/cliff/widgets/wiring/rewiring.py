@@ -24,6 +24,12 @@ from orangecontrib.cliff.widgets.wiring.graph import (
     selects_rows,
 )
 
+#: What Rewire does to a kNN, told both before and after.
+ONE_NEIGHBOR = (
+    "to one neighbour, as suits prototypes. Its probabilities are then only 0 or 1, "
+    "so its AUC will look worse: compare by CA."
+)
+
 
 class CannotRewireError(Exception):
     """The wiring is left as it is. The message says which link the user should make."""
@@ -86,7 +92,7 @@ class Draft(Graph):
         return [
             *(f"Removed {describe(link)}." for link in self.removed),
             *(f"Linked {describe(link)}." for link in self.added),
-            *(f"Set {knn.title} to one neighbour, as suits prototypes." for knn in self.knns),
+            *(f"Set {knn.title} {ONE_NEIGHBOR}" for knn in self.knns),
         ]
 
 

@@ -1,6 +1,7 @@
 """Recheck a widget's wiring whenever its workflow changes, and show what is wrong."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 from weakref import WeakSet
 
@@ -22,7 +23,12 @@ from orangecontrib.cliff.widgets.wiring.graph import (
     is_predictions,
     output_of,
 )
-from orangecontrib.cliff.widgets.wiring.rewiring import CannotRewireError, apply, plan_rewiring
+from orangecontrib.cliff.widgets.wiring.rewiring import (
+    ONE_NEIGHBOR,
+    CannotRewireError,
+    apply,
+    plan_rewiring,
+)
 
 # Translucent tints read well in both light and dark themes.
 _AMBER, _GREEN = QColor(255, 180, 0, 50), QColor(60, 180, 120, 50)
@@ -196,6 +202,10 @@ class WiringWatcher(QObject):
         graph = Graph(self._workflow)
         faults = {finding.fault for finding in find_faults(graph, node)}
         headlines = show_warnings(self.parent().Warning, node, faults)
+        if faults:
+            with suppress(CannotRewireError):
+                changed = plan_rewiring(self._workflow, node).knns
+                headlines += [f"Rewire also sets {knn.title} {ONE_NEIGHBOR}" for knn in changed]
         self.bar.tell(self._outcome or headlines, offer=bool(faults))
 
         knns = [graph.widget(each) for each in graph.knns_after(node)]
