@@ -19,7 +19,7 @@ from Orange.projection.base import Projection, Projector
 from orangecontrib.cliff import saved
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Floats, Ints, Matrix
-from orangecontrib.cliff.core.projection.fastmap import (
+from orangecontrib.cliff.core.projection import (
     FittedFastMap,
     distance_kept,
     fit_fastmap,

@@ -9,6 +9,7 @@ from Orange.data import ContinuousVariable, DiscreteVariable, StringVariable, Ta
 from orangecontrib.cliff.core.arrays import Floats, Ints, occurrence
 from orangecontrib.cliff.core.dataset import Goal, as_classes
 from orangecontrib.cliff.core.pipeline import Pipeline
+from orangecontrib.cliff.core.projection import plane
 from orangecontrib.cliff.core.selection.representation import (
     Faithfulness,
     measure_faithfulness,
@@ -52,6 +53,9 @@ class Selection:
         of weight 0.
     stands_for : ndarray of shape (prototypes,)
         The number of rows that each prototype stands for, itself included.
+    coordinates : ndarray of shape (rows, 2)
+        Each row on FastMap's first two axes, in the distance in which prototypes stand for rows.
+        A row that took no part has NaN.
     faithfulness : Faithfulness
         How well the prototypes stand for the data (`subset`), beside a random sample of the
         same size (`random`). Print it for a sentence.
@@ -91,6 +95,8 @@ class Selection:
         self.represented_by: Ints = np.full(len(data), -1)
         self.represented_by[rows] = self.indices[owners]
         self.stands_for: Ints = np.bincount(owners)
+        self.coordinates: Floats = np.full((len(data), 2), np.nan)
+        self.coordinates[rows] = plane(points)
         self.faithfulness: Faithfulness = measure_faithfulness(
             points, target, chosen, stage(progress, 0.9, 1)
         )

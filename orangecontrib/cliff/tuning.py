@@ -11,7 +11,7 @@ from orangecontrib.cliff.classification import CLIFFLearner
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Floats
 from orangecontrib.cliff.core.pipeline import VOTES, Pipeline
-from orangecontrib.cliff.core.projection.fastmap import fit_fastmap
+from orangecontrib.cliff.core.projection import fit_fastmap
 from orangecontrib.cliff.core.ranking.sbbr import SCORES
 from orangecontrib.cliff.core.selection.methods import METHODS
 from orangecontrib.cliff.core.sweep import (

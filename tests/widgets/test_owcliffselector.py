@@ -1,10 +1,12 @@
 from html import escape
 
 import numpy as np
-from AnyQt.QtCore import Qt
+from AnyQt.QtCore import QPointF, Qt
+from AnyQt.QtTest import QTest
 from Orange.data import Domain, Table
 from Orange.preprocess import PreprocessorList
 from Orange.widgets.tests import base
+from scipy.spatial.distance import pdist
 
 from orangecontrib.cliff import FSS, ProjectFastMap
 from orangecontrib.cliff.widgets.owcliffselector import OWCLIFFSelector
@@ -48,12 +50,13 @@ class TestSelector(WidgetContract, base.WidgetTest):
         self.use_saved_defaults()
         self.feed(tables.weather())
         assert list(zip(*map(self.lines, range(4)), strict=True))[-5:] == [
-            ("yes", "Kept 1 of 9", "", "9"),
-            ("", "humidity = normal", "0.3673", "6"),
-            ("", "windy = FALSE", "0.3214", "4"),
-            ("", "forecast = overcast", "0.2857", "1"),
-            ("", "Quota 1.35. Stopped: within the quota", "", ""),
+            ("yes", "All its rows", "", "9"),
+            ("", "1. humidity = normal", "0.3673", "6"),
+            ("", "2. windy = FALSE", "0.3214", "4"),
+            ("", "3. forecast = overcast", "0.2857", "1"),
+            ("", "Kept 1 (quota 1.35): within the quota", "", ""),
         ]
+        assert self.widget.tabs.currentWidget() is self.widget.view
         assert [bar.share for bar in self.lines(3, BAR_ROLE)[-5:-1]] == [1, 6 / 9, 4 / 9, 1 / 9]
         assert [len(each) for each in self.table_outputs()] == [2, 12, 14, 7]
 
@@ -103,7 +106,7 @@ class TestSelector(WidgetContract, base.WidgetTest):
     def test_zero_and_one_read_as_no_and_yes_on_the_screen_alone(self):
         self.choose_preset("As published")
         self.feed(tables.table(np.repeat([0, 1], 10)[:, None], np.repeat([0, 1], 10)))
-        assert self.lines(1)[1::3] == ["x0 = no", "x0 = yes"]
+        assert self.lines(1)[1::3] == ["1. x0 = no", "1. x0 = yes"]
         assert list(self.output("Criteria").get_column("criterion")) == ["x0 < 0.5", "x0 ≥ 0.5"]
 
     def test_selecting_prototypes_sends_them_with_their_rows(self):
@@ -121,6 +124,36 @@ class TestSelector(WidgetContract, base.WidgetTest):
         self.feed(Table("iris"))
         np.testing.assert_array_equal(self.output("Selected Data").X, chosen.X)
         self.feed(Table("iris"))
+        assert self.output("Selected Data") is None
+
+    def test_the_picture_keeps_the_distances_of_two_features_and_sizes_the_prototypes(self):
+        x = np.random.default_rng(0).random((40, 2)) * [1, 100]
+        y = np.where(np.arange(40) < 39, x[:, 0] > 0.5, np.nan)
+        self.widget.controls.rescale.click()
+        self.feed(tables.table(x, y, n_classes=2))
+        dots, discs = self.widget.map.dots, self.widget.map.discs
+        expected = pdist(x[:39] / np.ptp(x[:39], axis=0))
+        np.testing.assert_allclose(pdist(np.transpose(dots.getData())), expected)
+        counts = sorted(map(int, self.column("Stands for")), reverse=True)
+        areas = discs.data["size"] ** 2
+        np.testing.assert_allclose(areas / areas[0], np.divide(counts, counts[0]), atol=0.06)
+
+    def test_a_click_on_a_prototype_lights_up_its_rows_even_beyond_the_sample(self):
+        x = np.random.default_rng(0).random((6000, 2))
+        self.use_saved_defaults(method="power", keep_unit="rows", keep_count=2)
+        self.feed(tables.table(x, x[:, 0] > 0.9))
+        self.widget.show()
+        picture = self.widget.map
+        assert len(picture.dots.data) == 5000
+
+        def click(x, y):
+            place = picture.mapFromScene(picture.getViewBox().mapViewToScene(QPointF(x, y)))
+            QTest.mouseClick(picture.viewport(), Qt.LeftButton, pos=place)
+            return sum(brush.color().alpha() == 255 for brush in picture.dots.data["brush"])
+
+        small, large = np.transpose(picture.discs.getData())[::-1]
+        assert click(*small) == len(self.output("Selected Data")) == (x[:, 0] > 0.9).sum()
+        assert click(*(small + large) / 2) == 0
         assert self.output("Selected Data") is None
 
     def test_keeps_a_number_of_rows_and_says_what_for(self):

@@ -9,7 +9,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from orangecontrib.cliff.core import arguments
-from orangecontrib.cliff.core.projection.fastmap import fit_fastmap
+from orangecontrib.cliff.core.projection import fit_fastmap
 from orangecontrib.cliff.estimators.base import Estimator, threads
 from orangecontrib.cliff.estimators.frames import as_table
 

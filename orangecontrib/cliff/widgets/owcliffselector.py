@@ -4,7 +4,8 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from AnyQt.QtWidgets import QTabWidget
+from AnyQt.QtCore import Qt
+from AnyQt.QtWidgets import QSplitter, QTabWidget
 from Orange.data import Table
 from Orange.preprocess import Preprocess
 from Orange.widgets.settings import Setting
@@ -26,7 +27,9 @@ from orangecontrib.cliff.widgets.shared.controls import Form, describe_kept, not
 from orangecontrib.cliff.widgets.shared.selecting import SelectingWidget
 from orangecontrib.cliff.widgets.views.column_table import ColumnTable
 from orangecontrib.cliff.widgets.views.prototypes import (
+    PrototypeMap,
     class_table,
+    map_caption,
     prototype_columns,
     prototype_order,
 )
@@ -109,6 +112,8 @@ class OWCLIFFSelector(SelectingWidget):
 
     fitted_outputs = ("prototypes", "remaining_data", "annotated_data", "selected_data")
     hint = "The Preprocessor output needs no data. Link Data to see the prototypes here."
+    graph_name = "map.plotItem"
+    window_size = 1000, 700
 
     def setup_gui(self) -> None:
         """Create the controls and the view."""
@@ -122,7 +127,14 @@ class OWCLIFFSelector(SelectingWidget):
         self.table.selectionModel().selectionChanged.connect(self._selection_changed)
         self.tabs.addTab(self.table, "Prototypes")
         self.tabs.addTab(self.view, "Classes")
-        stack(self.mainArea, self.headline, self.tabs)
+        self.map = PrototypeMap()
+        self.map.picked.connect(self._picked)
+        self.caption = note()
+        panes = QSplitter(Qt.Vertical)
+        panes.addWidget(stack(None, self.caption, self.map))
+        panes.addWidget(self.tabs)
+        panes.setSizes([380, 260])
+        stack(self.mainArea, self.headline, panes)
 
     def add_own_form(self) -> None:
         """Add the controls of the outputs."""
@@ -176,11 +188,16 @@ class OWCLIFFSelector(SelectingWidget):
         return None if self.data is None else partial(_select, self._cliff(), self.data)
 
     def show_found(self) -> None:
-        """List the prototypes and the classes."""
+        """Draw and list the prototypes, and list the classes."""
         found = self.found.selection if self.found else None
         by_class = found is not None and found.goal is Goal.CLASSES
         self.view.show_columns(*class_table(found) if found and by_class else ())
         self.tabs.setTabVisible(1, by_class)
+        has_steps = found is not None and found.method == "criteria"
+        self.tabs.setTabText(1, "Steps" if has_steps else "Classes")
+        self.tabs.setCurrentIndex(int(has_steps))
+        self.map.show_selection(found)
+        self.caption.setText(map_caption(found) if found else "")
         self.Information.excess(found and self.found.excess, shown=found and self.found.excess)
         self.wiring_changed()
         wanted = self.selected_rows
@@ -205,8 +222,15 @@ class OWCLIFFSelector(SelectingWidget):
             n_few = int((kept < np.minimum(sizes, needed)).sum())
         self.Information.few_rows(counted(n_few, "class"), shown=n_few > 0)
 
+    def _picked(self, prototypes: list[int]) -> None:
+        if prototypes:
+            self.table.go_to(prototypes)
+        else:
+            self.table.clearSelection()
+
     def _selection_changed(self) -> None:
         if self.found:
+            self.map.light_up(self.table.selected_rows())
             self.selected_rows = self.found.selection.indices[self.table.selected_rows()].tolist()
             self._send_selected()
 
@@ -227,7 +251,8 @@ class OWCLIFFSelector(SelectingWidget):
         self._send_selected()
 
     def report_found(self) -> None:
-        """Report the classes and the prototypes."""
+        """Report the picture, the classes and the prototypes."""
+        self.report_plot()
         for title, model in ("Classes", self.view.model()), ("Prototypes", self.table.model()):
             if model.columns:
                 self.report_columns(title, model.columns[:_REPORT_COLUMNS], model.rows)

@@ -18,7 +18,7 @@ from Orange.widgets.widget import Input, Msg, Output
 from orangecontrib.cliff import Embedding, FastMap, ProjectFastMap
 from orangecontrib.cliff.compat.gui import OrangeProjection
 from orangecontrib.cliff.core.arrays import Bools, Floats
-from orangecontrib.cliff.core.projection.pivots import pivot_differences
+from orangecontrib.cliff.core.projection import pivot_differences
 from orangecontrib.cliff.core.work import Progress, stage
 from orangecontrib.cliff.orange.inputs import features_of, items_of
 from orangecontrib.cliff.orange.steps import chain

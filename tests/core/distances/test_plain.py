@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import cosine_distances
 from orangecontrib.cliff.core.distances.plain import fit_plain_distance
 from orangecontrib.cliff.core.distances.points import DistancesTo
 from orangecontrib.cliff.core.neighbors import split_blocks
-from orangecontrib.cliff.core.projection.fastmap import METRICS
+from orangecontrib.cliff.core.projection import METRICS
 from orangecontrib.cliff.orange.inputs import features_of
 from tests import naive, tables
 

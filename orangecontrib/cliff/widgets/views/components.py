@@ -46,7 +46,7 @@ class ComponentGraph(OWScatterPlotBase):
     def get_coordinates(self) -> tuple[Any, Any]:
         """Return the coordinates of the rows that are drawn."""
         if self.sample_indices is None and self.master.data is not None:
-            rows = _rows_to_draw(len(self.master.data), self.master.get_subset_mask())
+            rows = rows_to_draw(len(self.master.data), self.master.get_subset_mask())
             self.sample_indices, self.sample_size = rows, len(rows)
         x, y = super().get_coordinates()
         return x, y
@@ -110,12 +110,13 @@ class ComponentGraph(OWScatterPlotBase):
             self.plot_widget.addItem(item)
 
 
-def _rows_to_draw(n_rows: int, subset: Bools | None) -> Ints:
-    rows = random_sample(n_rows, MAX_POINTS)
+def rows_to_draw(n_rows: int, subset: Bools | None, most: int = MAX_POINTS) -> Ints:
+    """Return a sample of the rows, and one of the subset."""
+    rows = random_sample(n_rows, most)
     if subset is None:
         return rows
     marked = np.flatnonzero(subset)
-    return np.union1d(rows, marked[random_sample(len(marked), MAX_POINTS)])
+    return np.union1d(rows, marked[random_sample(len(marked), most)])
 
 
 def describe_axis(embedding: Embedding, component: int, features: Ints | tuple[()]) -> str:

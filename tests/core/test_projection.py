@@ -1,7 +1,7 @@
 import numpy as np
 
 from orangecontrib.cliff.core.dataset import Features
-from orangecontrib.cliff.core.projection.pivots import pivot_differences
+from orangecontrib.cliff.core.projection import pivot_differences
 
 
 def test_of_tied_categories_the_one_that_follows_the_axis_goes_first():

@@ -1,1 +1,0 @@
-"""FastMap, with its search for pivots and its metrics."""
