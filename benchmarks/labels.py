@@ -18,15 +18,14 @@ from orangecontrib.cliff import check_labels
 
 from .common import SEEDS, load_folder, one_hot, print_table
 
-FLIPPED = 0.1
 #: Takes a table; returns each row's doubt and the suspects' positions.
 Checker = Callable[[Table], tuple[np.ndarray, np.ndarray]]
 
 
-def flip(data: Table, seed: int) -> Table:
-    """Shuffle the rows, and give the first tenth of them another class at random."""
+def flip(data: Table, seed: int, share: float) -> Table:
+    """Shuffle the rows, and give the first of them another class at random."""
     random, classes = np.random.default_rng(seed), np.unique(data.Y)
-    noisy, count = data[random.permutation(len(data))].copy(), round(FLIPPED * len(data))
+    noisy, count = data[random.permutation(len(data))].copy(), round(share * len(data))
     places = np.searchsorted(classes, noisy.Y[:count]) + random.integers(1, len(classes), count)
     with noisy.unlocked():
         noisy.Y[:count] = classes[places % len(classes)]
@@ -53,19 +52,23 @@ def cleanlab(data: Table) -> tuple[np.ndarray, np.ndarray]:
     return 1 - get_label_quality_scores(y, chances), suspects
 
 
-def measure(check: Checker, data: Table, seeds: Sequence[int]) -> np.ndarray:
-    """Return the average precision and F1 in percent, and processor seconds, as means."""
+def measure(check: Checker, data: Table, seeds: Sequence[int], share: float) -> np.ndarray:
+    """Return the average precision, F1, and the share of suspects that were flipped, in percent.
+
+    The processor seconds follow. The suspects of all seeds are pooled, and the rest are means.
+    """
     rows = np.arange(len(data))
-    is_flipped, results = rows < round(FLIPPED * len(data)), []
+    is_flipped = rows < round(share * len(data))
+    results = []
     for seed in seeds:
-        noisy, start = flip(data, seed), time.process_time()
+        noisy, start = flip(data, seed, share), time.process_time()
         doubts, suspects = check(noisy)
         taken = time.process_time() - start
-        precision = average_precision_score(is_flipped, doubts)
-        results.append(
-            [100 * precision, 100 * f1_score(is_flipped, np.isin(rows, suspects)), taken]
-        )
-    return np.mean(results, axis=0)
+        ranking = average_precision_score(is_flipped, doubts)
+        f1 = f1_score(is_flipped, np.isin(rows, suspects))
+        results.append([ranking, f1, is_flipped[suspects].sum(), len(suspects), taken])
+    ranking, f1, hits, named, taken = np.mean(results, axis=0)
+    return np.array([100 * ranking, 100 * f1, 100 * hits / named if named else np.nan, taken])
 
 
 def worst_hit(check: Checker, data: Table) -> float:
@@ -87,17 +90,18 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path, help="folders of .tab files")
     parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS, help="seeds of the flips")
     parser.add_argument("--rows", type=int, help="sample larger tables down to this many rows")
+    parser.add_argument("--flipped", type=float, default=0.1, help="the share of labels to change")
     options = parser.parse_args()
 
     def judge(check: Checker, data: Table) -> list[float]:
-        return [*measure(check, data, options.seeds), worst_hit(check, data)]
+        return [*measure(check, data, options.seeds, options.flipped), worst_hit(check, data)]
 
-    measures = ("AP", "F1", "seconds", "worst-hit class")
+    measures = ("AP", "F1", "real mistakes", "seconds", "worst-hit class")
     titles = [f"{who}: {what}" for who in ("Ours", "cleanlab") for what in measures]
     for folder in options.folders:
         tables = {name: sampled(data, options.rows) for name, data in load_folder(folder).items()}
         figures = [judge(ours, data) + judge(cleanlab, data) for data in tables.values()]
-        rows = zip([*tables, "Mean"], [*figures, np.mean(figures, axis=0)], strict=True)
+        rows = zip([*tables, "Mean"], [*figures, np.nanmean(figures, axis=0)], strict=True)
         print_table([folder.name, *titles], ([name, *row] for name, row in rows))
 
 

@@ -90,8 +90,9 @@ class LabelCheck:
 def check_labels(data: Table, progress_callback: Progress | None = None) -> LabelCheck:
     """Score how doubtful each row's label is, and decide which rows are suspects.
 
-    Each row is judged by the other rows, and is a suspect if a wrong label is likelier than bad
-    luck. There is no threshold to set.
+    Each row is judged by the other rows, and is a suspect if a wrong label is clearly likelier
+    than bad luck. Where the classes overlap heavily, few rows or none are, but the doubts still
+    rank them.
 
     Parameters
     ----------

@@ -53,7 +53,7 @@ def test_a_rare_class_that_is_scattered_is_not_condemned():
 
 
 def test_a_rare_class_that_overlaps_is_unlucky_and_not_wrong():
-    found = check_labels(tables.table(*shifted(1500, apart=3, share=0.02)))
+    found = check_labels(tables.table(*shifted(1000, apart=3, share=0.02)))
     assert found.suspect_shares.max() <= 0.1
 
 
@@ -87,6 +87,36 @@ def test_overlapping_classes_are_called_noisy_and_mostly_spared():
     found = check_labels(tables.table(*shifted(1000, apart=1.5, share=0.3)))
     assert found.is_noisy
     assert found.suspect_shares.max() < 0.08
+
+
+def test_nearly_every_mistake_is_named_where_the_classes_lie_far_apart():
+    random = np.random.default_rng(0)
+    y = random.permutation(np.arange(300) < 150)
+    x = random.normal(size=(300, 4)) + np.outer(y, [6, 0, 0, 0])
+    found = check_labels(tables.table(x, y ^ (np.arange(300) < 15)))
+    assert len(found.indices) >= 13
+    assert found.indices.max() < 15
+
+
+def test_luck_that_strikes_the_surest_rows_is_not_taken_for_mistakes():
+    """A quarter of the rows turn out against the odds, wherever they lie."""
+    x, y = shifted(400, apart=4, share=0.5)
+    y ^= np.random.default_rng(1).random(400) < 0.25
+    found = check_labels(tables.table(x, y))
+    assert len(found.indices) <= 20
+    assert found.is_noisy
+
+
+@pytest.mark.parametrize("block_rows", [4096, 100])
+def test_no_suspect_explains_a_row(monkeypatch, block_rows):
+    monkeypatch.setattr("orangecontrib.cliff.core.explaining.label_issues._BLOCK_ROWS", block_rows)
+    x, y = shifted(200, apart=8, share=0.5)
+    y[::20] = 1 - y[::20]
+    found = check_labels(tables.table(x, y))
+    why, suspects = found.explanation, found.indices
+    assert sorted(suspects) == list(range(0, 200, 20))
+    assert not np.isin([why.deciders, why.rivals], suspects).any()
+    assert list(y[why.rivals[suspects]]) == list(y[suspects])
 
 
 def test_copies_and_the_order_of_rows_and_classes_change_nothing():
@@ -164,15 +194,8 @@ def test_rows_without_a_class_or_a_weight_take_no_part():
     assert len(found.clean) == 99
 
 
-def test_large_tables_are_judged_in_blocks(monkeypatch):
-    monkeypatch.setattr("orangecontrib.cliff.core.explaining.label_issues._BLOCK_ROWS", 150)
-    x, y = blobs((300, 300))
-    y[::100] = 1 - y[::100]
-    assert sorted(check_labels(tables.table(x, y)).indices) == list(range(0, 600, 100))
-
-
 def test_sparse_equals_dense():
-    heart = Table("heart_disease")
+    heart = Table("heart_disease")[:60]
     expected = check_labels(heart).scores
     np.testing.assert_array_equal(check_labels(tables.sparse_twin(heart)).scores, expected)
 

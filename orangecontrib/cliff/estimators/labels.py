@@ -14,8 +14,9 @@ from orangecontrib.cliff.estimators.targets import classified
 def check_labels(X: Any, y: Any, sample_weight: Any = None, *, n_jobs: int | None = None) -> Any:
     """Score how doubtful each row's label is, and decide which rows are suspects.
 
-    Each row is judged by the other rows, and is a suspect if a wrong label is likelier than bad
-    luck. There is no threshold to set.
+    Each row is judged by the other rows, and is a suspect if a wrong label is clearly likelier
+    than bad luck. Where the classes overlap heavily, few rows or none are, but the doubts still
+    rank them.
 
     Parameters
     ----------

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Floats, Ints, slices
+from orangecontrib.cliff.core.arrays import CHUNK_CELLS, Bools, Floats, Ints, slices
 from orangecontrib.cliff.core.cases.fitting import fit_mixture
 from orangecontrib.cliff.core.copies import distinct_rows, independent_rows
 from orangecontrib.cliff.core.dataset import Features, Labels, relative_weights
@@ -51,8 +51,8 @@ class LabelIssues(NamedTuple):
     suspects : ndarray
         The rows whose labels are probably wrong, the most doubtful first.
     why : Explanations
-        Each row's likeliest class. Deciders and rivals are other rows, and if the label is not
-        that class, the rival has the label.
+        Each row's likeliest class. Deciders and rivals are other rows that are no suspects. If
+        the label is not that class, the rival has the label, where such a row exists.
     """
 
     scores: Floats
@@ -65,6 +65,14 @@ class _Group(NamedTuple):
 
     rows: Ints
     voters: Ints
+
+
+class _Verdicts(NamedTuple):
+    """Each row's likeliest class, its probability, and whether the row is a suspect."""
+
+    classes: Ints
+    confidences: Floats
+    is_suspect: Bools
 
 
 def find_label_issues(
@@ -81,20 +89,23 @@ def find_label_issues(
     opinions, distance = _opinions(features, labels, stage(progress, 0, 0.85))
     chances, is_suspect = judge_labels(opinions, stage(progress, 0.85, 0.85))
     # Identical rows share the verdict on the first of them.
-    candidates, chances = opinions.classes[firsts], chances[firsts]
+    chances, is_suspect = chances[firsts], is_suspect[firsts]
+    predicted = opinions.classes[firsts, chances.argmax(axis=1)]
+    # Some trusted row must bear out the class that is suggested.
+    is_suspect &= np.isin(predicted, labels.y[~is_suspect])
     other = chances[:, 1:].max(axis=1)
-    scores, is_suspect = (other / (other + chances[:, 0]))[places], is_suspect[firsts][places]
+    scores = other / (other + chances[:, 0])
     # The only row of a class has nobody who could vouch for it, which alone proves nothing.
-    scores[(labels.sizes[labels.y] == 1)[places] & ~is_suspect] = 0.5
-    predicted = candidates[np.arange(len(kept)), chances.argmax(axis=1)]
-    why = _explain(features, labels, distance, predicted, chances, stage(progress, 0.85, 1))
+    scores[(labels.sizes[labels.y] == 1) & ~is_suspect] = 0.5
+    verdicts = _Verdicts(predicted, chances.max(axis=1), is_suspect)
+    why = _explain(features, labels, distance, verdicts, stage(progress, 0.85, 1))
     why = why._replace(
         predictions=classes[predicted],
         deciders=kept[why.deciders],
         rivals=np.append(kept, -1)[why.rivals],
     )
-    order = np.argsort(-scores, kind="stable")
-    return LabelIssues(scores, order[is_suspect[order]], why.rows(places))
+    order = np.argsort(-scores[places], kind="stable")
+    return LabelIssues(scores[places], order[is_suspect[places][order]], why.rows(places))
 
 
 def _without_copies(features: Features, labels: Labels) -> tuple[Ints, Floats, Ints, Ints]:
@@ -178,19 +189,17 @@ def _judge_fold(
 
 
 def _explain(
-    features: Features,
-    labels: Labels,
-    distance: Distance,
-    predicted: Ints,
-    chances: Floats,
-    progress: Progress,
+    features: Features, labels: Labels, distance: Distance, verdicts: _Verdicts, progress: Progress
 ) -> Explanations:
-    """Compare each row with the nearest other row of its predicted class, and with a rival."""
+    """Compare each row with the nearest trusted row of its predicted class, and with a rival."""
+    predicted, confidences, is_suspect = verdicts
     points = distance.embed(features)
     threshold = novelty_threshold(points, points)
 
     def explain(group: _Group) -> Explanations:
-        (rows, voters), squared = group, _squared(points, group)
+        rows, voters = group
+        squared = _squared(points, group)
+        squared[:, is_suspect[voters]] = np.inf
         is_other_row = np.isfinite(squared)
         is_predicted = predicted[rows, None] == labels.y[voters]
         is_labelled = is_other_row & (labels.y[rows, None] == labels.y[voters])
@@ -199,22 +208,30 @@ def _explain(
         # A row is its own decider only if the class has no other.
         deciders = voters[nearest_where(np.minimum(squared, 1e30), is_predicted)]
         rivals = np.append(voters, -1)[nearest_where(squared, may_rival)]
-        judgement = Judgement(predicted[rows], chances[rows].max(axis=1), deciders, rivals)
+        judgement = Judgement(predicted[rows], confidences[rows], deciders, rivals)
         return compare(distance, features.rows(rows), features, judgement, threshold)
 
-    groups = list(_groups(points, labels, np.arange(len(features)), stage(progress, 0, 0.1)))
+    # Every block gets a trusted row of every class, so that a decider can always be named.
+    trusted = np.argsort(is_suspect, kind="stable")
+    one_of_each = trusted[np.unique(labels.y[trusted], return_index=True)[1]]
+    everyone = np.arange(len(features))
+    groups = list(_groups(points, labels, everyone, stage(progress, 0, 0.1), one_of_each))
     why = Explanations.joined(map_threads(explain, groups, stage(progress, 0.1, 1)))
     return why.rows(np.argsort(np.concatenate([each.rows for each in groups])))
 
 
-def _groups(points: Points, labels: Labels, rows: Ints, progress: Progress) -> Iterator[_Group]:
-    """Split the rows to judge into groups whose distances to their voters take little memory."""
-    # Every block gets a row of every class, so that a decider and a rival can always be named.
-    one_of_each = np.unique(labels.y, return_index=True)[1]
+def _groups(
+    points: Points, labels: Labels, rows: Ints, progress: Progress, guests: Ints | None = None
+) -> Iterator[_Group]:
+    """Split the rows to judge into groups whose distances to their voters take little memory.
+
+    The `guests` are among the voters of every group.
+    """
     is_judged = np.zeros(len(points), dtype=bool)
     is_judged[rows] = True
     for block in split_blocks(points, np.arange(len(points)), _BLOCK_ROWS, progress):
-        inside, voters = block[is_judged[block]], np.union1d(block, one_of_each)
+        inside = block[is_judged[block]]
+        voters = block if guests is None else np.union1d(block, guests)
         height = 4 * CHUNK_CELLS // max(len(voters), labels.n_classes)
         if len(inside):
             yield from (_Group(inside[part], voters) for part in slices(len(inside), height))

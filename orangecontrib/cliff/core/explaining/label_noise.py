@@ -18,12 +18,18 @@ from orangecontrib.cliff.core.work import Progress, one_blas_thread
 
 # The surest rows are this share of all, or half of a class, but at least this many.
 _SUREST_SHARE, _SUREST_ROWS = 0.2, 30
+# So few rows give a rough rate, so a small table lends half of its rows, up to this many.
+_STEADY_ROWS = 80
 # Some of their disagreement is still luck, and so is any beyond this rate.
 _MISTAKEN_PART, _MAX_RATE = 0.8, 0.12
 # A class is recognised if the votes pick it for more than this share of its rows.
 _RECOGNISED = 0.05
-# Two classes lie apart if the product of those shares is above this.
-_APART = 0.95
+# Two classes lie apart if the product of those shares is above the first number. Mistakes lower
+# the shares, so the bar falls with the disagreement in the surer half, as far as the second.
+_APART, _APART_WITH_MISTAKES = 0.95, 0.8
+# A suspect needs more than even odds of a mistake: by this much, and by this part of the share of
+# rows that are left to luck.
+_MARGIN, _MARGIN_BY_LUCK = 0.1, 0.5
 _MAX_MISSPELT_ROWS = 10
 
 
@@ -46,7 +52,7 @@ class Opinions(NamedTuple):
 
 
 def judge_labels(opinions: Opinions, progress: Progress) -> tuple[Floats, Bools]:
-    """Return the candidates' probabilities, and whether each label is likelier wrong than right."""
+    """Return the candidates' probabilities, and whether each label is probably wrong."""
     classes, shares, isolation = opinions
     y, each = classes[:, 0], np.arange(len(classes))
     votes = shares[:, :, :2].mean(axis=2)
@@ -54,20 +60,22 @@ def judge_labels(opinions: Opinions, progress: Progress) -> tuple[Floats, Bools]
     voted, sizes = classes[each, best], np.bincount(y, minlength=classes.max() + 1)
     recall = np.bincount(y, voted == y, len(sizes)) / np.maximum(sizes, 1)
     by_sureness = np.argsort(-shares[each, best].mean(axis=1), kind="stable")
-    surest = by_sureness[: max(int(_SUREST_SHARE * len(y)), _SUREST_ROWS)]
+    fewest = np.clip(len(y) // 2, _SUREST_ROWS, _STEADY_ROWS)
+    surest = by_sureness[: max(int(_SUREST_SHARE * len(y)), fewest)]
     labelling = _labelling(classes, voted, by_sureness, recall, _rate((voted != y)[surest]))
     # Between classes that lie apart, one wrong label could draw the border around itself.
-    is_astray = (voted != y) & (recall[voted] * recall[y] > _APART)
+    disagreement = (voted != y)[by_sureness[: len(y) // 2 + 1]].mean()
+    apart = max(_APART - 4 * disagreement, _APART_WITH_MISTAKES)
+    is_astray = (voted != y) & (recall[voted] * recall[y] > apart)
     chances = _pool(opinions, np.where(is_astray[:, None], 1, labelling), progress)
-    stories = chances * labelling
-    is_wrong = stories[:, 1:].sum(axis=1) > stories[:, 0]
+    is_wrong = _is_probably_wrong(chances, labelling, len(sizes))
 
     # Mistakes would explain a rare outcome that nothing predicts just as well as luck does.
     # So its rows are spared, unless they are clearly less likely than is usual in their class, or
     # mistakes also show in the other classes.
     is_recognised, own = recall > _RECOGNISED, shares[:, 0].mean(axis=1)
     if ((voted != y) & is_recognised[y])[surest].sum() < 2:
-        is_wrong &= is_recognised[y] | (own < 0.8 * np.bincount(y, own)[y] / sizes[y] - 0.05)
+        is_wrong &= is_recognised[y] | (own < np.bincount(y, own)[y] / sizes[y] - 0.05)
 
     # A misspelt class has a few rows, scattered inside classes that can be told apart. Fisher's
     # method tests whether they lie too far out for that.
@@ -76,6 +84,18 @@ def judge_labels(opinions: Opinions, progress: Progress) -> tuple[Floats, Bools]
     is_inside = gammaincc(np.maximum(sizes, 1), surprise) > 0.01
     is_misspelt = (is_few & is_inside)[y] & (votes[each, best] > 0.75) & (is_recognised.sum() > 1)
     return chances, (is_wrong | is_misspelt) & (chances.argmax(axis=1) > 0)
+
+
+def _is_probably_wrong(chances: Floats, labelling: Floats, n_classes: int) -> Bools:
+    """Tell where a mistake explains the label clearly better than luck does.
+
+    Luck that strikes the surest rows passes for mistakes, so a margin is needed. It grows as the
+    classes overlap. It shrinks with their number, as luck seldom gives a row a distant class.
+    """
+    stories = chances * labelling
+    mistaken = stories[:, 1:].sum(axis=1) / stories.sum(axis=1)
+    luck = 1 - chances.max(axis=1).mean()
+    return np.asarray(mistaken > 0.5 + (_MARGIN + _MARGIN_BY_LUCK * luck) / (n_classes - 1))
 
 
 def _rate(disagrees: Bools) -> float:

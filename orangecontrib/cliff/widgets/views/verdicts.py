@@ -18,7 +18,8 @@ from orangecontrib.cliff.widgets.views.wording import class_name, joined
 _MAX_CLASSES = 7
 _NOISY = (
     "\nThis data looks noisy by nature: similar rows often turn out differently. "
-    "An unlikely outcome is no wrong label, so change only the labels that you can check."
+    "The check can seldom tell a wrong label from bad luck here, so it names few or none. "
+    "The list is still sorted by doubt. Change only the labels that you can verify."
 )
 _FLAG_TIPS = {
     "suspect": "the label is probably wrong",
