@@ -62,10 +62,11 @@ def test_a_seventh_of_the_digits_is_nearly_as_good_as_all():
     assert ours > accuracy(x, y, train[::7], test) + 0.03
 
 
-def test_dropping_and_refilling_mends_greedy_choices(monkeypatch):
+@pytest.mark.parametrize("goal", ["classes", "numeric"])
+def test_dropping_and_refilling_mends_greedy_choices(monkeypatch, goal):
     def errors():
         boards = [checkerboard(400, seed) for seed in range(10)]
-        return np.mean([1 - accuracy(x, y, cover(x, y, 24, "numeric")) for x, y in boards])
+        return np.mean([1 - accuracy(x, y, cover(x, y, 24, goal)) for x, y in boards])
 
     refilled = errors()
     monkeypatch.setattr(Search, "_drop", lambda *_: None)

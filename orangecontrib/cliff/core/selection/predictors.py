@@ -3,7 +3,7 @@
 Each block is searched alone. A prototype votes for its own target, with a weight that falls steeply
 with distance. That is a smooth stand-in for a nearest neighbour. A row's *expected* reward is the
 mean reward of the votes on it. The search adds the prototypes that raise the sum of those most.
-For a numeric target it then drops the weaker half and refills.
+It then drops the weaker half and refills.
 """
 
 from itertools import combinations, pairwise
@@ -35,11 +35,13 @@ _FEW = 32
 # A shortlist is then made first, with one of this many rows.
 _SHORTLIST = 8
 # This share of the prototypes goes to the blocks by their size, and the rest by their need.
-_BY_SIZE = 0.5
+_BY_SIZE = 0.75
 # A prototype's vote on its own row.
 _CLASS_OWN_VOTE, _NUMERIC_OWN_VOTE = 0.05, 0.3
-# How often half the prototypes are dropped and refilled. With classes that gains next to nothing.
-_NUMERIC_REFILLS = 4
+# How often half the prototypes are dropped and refilled. With classes, once gains nearly all.
+_CLASS_REFILLS, _NUMERIC_REFILLS = 1, 4
+# With classes, a refill adds a sixth to the time, which would be felt beyond this many rows.
+_REFILLED_ROWS = 20_000
 # From this many repeats on average, new rows will be like the known ones, and need no smoothing.
 _OFTEN = 4
 
@@ -112,7 +114,8 @@ def _cover(
         rewards: Rewards
         if unique.values is None:
             rewards = ClassRewards(classes, sums, closeness, repeats[block])
-            own_vote, refills = _CLASS_OWN_VOTE, 0
+            own_vote = _CLASS_OWN_VOTE
+            refills = _CLASS_REFILLS if len(unique) <= _REFILLED_ROWS else 0
         else:
             weights = unique.weights[block]
             rewards = NumericRewards(unique.values[block], sums[0] / weights, weights)
@@ -271,7 +274,7 @@ def closeness_of(squared: Floats) -> Floats:
     near, far = min(3, (n_unique - 1) // 4), min(31, (n_unique - 1) // 2)
     sample = np.maximum(np.sort(squared[random_sample(n_unique, 64)], axis=1)[:, :-1], 0)
     # The epsilon keeps nearly equal rows from being infinitely close.
-    epsilon = max(0.1 * float(sample[:, near].mean()), 1e-6 * float(sample.mean()), 1e-30)
+    epsilon = max(0.01 * float(sample[:, near].mean()), 1e-6 * float(sample.mean()), 1e-30)
     growth = float(np.log((sample[:, far] + epsilon) / (sample[:, near] + epsilon)).mean())
     exponent = float(np.log((far + 1) / (near + 1))) / growth if growth > 1e-3 else 1.0
 
