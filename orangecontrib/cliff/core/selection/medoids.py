@@ -6,11 +6,9 @@ where they gain most, and swaps then improve the result across the blocks' borde
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import Floats, Ints, occurrence
+from orangecontrib.cliff.core.arrays import Floats, Ints
 from orangecontrib.cliff.core.distances.points import Points
-from orangecontrib.cliff.core.neighbors import NeighborSearch, split_blocks
 from orangecontrib.cliff.core.selection.unique_rows import (
-    BLOCK_ROWS,
     UniqueRows,
     blocks_of,
     map_blocks,
@@ -37,7 +35,7 @@ def choose_medoids(points: Points, unique: UniqueRows, size: int, progress: Prog
         shortlist = _shortlist(points, unique, blocks, stage(progress, 0.05, 0.8))
         return choose_medoids(points, shortlist, size, stage(progress, 0.8, 1))
     kept = _greedy(points, unique, blocks, size, stage(progress, 0.05, 0.4))
-    return unique.rows[_improve(points, unique, kept, stage(progress, 0.4, 1))]
+    return unique.rows[_swap(points, unique, blocks, kept, stage(progress, 0.4, 1))]
 
 
 class _Medoids:
@@ -153,47 +151,16 @@ def _greedy(
         listed[short] = np.minimum(3 * listed[short], lengths[short])
 
 
-def _improve(points: Points, unique: UniqueRows, kept: Ints, progress: Progress) -> Ints:
-    """Swap prototypes within groups that change from round to round, while that pays."""
-    best, least = kept, np.inf
-    for done in range(_ROUNDS + 1):
-        report = stage(progress, 1 - 0.6**done, 1 - 0.6 ** (done + 1))
-        search = NeighborSearch(points[unique.rows[kept]])
-        owners, squared = search.nearest(points, unique.rows, stage(report, 0, 0.3))
-        owners[kept], squared[kept] = np.arange(len(kept)), 0
-        cost = float(unique.weights @ np.sqrt(squared))
-        if cost > least * (1 - _LEAST_GAIN) or done == _ROUNDS:
-            return kept if cost < least else best
-        best, least = kept, cost
-        kept = _swap_in_groups(points, unique, kept, owners, done, stage(report, 0.3, 1))
-    return best
-
-
-def _swap_in_groups(
-    points: Points, unique: UniqueRows, kept: Ints, owners: Ints, seed: int, progress: Progress
+def _swap(
+    points: Points, unique: UniqueRows, blocks: list[Ints], kept: Ints, progress: Progress
 ) -> Ints:
-    """Form groups of nearby prototypes, and swap within the rows that each group serves."""
-    usual = -(-len(unique) // len(kept))
-    groups = split_blocks(points, unique.rows[kept], BLOCK_ROWS // usual, seed=seed)
-    group_of = np.zeros(len(kept), dtype=np.intp)
-    for index, group in enumerate(groups):
-        group_of[np.searchsorted(unique.rows[kept], group)] = index
-
-    # A prototype with very many rows keeps a sample of them, which carries the weight of all.
+    """Improve each block's prototypes by swapping them for other rows of the block."""
     is_kept = np.isin(np.arange(len(unique)), kept)
-    order = np.random.default_rng(seed).permutation(len(unique))
-    members = order[is_kept[order] | (occurrence(owners[order]) < 3 * usual)]
-    scale = np.bincount(owners, unique.weights) / np.bincount(
-        owners[members], unique.weights[members]
-    )
-    members = members[np.argsort(group_of[owners[members]], kind="stable")]
-    blocks = np.split(members, np.cumsum(np.bincount(group_of[owners[members]]))[:-1])
 
     def swap(index: int, report: Progress) -> Ints:
         block = blocks[index]
-        weights = unique.weights[block] * scale[owners[block]]
-        medoids = _Medoids(points, unique.rows[block], weights, stage(report, 0, 0.5))
+        medoids = _Medoids(points, unique.rows[block], unique.weights[block], stage(report, 0, 0.5))
         medoids.start_from(np.flatnonzero(is_kept[block]))
-        return np.asarray(block[medoids.swap(1, stage(report, 0.5, 1))])
+        return np.asarray(block[medoids.swap(_ROUNDS, stage(report, 0.5, 1))])
 
     return np.sort(np.concatenate(map_blocks(swap, len(blocks), points, progress)))
