@@ -162,12 +162,6 @@ def small_classes_notice(data: Table, folds: int) -> str:
     )
 
 
-def margins(results: Table, baseline: str = "") -> Floats:
-    """Return pd - pf of each setting, or of its baseline "all" or "random"."""
-    pd, pf = (results.get_column(f"{baseline} {name}".strip()) for name in ("pd", "pf"))
-    return _margins(pd, pf)
-
-
 class NearestPrototypeLearner(CLIFFLearner):
     """The classifier that `sweep` scores with ``vote="nearest"``.
 
@@ -179,14 +173,15 @@ class NearestPrototypeLearner(CLIFFLearner):
         return replace(super()._pipeline(), vote="nearest")
 
 
-def _margins(pd: Floats, pf: Floats) -> Floats:
+def margins(pd: Floats, pf: Floats) -> Floats:
+    """Return pd - pf, in which an undefined rate counts as 0."""
     # Rounding lets margins tie that differ only in the order of their sums.
     return np.asarray(np.nan_to_num(pd) - np.nan_to_num(pf)).round(12)
 
 
 def _lead_error(confusion: Floats, target: int | None, average: str, folds: int) -> float:
     ours, _, chance = (
-        np.array([_margins(*average_rates(fold[None], target, average)[0]) for fold in contestant])
+        np.array([margins(*average_rates(fold[None], target, average)[0]) for fold in contestant])
         for contestant in confusion
     )
     # Repeats test the same rows again, so they do not count as more evidence.
@@ -225,7 +220,7 @@ def _tabulate(
         shown |= dict(zip(("AUC", "all AUC", "random AUC"), means, strict=True))
         shown["lead error"] = [_lead_error(each, target, average, plan.folds) for each in confusion]
 
-    best = np.lexsort((shown["kept"], counts, -_margins(shown["pd"], shown["pf"])))[0]
+    best = np.lexsort((shown["kept"], counts, -margins(shown["pd"], shown["pf"])))[0]
     return report_table(
         "Reduction sweep",
         {

@@ -8,7 +8,7 @@ import pytest
 from orangecontrib.cliff.core.dataset import Features, Labels
 from orangecontrib.cliff.core.distances.points import DistancesTo
 from orangecontrib.cliff.core.distances.scaling import fit_robust_distance
-from orangecontrib.cliff.core.explaining.ridge import ridge_shares
+from orangecontrib.cliff.core.explaining.label_issues import ridge_shares
 from orangecontrib.cliff.core.work import silent
 
 

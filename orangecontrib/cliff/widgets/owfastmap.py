@@ -55,23 +55,110 @@ class _Handler(CurrentDefaults, DomainContextHandler):
     """Remembers the points' looks for each domain, and forgets an older version's defaults."""
 
 
-class ProjectionWidget(BackgroundMixin, OrangeProjection, openclass=True):  # type: ignore[call-arg]
-    """Shows `data` as points that can be styled and selected."""
+class _Map(NamedTuple):
+    """A projection, FastMap's arguments for it, the chart's shares, and each axis in words."""
+
+    arguments: tuple[Any, ...]
+    embedding: Embedding
+    shares: Floats
+    axes: list[str]
+
+
+class _Found(NamedTuple):
+    map: _Map
+    marked: Marked
+    pivots: Table
+
+
+def _project(arguments: tuple[Any, ...], source: Table | DistMatrix, progress: Progress) -> _Map:
+    n_components, *others = arguments
+    is_quick = isinstance(source, DistMatrix) or source.X.size <= _AHEAD_CELLS
+    split = 0.3 if is_quick and n_components < _AHEAD else 1
+    ahead = embedding = FastMap(*arguments).embed(source, stage(progress, 0, split))
+    if split < 1:
+        ahead = FastMap(_AHEAD, *others).embed(source, stage(progress, split, 1))
+    pivots, x = embedding.pivot_indices, embedding.transformed.X
+    # A matrix need not have come from the features of its rows.
+    differences: list[Any] = [()] * len(pivots)
+    if isinstance(source, Table):
+        differences = pivot_differences(features_of(source), pivots, x, normalize=others[0])
+    axes = [describe_axis(embedding, *each) for each in enumerate(differences)]
+    return _Map(arguments, embedding, ahead.distance_kept, axes)
+
+
+def _run(project: Job, selection: bytes | None, always_marks: bool, progress: Progress) -> _Found:
+    found = project(progress)
+    rows = found.embedding.annotated
+    groups = unpack(selection, len(rows))
+    if groups is None and not always_marks:
+        return _Found(found, Marked(None, rows), found.embedding.pivots)
+    marked = mark(rows, np.zeros(len(rows), dtype=np.uint8) if groups is None else groups)
+    return _Found(found, marked, found.embedding.pivots)
+
+
+class OWFastMap(BackgroundMixin, OrangeProjection):
+    """Projects rows with FastMap and plots them."""
+
+    name = "FastMap"
+    description = "Project wide or mixed data onto a few axes that keep its distances."
+    icon = icon_path("FastMap")
+    priority = 30
+    keywords = "fastmap, projection, embedding, dimensionality reduction, mds, pca, cliff"
+
+    class Inputs(OWDataProjectionWidget.Inputs):
+        preprocessor = Input("Preprocessor", Preprocess)
+        distances = Input("Distances", DistMatrix)
+
+    class Outputs:
+        transformed_data = Output("Transformed Data", Table, default=True)
+        selected_data = Output("Selected Data", Table)
+        annotated_data = Output("Data", Table)
+        pivots = Output("Pivots", Table)
+        preprocessor = Output("Preprocessor", Preprocess, dynamic=False)
+
+    class Error(BackgroundMixin.Error, OWDataProjectionWidget.Error):
+        pass
+
+    class Warning(BackgroundMixin.Warning, OWDataProjectionWidget.Warning):
+        data_ignored = Msg("Data is ignored while Distances is connected. Remove one of the two.")
+
+    class Information(BackgroundMixin.Information, OWDataProjectionWidget.Information):
+        fewer = Msg("No distance is left after {}.")
+        matrix = Msg(
+            "A distance matrix cannot place new rows, so no Preprocessor is sent.\n"
+            "To get one, connect Data instead and choose the distance here."
+        )
 
     settingsHandler = _Handler()
     GRAPH_CLASS = ComponentGraph
     graph = SettingProvider(ComponentGraph)
     # Apply Automatically covers the selection too, so Orange's second switch is no setting here.
     auto_commit = True
+    settings_version = 2
+    n_components = Setting(2)
+    metric_name = Setting("euclidean")  # "metric" would hide a method of QWidget
+    normalize = Setting(True)
+    seed = Setting(0)
+    #: The components on the two axes, counted from 0.
+    shown_components = Setting((0, 1), schema_only=True)
+    #: Whether the Data output has the meta "Selected" even while nothing is selected.
+    always_marks = Setting(True, schema_only=True)
 
-    class Error(BackgroundMixin.Error, OWDataProjectionWidget.Error):
-        pass
+    input_data: Table | None = None
+    preprocessor: Preprocess | None = None
+    distances: DistMatrix | None = None
+    # What the plot shows, and what the Preprocessor output was made of.
+    _drawn: _Map | None = None
+    _recipe: tuple[Any, ...] | None = None
+    _axes: tuple[int, ...] = ()
+    _xy: Floats | None = None
+    _unit = 1.0
 
-    class Warning(BackgroundMixin.Warning, OWDataProjectionWidget.Warning):
-        pass
-
-    class Information(BackgroundMixin.Information, OWDataProjectionWidget.Information):
-        pass
+    @classmethod
+    def migrate_settings(cls, settings: dict[str, Any], version: int | None) -> None:
+        """Keep the Data output of a workflow from 0.1.0 as it was, until rows are selected."""
+        if version == 1:
+            settings["always_marks"] = False
 
     def __init__(self) -> None:
         #: The selected rows, packed by `pack`.
@@ -140,126 +227,6 @@ class ProjectionWidget(BackgroundMixin, OrangeProjection, openclass=True):  # ty
             self._columns = dict(list(self._columns.items())[-2:])
             self._columns[key] = look_column(self.data, attr, max_categories)
         return self._columns[key][return_labels]
-
-    def setup_plot(self) -> None:
-        """Draw new inputs; Orange calls it before the job has placed them."""
-        self.redraw()
-
-    def redraw(self) -> None:
-        """Draw everything anew, with the selection."""
-        self.graph.reset_graph()
-        self.graph.selection = unpack(self.selection, self.graph.n_valid)
-        self.graph.update_selection_colors()
-        if self.graph.label_only_selected:
-            self.graph.update_labels()
-
-    def report_found(self) -> None:
-        """Report the plot, as Orange does."""
-        OWDataProjectionWidget.send_report(self)
-
-    def selection_changed(self) -> None:
-        """Remember the selection, and send it now or when Apply is pressed."""
-        groups = self.graph.selection
-        self.selection = None if groups is None or not groups.any() else pack(groups)
-        self.commit.deferred()
-
-
-class _Map(NamedTuple):
-    """A projection, FastMap's arguments for it, the chart's shares, and each axis in words."""
-
-    arguments: tuple[Any, ...]
-    embedding: Embedding
-    shares: Floats
-    axes: list[str]
-
-
-class _Found(NamedTuple):
-    map: _Map
-    marked: Marked
-    pivots: Table
-
-
-def _project(arguments: tuple[Any, ...], source: Table | DistMatrix, progress: Progress) -> _Map:
-    n_components, *others = arguments
-    is_quick = isinstance(source, DistMatrix) or source.X.size <= _AHEAD_CELLS
-    split = 0.3 if is_quick and n_components < _AHEAD else 1
-    ahead = embedding = FastMap(*arguments).embed(source, stage(progress, 0, split))
-    if split < 1:
-        ahead = FastMap(_AHEAD, *others).embed(source, stage(progress, split, 1))
-    pivots, x = embedding.pivot_indices, embedding.transformed.X
-    # A matrix need not have come from the features of its rows.
-    differences: list[Any] = [()] * len(pivots)
-    if isinstance(source, Table):
-        differences = pivot_differences(features_of(source), pivots, x, normalize=others[0])
-    axes = [describe_axis(embedding, *each) for each in enumerate(differences)]
-    return _Map(arguments, embedding, ahead.distance_kept, axes)
-
-
-def _run(project: Job, selection: bytes | None, always_marks: bool, progress: Progress) -> _Found:
-    found = project(progress)
-    rows = found.embedding.annotated
-    groups = unpack(selection, len(rows))
-    if groups is None and not always_marks:
-        return _Found(found, Marked(None, rows), found.embedding.pivots)
-    marked = mark(rows, np.zeros(len(rows), dtype=np.uint8) if groups is None else groups)
-    return _Found(found, marked, found.embedding.pivots)
-
-
-class OWFastMap(ProjectionWidget):
-    """Projects rows with FastMap and plots them."""
-
-    name = "FastMap"
-    description = "Project wide or mixed data onto a few axes that keep its distances."
-    icon = icon_path("FastMap")
-    priority = 30
-    keywords = "fastmap, projection, embedding, dimensionality reduction, mds, pca, cliff"
-
-    class Inputs(OWDataProjectionWidget.Inputs):
-        preprocessor = Input("Preprocessor", Preprocess)
-        distances = Input("Distances", DistMatrix)
-
-    class Outputs:
-        transformed_data = Output("Transformed Data", Table, default=True)
-        selected_data = Output("Selected Data", Table)
-        annotated_data = Output("Data", Table)
-        pivots = Output("Pivots", Table)
-        preprocessor = Output("Preprocessor", Preprocess, dynamic=False)
-
-    class Warning(ProjectionWidget.Warning):
-        data_ignored = Msg("Data is ignored while Distances is connected. Remove one of the two.")
-
-    class Information(ProjectionWidget.Information):
-        fewer = Msg("No distance is left after {}.")
-        matrix = Msg(
-            "A distance matrix cannot place new rows, so no Preprocessor is sent.\n"
-            "To get one, connect Data instead and choose the distance here."
-        )
-
-    settings_version = 2
-    n_components = Setting(2)
-    metric_name = Setting("euclidean")  # "metric" would hide a method of QWidget
-    normalize = Setting(True)
-    seed = Setting(0)
-    #: The components on the two axes, counted from 0.
-    shown_components = Setting((0, 1), schema_only=True)
-    #: Whether the Data output has the meta "Selected" even while nothing is selected.
-    always_marks = Setting(True, schema_only=True)
-
-    input_data: Table | None = None
-    preprocessor: Preprocess | None = None
-    distances: DistMatrix | None = None
-    # What the plot shows, and what the Preprocessor output was made of.
-    _drawn: _Map | None = None
-    _recipe: tuple[Any, ...] | None = None
-    _axes: tuple[int, ...] = ()
-    _xy: Floats | None = None
-    _unit = 1.0
-
-    @classmethod
-    def migrate_settings(cls, settings: dict[str, Any], version: int | None) -> None:
-        """Keep the Data output of a workflow from 0.1.0 as it was, until rows are selected."""
-        if version == 1:
-            settings["always_marks"] = False
 
     def add_controls(self) -> None:
         """Create the controls that precede Orange's own, and the chart below the plot."""
@@ -363,11 +330,15 @@ class OWFastMap(ProjectionWidget):
             self._xy, self._unit = drawable(xy)
         for combo, component in zip(self.axis_combos, (*self._axes, -1, -1), strict=False):
             combo.setCurrentIndex(component)
-        self.redraw()
+        self.setup_plot()
 
-    def redraw(self) -> None:
+    def setup_plot(self) -> None:
         """Draw everything anew, and say what the axes run between and how much is shown."""
-        super().redraw()
+        self.graph.reset_graph()
+        self.graph.selection = unpack(self.selection, self.graph.n_valid)
+        self.graph.update_selection_colors()
+        if self.graph.label_only_selected:
+            self.graph.update_labels()
         text = ""
         if self._drawn is not None:
             kept, graph = self._drawn.embedding.distance_kept, self.graph
@@ -401,3 +372,13 @@ class OWFastMap(ProjectionWidget):
         self.send_changed(outputs.selected_data, found and found.marked.selected)
         self.send_changed(outputs.annotated_data, found and found.marked.annotated)
         self.send_changed(outputs.pivots, found and found.pivots)
+
+    def report_found(self) -> None:
+        """Report the plot, as Orange does."""
+        OWDataProjectionWidget.send_report(self)
+
+    def selection_changed(self) -> None:
+        """Remember the selection, and send it now or when Apply is pressed."""
+        groups = self.graph.selection
+        self.selection = None if groups is None or not groups.any() else pack(groups)
+        self.commit.deferred()

@@ -13,10 +13,10 @@ from orangecontrib.cliff.core.distances.plain import fit_plain_distance
 from orangecontrib.cliff.core.distances.points import Points
 from orangecontrib.cliff.core.selection.coverage import select_by_coverage
 from orangecontrib.cliff.core.selection.predictors import (
-    ClassRewards,
-    NumericRewards,
     Search,
+    class_rewards,
     closeness_of,
+    numeric_rewards,
 )
 from orangecontrib.cliff.core.selection.quota import Quota
 from orangecontrib.cliff.core.selection.unique_rows import merge_identical
@@ -76,15 +76,15 @@ def test_dropping_and_refilling_mends_greedy_choices(monkeypatch, goal):
 def test_a_wrong_label_is_outweighed_by_its_neighbours():
     # The middle row of class 1 has four neighbours of class 0, and 35 % of its label is theirs.
     classes, closeness = np.array([0, 0, 0, 0, 1]), 1 - np.eye(5, dtype=np.float32)
-    rewards = ClassRewards(classes, np.eye(2)[:, classes], closeness, np.ones(5))
-    np.testing.assert_allclose(rewards.of(np.array([0, 4]))[:, 4], [0.35, 0.65], atol=1e-6)
+    rewards = class_rewards(classes, np.eye(2)[:, classes], closeness, np.ones(5))
+    np.testing.assert_allclose(rewards[[0, 4], 4], [0.35, 0.65], atol=1e-6)
 
 
 def test_the_prototype_that_is_dropped_is_the_one_missed_least():
     # Of the three prototypes, the first two serve the same cluster.
     x, y = np.array([0.0, 1, 2, 3, 4, 20, 21, 22, 23, 24])[:, None], np.repeat([0, 1], 5)
     closeness, ones = closeness_of(cdist(x, x, "sqeuclidean").astype(np.float32)), np.ones(10)
-    rewards = ClassRewards(y, np.eye(2)[:, y], closeness, ones)
+    rewards = class_rewards(y, np.eye(2)[:, y], closeness, ones)
     search = Search(closeness, ones, rewards, y, np.zeros(2, dtype=int))
     search._chosen[[1, 3, 7]] = True
     search._drop(1, 1)
@@ -232,11 +232,6 @@ def test_of_identical_rows_the_one_nearest_to_their_mean_target_is_kept():
 
 
 def test_numeric_rewards_are_one_less_the_squared_error():
-    random = np.random.default_rng(0)
-    values, weights, so_far = np.array([0.0, 1, 4, 10]), random.random(4), random.random(4)
-    means, shares = np.array([1.0, 1, 5, 8]), random.random((4, 4))
-    expected = (1 - ((values[:, None] - means) / 10) ** 2) * weights
-    rewards = NumericRewards(values, means, weights)
-    np.testing.assert_allclose(rewards.of(np.arange(4)), expected, atol=1e-6)
-    gains = (shares * (expected - so_far)).sum(axis=1)
-    np.testing.assert_allclose(rewards.gains(shares, so_far), gains, atol=1e-6)
+    # The values and the means span 10, and the second row weighs 2.
+    rewards = numeric_rewards(np.array([0.0, 10]), np.array([1.0, 8]), np.array([1.0, 2]))
+    np.testing.assert_allclose(rewards, [[0.99, 2 * 0.36], [0.19, 2 * 0.96]], atol=1e-6)

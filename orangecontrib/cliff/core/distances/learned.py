@@ -73,18 +73,14 @@ class LearnedDistance:
     projection: Sparse
     feature_weights: Floats
 
-    @cached_property
-    def _dense_projection(self) -> Floats:
-        return dense(self.projection)
-
     def _components(self, points: Points) -> Floats:
-        return _times(points, self._dense_projection)
+        return _times(points, dense(self.projection))
 
     @cached_property
     def mixed(self) -> tuple[Ints, Ints, Floats]:
         """The values that enter the components, their features, and their rows of `projection`."""
         used = np.flatnonzero(np.diff(self.projection.indptr))
-        return used, self.separate.value_features[used], self._dense_projection[used]
+        return used, self.separate.value_features[used], dense(self.projection[used])
 
     def mixed_values(self, points: Points) -> Floats:
         """Return the points' values that enter the components."""

@@ -25,11 +25,10 @@ from orangecontrib.cliff.core.explaining.comparisons import (
     nearest_where,
 )
 from orangecontrib.cliff.core.explaining.label_noise import Opinions, judge_labels
-from orangecontrib.cliff.core.explaining.ridge import ridge_shares
 from orangecontrib.cliff.core.knn.classifiers import novelty_threshold
 from orangecontrib.cliff.core.neighbors import split_blocks
 from orangecontrib.cliff.core.selection.training import TrainingSet
-from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
+from orangecontrib.cliff.core.work import Progress, map_threads, one_blas_thread, silent, stage
 
 _FOLDS = 3
 _BINS = 10
@@ -38,8 +37,13 @@ _PLAIN_VOTERS, _LEARNED_VOTERS = 12, 64
 _BLOCK_ROWS = 4096
 # Each row keeps this many classes. Beyond the second number, the two models would take too long.
 _CANDIDATES, _MAX_MODEL_CLASSES = 8, 50
+# The regression's kernel is approximated from this many rows, by Nyström's method.
+_LANDMARKS = 256
+# The Gaussian kernel's factors, over the mean squared distance, and the penalties to choose from.
+_GAMMAS, _PENALTIES = (0.5, 2.0), (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 
 
+@one_blas_thread()
 class LabelIssues(NamedTuple):
     """What a check of the labels found.
 
@@ -156,6 +160,40 @@ def _ridge(points: Points, labels: Labels, progress: Progress) -> Floats | None:
     blocks = split_blocks(points, np.arange(len(points)), _BLOCK_ROWS, stage(progress, 0, 0.1))
     map_threads(regress, blocks, stage(progress, 0.1, 1))
     return shares
+
+
+def ridge_shares(points: Points, labels: Labels) -> Floats:
+    """Return each row's class probabilities by kernel ridge regression on the other rows.
+
+    The rows must be in random order. The kernel and the penalty are those with the least
+    leave-one-out error.
+    """
+    squared = DistancesTo(points[:_LANDMARKS]).squared(points).clip(0).astype(float)
+    squared /= squared.mean() or 1
+    targets, weights = np.eye(labels.n_classes)[labels.y], relative_weights(labels)
+    errors = (
+        each
+        for gamma in _GAMMAS
+        for each in _leave_one_out(np.exp(-gamma * squared), targets, weights / weights.mean())
+    )
+    shares = (targets - min(errors, key=lambda each: weights @ (each**2).sum(axis=1))).clip(1e-9)
+    return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+
+def _leave_one_out(kernel: Floats, targets: Floats, weights: Floats) -> Iterator[Floats]:
+    """Yield the errors for each penalty. They follow from one fit's residuals and leverages."""
+    values, vectors = np.linalg.eigh(kernel[: kernel.shape[1]])
+    is_kept = values > 1e-6 * values[-1]
+    x = kernel @ (vectors[:, is_kept] / np.sqrt(values[is_kept]))
+    x, y = (each - np.average(each, axis=0, weights=weights) for each in (x, targets))
+    # Along the principal axes, each coefficient is found on its own.
+    variances, axes = np.linalg.eigh(x.T * weights @ x)
+    x = x @ axes
+    squares, products = x * x, x.T * weights @ y
+    for penalty in _PENALTIES:
+        inverses = 1 / (variances + penalty)
+        leverages = weights * (squares @ inverses + 1 / weights.sum())
+        yield (y - x @ (inverses[:, None] * products)) / np.maximum(1 - leverages, 1e-9)[:, None]
 
 
 def _judge_fold(

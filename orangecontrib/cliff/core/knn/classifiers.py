@@ -158,7 +158,7 @@ class KernelClassifier(Classifier):
 
     @cached_property
     def _vote(self) -> "_KernelVote":
-        return _KernelVote(self, self.soft_labels, self.n_candidates)
+        return _KernelVote(self)
 
     def predict(self, features: Features, progress: Progress = silent) -> Prediction:
         """Return each row's class, probabilities and deciding prototype."""
@@ -174,17 +174,16 @@ class _KernelVote:
     The probabilities come from the soft labels, and the predicted class is always the likeliest.
     """
 
-    def __init__(
-        self, model: Classifier, soft_labels: SoftLabels, n_candidates: int | None
-    ) -> None:
+    def __init__(self, model: KernelClassifier) -> None:
         # Sorted by class, the prototypes of each class are one run of columns.
         order = self._order = np.concatenate(model.labels.members())
-        self._labels, self._soft_labels = model.labels.rows(order), soft_labels.rows(order)
+        self._labels = model.labels.rows(order)
+        self._soft_labels = model.soft_labels.rows(order)
         self._k, self._telling, self._classes = model.n_neighbors, model.telling, model.labels.y
         self._present, self._worth = np.unique(self._classes), model.distance.feature_weights**2
         self._distances = DistancesToPrototypes(model.distance, model.prototypes.rows(order))
-        search = NeighborSearch(self._distances.points, n_candidates)
-        self._regions = search.regions if n_candidates else None
+        search = NeighborSearch(self._distances.points, model.n_candidates)
+        self._regions = search.regions if model.n_candidates else None
         self._outsiders = random_sample(len(order), _OUTSIDERS, seed=1)
 
     def predict(self, features: Features, progress: Progress) -> Prediction:

@@ -108,12 +108,11 @@ def fit_soft_labels(
 
     trials = [measure(blocks[index]) for index in random_sample(len(blocks), _TRIAL_BLOCKS)]
     gamma = _CAUTION * _best_gamma(trials, stage(progress, 0.1, 0.3))
-    only = trials[0] if len(blocks) == 1 else None
     # The trials can take as much memory as the blocks that follow.
     del trials
 
     def fill(rows: Ints) -> tuple[Floats, Ints, Ints]:
-        block = only or measure(rows)
+        block = measure(rows)
         shares = _expected_counts(block, gamma)[0]
         classes, voters = np.nonzero(shares > _SMALLEST_SHARE * shares.max(axis=0))
         return shares[classes, voters], place[rows[block.voters[voters]]], block.classes[classes]

@@ -1,7 +1,7 @@
 """Coverage without a target: the rows that leave all rows closest to one of them.
 
 This is the k-medoids problem. Each block is solved greedily, the prototypes go to the blocks
-where they gain most, and swaps then improve the result across the blocks' borders.
+where they gain most, and swaps within each block then improve the result.
 """
 
 import numpy as np
@@ -20,18 +20,14 @@ from orangecontrib.cliff.core.work import Progress, stage
 _FEW = 128
 # A shortlist is then made first, with one of this many rows.
 _SHORTLIST = 16
-# Swapping ends after this many rounds, or after one that shortens the distances by less than this.
-_ROUNDS, _LEAST_GAIN = 5, 0.002
+# Swapping ends after this many rounds, or after one that changes nothing.
+_ROUNDS = 5
 
 
 def choose_medoids(points: Points, unique: UniqueRows, size: int, progress: Progress) -> Ints:
     """Choose the rows with the least weighted distance from each row to its nearest one."""
     blocks = blocks_of(points, unique.rows, stage(progress, 0, 0.05))
-    if len(blocks) == 1:
-        whole = _Medoids(points, unique.rows, unique.weights, stage(progress, 0.05, 0.3))
-        whole.grow(size, stage(progress, 0.3, 0.5))
-        return unique.rows[whole.swap(_ROUNDS, stage(progress, 0.5, 1))]
-    if size * _FEW < len(unique):
+    if len(blocks) > 1 and size * _FEW < len(unique):
         shortlist = _shortlist(points, unique, blocks, stage(progress, 0.05, 0.8))
         return choose_medoids(points, shortlist, size, stage(progress, 0.8, 1))
     kept = _greedy(points, unique, blocks, size, stage(progress, 0.05, 0.4))
@@ -65,12 +61,12 @@ class _Medoids:
             added[done], gains[done] = self._add_best()
         return added, gains
 
-    def swap(self, rounds: int, progress: Progress) -> Ints:
+    def swap(self, progress: Progress) -> Ints:
         """Replace each prototype in turn with the best row, and return the prototypes."""
-        for done in range(rounds if self._chosen.sum() > 1 else 0):
+        for done in range(_ROUNDS if self._chosen.sum() > 1 else 0):
             before = np.flatnonzero(self._chosen)
             for place, prototype in enumerate(before):
-                progress((done + place / len(before)) / rounds)
+                progress((done + place / len(before)) / _ROUNDS)
                 self._chosen[prototype] = False
                 self._reassign(np.flatnonzero(self.owners == prototype))
                 self._add_best()
@@ -161,6 +157,6 @@ def _swap(
         block = blocks[index]
         medoids = _Medoids(points, unique.rows[block], unique.weights[block], stage(report, 0, 0.5))
         medoids.start_from(np.flatnonzero(is_kept[block]))
-        return np.asarray(block[medoids.swap(_ROUNDS, stage(report, 0.5, 1))])
+        return np.asarray(block[medoids.swap(stage(report, 0.5, 1))])
 
     return np.sort(np.concatenate(map_blocks(swap, len(blocks), points, progress)))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from orangecontrib.cliff.core.selection import coverage, criteria, power
+from orangecontrib.cliff.core.selection import coverage, published
 from orangecontrib.cliff.core.selection.quota import Quota
 from orangecontrib.cliff.core.selection.training import Kept, TrainingSet
 from orangecontrib.cliff.core.work import Progress
@@ -38,7 +38,7 @@ CRITERIA = Method(
     name="criteria",
     label="Criteria",
     advice="Keeps the rows that meet a few rules. Use it for the published results.",
-    select=criteria.select,
+    select=published.select_by_criteria,
     needs_bins=True,
     needs_distance=False,
     needs_classes=True,
@@ -47,7 +47,7 @@ POWER = Method(
     name="power",
     label="Power",
     advice="Keeps the most typical rows of each class.",
-    select=power.select,
+    select=published.select_by_power,
     needs_bins=True,
     needs_distance=False,
     needs_classes=True,

@@ -6,9 +6,8 @@ mean reward of the votes on it. The search adds the prototypes that raise the su
 It then drops the weaker half and refills.
 """
 
-from itertools import combinations, pairwise
+from itertools import combinations
 from math import comb
-from typing import TypeAlias
 
 import numpy as np
 
@@ -18,7 +17,6 @@ from orangecontrib.cliff.core.arrays import (
     Ints,
     occurrence,
     random_sample,
-    run_starts,
 )
 from orangecontrib.cliff.core.distances.points import DistancesTo, Points
 from orangecontrib.cliff.core.selection.quota import apportion
@@ -110,15 +108,14 @@ def _cover(
             len(blocks) == 1 and repeats.mean() >= _OFTEN and is_enumerable(len(block), seats)
         )
         closeness = closeness_of(squared.copy() if is_exact else squared)
-        sums = unique.sums_of(block, present)
-        rewards: Rewards
+        sums = unique.sums[block][:, present].toarray().T
         if unique.values is None:
-            rewards = ClassRewards(classes, sums, closeness, repeats[block])
+            rewards = class_rewards(classes, sums, closeness, repeats[block])
             own_vote = _CLASS_OWN_VOTE
             refills = _CLASS_REFILLS if len(unique) <= _REFILLED_ROWS else 0
         else:
             weights = unique.weights[block]
-            rewards = NumericRewards(unique.values[block], sums[0] / weights, weights)
+            rewards = numeric_rewards(unique.values[block], sums[0] / weights, weights)
             own_vote, refills = _NUMERIC_OWN_VOTE, _NUMERIC_REFILLS
         if is_exact:
             return block[best_subset(squared, rewards, classes, block_floors[0, present], seats)]
@@ -174,72 +171,26 @@ def _allot(
     return block_floors, apportion(size, claims, lengths, block_floors.sum(axis=1))
 
 
-class ClassRewards:
-    """A row rewards each class by its weight in that class.
+def class_rewards(classes: Ints, sums: Floats, closeness: Floats, repeats: Floats) -> Floats:
+    """Return what each row gives for each voter's class: its own weight in that class, smoothed.
 
-    Parameters
-    ----------
-    classes : ndarray of shape (rows,)
-        The class that each row would predict, numbered from 0 and in rising order.
-    sums : ndarray of shape (classes, rows)
-        Each row's weight in each class.
-    closeness : ndarray of shape (rows, rows)
-        How close each row is to each other one.
-    repeats : ndarray of shape (rows,)
-        How often each row is repeated. A repeated label is smoothed less.
+    `sums` has the weights, by class and row. A row with more `repeats` is smoothed less.
     """
-
-    def __init__(self, classes: Ints, sums: Floats, closeness: Floats, repeats: Floats) -> None:
-        nearby = sums.astype(np.float32) @ closeness
-        nearby /= np.maximum(nearby.sum(axis=0), 1e-30)
-        smoothing = _LABEL_SMOOTHING / repeats
-        smoothed = (1 - smoothing) * sums + smoothing * nearby * sums.sum(axis=0)
-        self._by_class = smoothed.astype(np.float32)
-        self._classes = classes
-        self._runs = [slice(*ends) for ends in pairwise([*run_starts(classes), len(classes)])]
-
-    def of(self, voters: Ints) -> Floats:
-        """Return what each row gives for the prediction of each of the voters."""
-        return np.asarray(self._by_class[self._classes[voters]])
-
-    def gains(self, shares: Floats, expected: Floats) -> Floats:
-        """Return each voter's sum over the rows of ``shares * (reward - expected)``."""
-        pairs = zip(self._runs, self._by_class - expected, strict=True)
-        return np.concatenate([shares[run] @ change for run, change in pairs])
+    nearby = sums.astype(np.float32) @ closeness
+    nearby /= np.maximum(nearby.sum(axis=0), 1e-30)
+    smoothing = _LABEL_SMOOTHING / repeats
+    smoothed = (1 - smoothing) * sums + smoothing * nearby * sums.sum(axis=0)
+    return np.asarray(smoothed.astype(np.float32)[classes])
 
 
-class NumericRewards:
-    """A row rewards a prediction by 1 less its squared error, in units of the block's range.
+def numeric_rewards(values: Floats, means: Floats, weights: Floats) -> Floats:
+    """Return what each row gives for each voter's value: its weight, less the squared error.
 
-    Parameters
-    ----------
-    values : ndarray of shape (rows,)
-        The value that each row would predict.
-    means, weights : ndarray of shape (rows,)
-        The mean target of each row's rows, and their weight.
+    The error is from the row's mean target, in units of the block's range.
     """
-
-    def __init__(self, values: Floats, means: Floats, weights: Floats) -> None:
-        centre, span = np.median(values), np.ptp(np.concatenate([values, means])) or 1.0
-        given, wanted = (values - centre) / span, (means - centre) / span
-        # Multiplied out, 1 - (given - wanted)² is a sum of three products.
-        self._given = np.column_stack([given**0, given, given**2]).astype(np.float32)
-        wishes = np.array([1 - wanted**2, 2 * wanted, -(wanted**0)])
-        self._wanted = (wishes * weights).astype(np.float32)
-
-    def of(self, voters: Ints) -> Floats:
-        """Add up the three products."""
-        return self._given[voters] @ self._wanted
-
-    def gains(self, shares: Floats, expected: Floats) -> Floats:
-        """Sum over the rows first, so that no matrix of all rewards is needed."""
-        changes = self._wanted.copy()
-        changes[0] -= expected
-        return np.asarray(np.einsum("ij,ij->i", shares @ changes.T, self._given))
-
-
-#: What it is worth to the rows of a block to be predicted by each other. No reward is negative.
-Rewards: TypeAlias = ClassRewards | NumericRewards
+    span = np.ptp(np.concatenate([values, means])) or 1.0
+    errors = (values[:, None] - means) / span
+    return np.asarray((1 - errors**2) * weights, dtype=np.float32)
 
 
 def is_enumerable(n_rows: int, size: int) -> bool:
@@ -247,7 +198,7 @@ def is_enumerable(n_rows: int, size: int) -> bool:
     return size <= 8 and comb(n_rows, size) * size * n_rows <= _EXHAUSTIVE
 
 
-def best_subset(squared: Floats, rewards: Rewards, classes: Ints, floors: Ints, size: int) -> Ints:
+def best_subset(squared: Floats, rewards: Floats, classes: Ints, floors: Ints, size: int) -> Ints:
     """Try every subset with a true nearest neighbour, and return the best.
 
     A row that is equally near to several prototypes gets the worst of their rewards. So the
@@ -258,7 +209,7 @@ def best_subset(squared: Floats, rewards: Rewards, classes: Ints, floors: Ints, 
     subsets = subsets[(counts >= floors).all(axis=1)]
     distances = squared[subsets].clip(0)
     is_nearest = distances <= distances.min(axis=1, keepdims=True) * (1 + _TIE)
-    gained = rewards.of(np.arange(len(classes)))[subsets]
+    gained = rewards[subsets]
     totals = gained.min(axis=1, where=is_nearest, initial=np.inf).sum(axis=1, dtype=float)
     return np.asarray(subsets[np.argmax(totals >= totals.max() * (1 - _TIE))])
 
@@ -297,8 +248,8 @@ class Search:
         From `closeness_of`. It is overwritten.
     own_votes : ndarray of shape (rows,)
         The weight of a prototype's vote on its own row, where its nearest neighbour's vote is 1.
-    rewards : Rewards
-        What the votes are worth.
+    rewards : ndarray of shape (rows, rows)
+        What the votes are worth. None is negative.
     classes : ndarray of shape (rows,)
         The rows' classes, numbered from 0.
     floors : ndarray of shape (classes,)
@@ -306,7 +257,7 @@ class Search:
     """
 
     def __init__(
-        self, closeness: Floats, own_votes: Floats, rewards: Rewards, classes: Ints, floors: Ints
+        self, closeness: Floats, own_votes: Floats, rewards: Floats, classes: Ints, floors: Ints
     ) -> None:
         self._rewards, self._classes, self._floors = rewards, classes, floors
         self._chosen = np.zeros(len(classes), dtype=bool)
@@ -336,7 +287,7 @@ class Search:
     def _count_votes(self) -> tuple[Ints, Floats, Floats, Floats, Floats]:
         """Return the prototypes, their votes and rewards, and each row's vote and expectation."""
         prototypes = self._chosen.nonzero()[0]
-        votes, rewards = self._votes[prototypes], self._rewards.of(prototypes)
+        votes, rewards = self._votes[prototypes], self._rewards[prototypes]
         total = votes.sum(axis=0) + _EPSILON
         return prototypes, votes, rewards, total, np.einsum("ij,ij->j", votes, rewards) / total
 
@@ -352,7 +303,7 @@ class Search:
             # A new prototype would have this share of each row's vote.
             shares = np.add(self._votes, total, out=self._scratch)
             np.divide(self._votes, shares, out=shares)
-            gains = self._rewards.gains(shares, expected)
+            gains = np.einsum("ij,ij->i", shares, self._rewards) - shares @ expected
 
             have = np.bincount(classes[prototypes], minlength=len(self._floors))
             owed = np.maximum(self._floors - have, 0)

@@ -18,7 +18,6 @@ from orangecontrib.cliff.core.arrays import (
     Floats,
     Ints,
     Sparse,
-    dense,
     run_argmax,
     slices,
 )
@@ -82,13 +81,6 @@ class UniqueRows:
             shape=(n_rows, labels.n_classes),
         )
         return cls(np.arange(n_rows), labels.y, values, np.ones(n_rows), weights, sums)
-
-    def sums_of(self, block: Ints, columns: Ints) -> Floats:
-        """Return some groups' `sums` as an array of shape (columns, groups)."""
-        sums = self.sums[block]
-        if len(columns) < sums.shape[1]:
-            sums = sums[:, columns]
-        return dense(sums.toarray().T)
 
     def pooled(self, kept: Ints, owners: Ints) -> UniqueRows:
         """Merge all groups into the kept ones. `owners` gives each group's position in `kept`."""

@@ -9,8 +9,7 @@ import numpy as np
 from orangecontrib.cliff.core.arrays import Floats, Ints, Sparse, occurrence
 from orangecontrib.cliff.core.ranking.bins import Ranges, fit_ranges
 from orangecontrib.cliff.core.ranking.sbbr import Counts, Ranking, count
-from orangecontrib.cliff.core.selection.criteria import criteria_by_class
-from orangecontrib.cliff.core.selection.power import log_power
+from orangecontrib.cliff.core.selection.published import criteria_by_class, log_power
 from orangecontrib.cliff.core.selection.quota import Quota
 from orangecontrib.cliff.core.streaming.stream import Batch, Sample, Stream, gather
 from orangecontrib.cliff.core.work import Progress, stage

@@ -72,7 +72,9 @@ def measures_of(results: Table) -> list[str]:
 
 def lead(results: Table, row: int) -> float:
     """Return by how much a setting's pd - pf exceeds that of its random sample."""
-    return float(margins(results)[row] - margins(results, "random")[row])
+    ours = margins(results.get_column("pd"), results.get_column("pf"))
+    chance = margins(results.get_column("random pd"), results.get_column("random pf"))
+    return float(ours[row] - chance[row])
 
 
 def verdict(results: Table, row: int, target: str | None, average: str) -> str:
