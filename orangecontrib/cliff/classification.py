@@ -9,7 +9,7 @@ from Orange.preprocess import Preprocess
 from orangecontrib.cliff.compat.formats import translate_balance
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.explaining.comparisons import explain
-from orangecontrib.cliff.core.knn.classifiers import Classifier
+from orangecontrib.cliff.core.knn import Classifier
 from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.core.work import Progress, silent
 from orangecontrib.cliff.explanation import Explanation

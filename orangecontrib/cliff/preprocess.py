@@ -10,7 +10,7 @@ from orangecontrib.cliff.compat.formats import translate_balance
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.core.pipeline import Pipeline
-from orangecontrib.cliff.core.ranking.sbbr import best_features, rank_ranges
+from orangecontrib.cliff.core.ranking import best_features, rank_ranges
 from orangecontrib.cliff.core.selection.training import TrainingSet
 from orangecontrib.cliff.core.work import Progress, silent, stage
 from orangecontrib.cliff.orange.computed import rescaled

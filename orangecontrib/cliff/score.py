@@ -9,7 +9,7 @@ from Orange.preprocess.score import Scorer
 
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Floats, Ints, dense
-from orangecontrib.cliff.core.ranking.sbbr import Ranking, best_first, rank_ranges
+from orangecontrib.cliff.core.ranking import Ranking, best_first, rank_ranges
 from orangecontrib.cliff.core.work import Progress, silent
 from orangecontrib.cliff.orange.inputs import training_of
 from orangecontrib.cliff.orange.outputs import class_variable, keep_columns, report_table

@@ -12,7 +12,7 @@ from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Floats
 from orangecontrib.cliff.core.pipeline import VOTES, Pipeline
 from orangecontrib.cliff.core.projection import fit_fastmap
-from orangecontrib.cliff.core.ranking.sbbr import SCORES
+from orangecontrib.cliff.core.ranking import SCORES
 from orangecontrib.cliff.core.selection.methods import METHODS
 from orangecontrib.cliff.core.sweep import (
     AVERAGES,

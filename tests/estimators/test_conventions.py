@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils import estimator_checks
 
-from orangecontrib.cliff.core.ranking import sbbr
+from orangecontrib.cliff.core import ranking as sbbr
 from orangecontrib.cliff.estimators import (
     CLIFFClassifier,
     CLIFFSampler,

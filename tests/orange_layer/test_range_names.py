@@ -3,7 +3,7 @@ import pytest
 from Orange.data import ContinuousVariable, TimeVariable
 
 from orangecontrib.cliff.core.dataset import Features
-from orangecontrib.cliff.core.ranking.bins import fit_ranges
+from orangecontrib.cliff.core.ranking import fit_ranges
 from orangecontrib.cliff.orange.range_names import RangeWords
 
 NUMBER, DATE, DAY = ContinuousVariable("x"), TimeVariable("x", have_date=1), 86_400

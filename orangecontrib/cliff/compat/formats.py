@@ -153,7 +153,7 @@ def _old_fastmap(class_of: _Classes, old: Any) -> Any:
 
 def model_of_format_1(state: dict[str, Any], class_of: _Classes) -> dict[str, Any]:
     """Return the attributes of a model that release 0.1.0 saved."""
-    from orangecontrib.cliff.core.knn.classifiers import novelty_threshold
+    from orangecontrib.cliff.core.knn import novelty_threshold
 
     state = dict(state)
     distance = _old_distance(class_of, state.pop("_space"), state["feature_weights"])

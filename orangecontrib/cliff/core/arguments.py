@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from orangecontrib.cliff.core.projection import METRICS
-from orangecontrib.cliff.core.ranking.sbbr import SCORES
+from orangecontrib.cliff.core.ranking import SCORES
 from orangecontrib.cliff.core.selection.methods import METHODS
 from orangecontrib.cliff.core.selection.quota import SHARES
 

@@ -12,13 +12,13 @@ from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Floats, Ints
 from orangecontrib.cliff.core.dataset import Features, Labels, Target, relative_weights
 from orangecontrib.cliff.core.distances.missing import telling_blanks
-from orangecontrib.cliff.core.knn.classifiers import (
+from orangecontrib.cliff.core.knn import (
     Classifier,
     KernelClassifier,
     MajorityClassifier,
+    fit_soft_labels,
     novelty_threshold,
 )
-from orangecontrib.cliff.core.knn.soft_labels import fit_soft_labels
 from orangecontrib.cliff.core.neighbors import candidates_needed
 from orangecontrib.cliff.core.selection.methods import METHODS, Method
 from orangecontrib.cliff.core.selection.quota import Quota

@@ -10,7 +10,7 @@ from orangecontrib.cliff.core.arrays import Floats, Ints, occurrence
 from orangecontrib.cliff.core.dataset import Features, Labels, relative_weights
 from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.core.projection import fit_fastmap
-from orangecontrib.cliff.core.ranking.sbbr import best_first, rank_ranges
+from orangecontrib.cliff.core.ranking import best_first, rank_ranges
 from orangecontrib.cliff.core.selection.quota import apportion
 from orangecontrib.cliff.core.selection.training import TrainingSet
 from orangecontrib.cliff.core.work import Progress, silent, stage

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from orangecontrib.cliff.core import knn
 from orangecontrib.cliff.core.arrays import Matrix
 from orangecontrib.cliff.core.explaining.comparisons import Explanations, explain
-from orangecontrib.cliff.core.knn import classifiers as knn
 from orangecontrib.cliff.core.pipeline import Pipeline
 from orangecontrib.cliff.estimators.base import Classifier, threads
 from orangecontrib.cliff.estimators.frames import as_table, index_of, labels_at

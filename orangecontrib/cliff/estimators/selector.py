@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from orangecontrib.cliff.core import arguments
 from orangecontrib.cliff.core.arrays import Bools, Ints
-from orangecontrib.cliff.core.ranking.sbbr import best_features, rank_ranges
+from orangecontrib.cliff.core.ranking import best_features, rank_ranges
 from orangecontrib.cliff.estimators.base import Estimator, threads
 from orangecontrib.cliff.estimators.frames import as_table, holds_only_numbers
 from orangecontrib.cliff.estimators.targets import as_repeats, classified

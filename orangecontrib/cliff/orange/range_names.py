@@ -7,7 +7,7 @@ from Orange.data import TimeVariable, Variable
 
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.distances.encoding import summarize_dense, summarize_sparse
-from orangecontrib.cliff.core.ranking.bins import Ranges
+from orangecontrib.cliff.core.ranking import Ranges
 from orangecontrib.cliff.core.work import silent
 from orangecontrib.cliff.schema.fields import Field, value_text
 

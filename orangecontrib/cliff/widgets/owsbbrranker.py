@@ -10,7 +10,7 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.widget import AttributeList, Msg, Output
 
 from orangecontrib.cliff import FSS, SBBR, KeepFeatures
-from orangecontrib.cliff.core.ranking.sbbr import GAIN_KEPT, best_features
+from orangecontrib.cliff.core.ranking import GAIN_KEPT, best_features
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.orange.outputs import keep_columns
 from orangecontrib.cliff.orange.steps import chain

@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orangecontrib.cliff.core.dataset import Features, Labels
-from orangecontrib.cliff.core.ranking.bins import fit_ranges
-from orangecontrib.cliff.core.ranking.sbbr import count
+from orangecontrib.cliff.core.ranking import count, fit_ranges
 from tests import naive
 
 

@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from hypothesis import given, settings
 
 from orangecontrib.cliff import CLIFF, FSS, SBBR
-from orangecontrib.cliff.core.ranking import sbbr
+from orangecontrib.cliff.core import ranking as sbbr
 from tests import naive, tables
 
 

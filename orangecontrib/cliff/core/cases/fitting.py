@@ -13,7 +13,7 @@ from orangecontrib.cliff.core.cases.mixture import CaseMixture, softmax
 from orangecontrib.cliff.core.cases.tabulating import tabulate
 from orangecontrib.cliff.core.copies import distinct_rows
 from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget
-from orangecontrib.cliff.core.ranking.sbbr import best_first, rank_ranges
+from orangecontrib.cliff.core.ranking import best_first, rank_ranges
 from orangecontrib.cliff.core.work import Progress, one_blas_thread, silent, stage
 
 _ROUNDS, _STEPS, _STEPS_ROWS = 4, 150, 2500

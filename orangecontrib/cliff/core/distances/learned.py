@@ -28,7 +28,7 @@ from orangecontrib.cliff.core.dataset import Features, Labels, relative_weights
 from orangecontrib.cliff.core.distances.plain import Axes, PlainDistance
 from orangecontrib.cliff.core.distances.points import DistancesTo, Points
 from orangecontrib.cliff.core.distances.scaling import fit_robust_distance
-from orangecontrib.cliff.core.ranking.sbbr import Ranking
+from orangecontrib.cliff.core.ranking import Ranking
 from orangecontrib.cliff.core.work import Progress, map_threads, one_blas_thread, silent, stage
 
 # These bound the work, however large the table is.

@@ -18,8 +18,6 @@ from orangecontrib.cliff.core.storage import Storage
 from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
 
 _SAMPLE_ROWS = 4000
-# The curves of this many columns fit in the processor's cache.
-_TILE_COLUMNS = 1024
 # The quantiles at which a column's curve bends. Values beyond the outer ones count as extreme.
 _QUANTILES = np.linspace(0.02, 0.98, 17)
 # The share of the rank in a level; the rest is the standard score.
@@ -47,11 +45,8 @@ class RankedNumbers(Numbers):
         """Return the levels of these columns."""
         values = super().dense(x)
         levels = np.empty(values.shape)
-        width = max(min(values.shape[1], _TILE_COLUMNS), 1)
-        for columns in slices(values.shape[1], width):
-            curves = self.knots[columns], self.levels[columns]
-            for rows in slices(len(values), CHUNK_CELLS // 4 // width):
-                levels[rows, columns] = _interpolate(values[rows, columns], *curves)
+        for rows in slices(len(values), CHUNK_CELLS // 4 // max(values.shape[1], 1)):
+            levels[rows] = _interpolate(values[rows], self.knots, self.levels)
         return levels
 
 

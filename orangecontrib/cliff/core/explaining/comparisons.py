@@ -20,7 +20,7 @@ from orangecontrib.cliff.core.arrays import (
 from orangecontrib.cliff.core.dataset import Features
 from orangecontrib.cliff.core.distances.learned import Distance
 from orangecontrib.cliff.core.distances.missing import DistancesToPrototypes, filled
-from orangecontrib.cliff.core.knn.classifiers import Classifier
+from orangecontrib.cliff.core.knn import Classifier
 from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage
 
 #: A prediction with a smaller margin than this is brittle.

@@ -25,7 +25,7 @@ from orangecontrib.cliff.core.explaining.comparisons import (
     nearest_where,
 )
 from orangecontrib.cliff.core.explaining.label_noise import Opinions, judge_labels
-from orangecontrib.cliff.core.knn.classifiers import novelty_threshold
+from orangecontrib.cliff.core.knn import novelty_threshold
 from orangecontrib.cliff.core.neighbors import split_blocks
 from orangecontrib.cliff.core.selection.training import TrainingSet
 from orangecontrib.cliff.core.work import Progress, map_threads, one_blas_thread, silent, stage

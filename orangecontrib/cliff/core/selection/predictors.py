@@ -18,7 +18,7 @@ from orangecontrib.cliff.core.arrays import (
     occurrence,
     random_sample,
 )
-from orangecontrib.cliff.core.distances.points import DistancesTo, Points
+from orangecontrib.cliff.core.distances.points import Points
 from orangecontrib.cliff.core.selection.quota import apportion
 from orangecontrib.cliff.core.selection.unique_rows import (
     UniqueRows,
@@ -92,8 +92,7 @@ def _cover(
     progress: Progress,
 ) -> tuple[Ints, Ints]:
     """Search each block alone. Return the chosen rows, and each row's nearest one."""
-    claims = _claims(points, unique, blocks, size / len(unique), stage(progress, 0, 0.1))
-    block_floors, block_sizes = _allot(unique, blocks, claims, floors, size)
+    block_floors, block_sizes = _allot(unique, blocks, floors, size)
     repeats = unique.counts / unique.counts.min()
     owners = np.arange(len(unique))
 
@@ -126,44 +125,32 @@ def _cover(
         owners[block] = block[chosen[search.owners(chosen)]]
         return block[chosen]
 
-    kept = map_blocks(cover, len(blocks), points, stage(progress, 0.1, 1))
+    kept = map_blocks(cover, len(blocks), points, progress)
     return np.sort(np.concatenate(kept)), owners
 
 
-def _claims(
-    points: Points, unique: UniqueRows, blocks: list[Ints], share: float, progress: Progress
-) -> Floats:
-    """Return each block's claim to prototypes.
+def _claims(unique: UniqueRows, blocks: list[Ints]) -> Floats:
+    """Return each block's claim to prototypes. Its need is the error that one alone would leave."""
 
-    A block's need is the error that a random sample of its rows makes on the others.
-    """
-
-    def need(index: int, report: Progress) -> float:
-        report(0)
-        block = blocks[index]
-        sample = block[random_sample(len(block), int(np.clip(share * len(block), 1, 128)), index)]
-        squared = DistancesTo(points[unique.rows[sample]]).squared(points[unique.rows[block]])
-        # Single precision keeps rounding errors from deciding between equal distances.
-        nearest = sample[squared.astype(np.float32).argmin(axis=1)]
+    def need(block: Ints) -> float:
+        weights = unique.weights[block]
         if unique.values is None:
-            return float(unique.weights[block] @ (unique.classes[nearest] != unique.classes[block]))
-        return float(unique.weights[block] @ (unique.values[nearest] - unique.values[block]) ** 2)
+            return float(weights.sum() - np.bincount(unique.classes[block], weights).max())
+        values = unique.values[block]
+        return float(weights @ (values - np.average(values, weights=weights)) ** 2)
 
     by_size = np.array([len(block) for block in blocks]) / len(unique)
-    if len(blocks) == 1:
-        return np.ones(1)
-    needs = np.array(map_blocks(need, len(blocks), points, progress))
+    needs = np.array([need(block) for block in blocks])
     return np.asarray(_BY_SIZE * by_size + (1 - _BY_SIZE) * needs / (needs.sum() or 1))
 
 
-def _allot(
-    unique: UniqueRows, blocks: list[Ints], claims: Floats, floors: Ints, size: int
-) -> tuple[Ints, Ints]:
+def _allot(unique: UniqueRows, blocks: list[Ints], floors: Ints, size: int) -> tuple[Ints, Ints]:
     """Return each block's fewest prototypes of each class, and its number of prototypes."""
     if len(blocks) == 1:
         return floors[None], np.array([size])
     counts = np.array([np.bincount(unique.classes[each], None, len(floors)) for each in blocks])
     lengths = counts.sum(axis=1)
+    claims = _claims(unique, blocks)
     block_floors = np.zeros_like(counts)
     for label in np.flatnonzero(floors):
         own = counts[:, label]
@@ -225,7 +212,7 @@ def closeness_of(squared: Floats) -> Floats:
     near, far = min(3, (n_unique - 1) // 4), min(31, (n_unique - 1) // 2)
     sample = np.maximum(np.sort(squared[random_sample(n_unique, 64)], axis=1)[:, :-1], 0)
     # The epsilon keeps nearly equal rows from being infinitely close.
-    epsilon = max(0.01 * float(sample[:, near].mean()), 1e-6 * float(sample.mean()), 1e-30)
+    epsilon = max(0.02 * float(sample[:, near].mean()), 1e-6 * float(sample.mean()), 1e-30)
     growth = float(np.log((sample[:, far] + epsilon) / (sample[:, near] + epsilon)).mean())
     exponent = float(np.log((far + 1) / (near + 1))) / growth if growth > 1e-3 else 1.0
 

@@ -11,8 +11,7 @@ import numpy as np
 
 from orangecontrib.cliff.core.arrays import Floats, Ints, dense, run_argmax
 from orangecontrib.cliff.core.dataset import Features, Labels
-from orangecontrib.cliff.core.ranking.bins import Ranges
-from orangecontrib.cliff.core.ranking.sbbr import Ranking
+from orangecontrib.cliff.core.ranking import Ranges, Ranking
 from orangecontrib.cliff.core.selection.quota import Quota
 from orangecontrib.cliff.core.selection.training import AppliedCriteria, Kept, Measure, TrainingSet
 from orangecontrib.cliff.core.work import Progress, map_threads, silent, stage

@@ -11,7 +11,7 @@ from orangecontrib.cliff.core.dataset import Features, Labels, Target
 from orangecontrib.cliff.core.distances.learned import Distance, learn_distance
 from orangecontrib.cliff.core.distances.plain import fit_plain_distance
 from orangecontrib.cliff.core.distances.points import Points
-from orangecontrib.cliff.core.ranking.sbbr import Ranking, rank_ranges
+from orangecontrib.cliff.core.ranking import Ranking, rank_ranges
 from orangecontrib.cliff.core.work import Progress, silent, stage
 
 

@@ -7,8 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from orangecontrib.cliff.core.arrays import Floats, Ints, Sparse, occurrence
-from orangecontrib.cliff.core.ranking.bins import Ranges, fit_ranges
-from orangecontrib.cliff.core.ranking.sbbr import Counts, Ranking, count
+from orangecontrib.cliff.core.ranking import Counts, Ranges, Ranking, count, fit_ranges
 from orangecontrib.cliff.core.selection.published import criteria_by_class, log_power
 from orangecontrib.cliff.core.selection.quota import Quota
 from orangecontrib.cliff.core.streaming.stream import Batch, Sample, Stream, gather

@@ -8,7 +8,7 @@ import numpy as np
 from orangecontrib.cliff.core.arrays import Ints
 from orangecontrib.cliff.core.distances.plain import fit_plain_distance
 from orangecontrib.cliff.core.pipeline import Pipeline
-from orangecontrib.cliff.core.ranking.sbbr import best_features
+from orangecontrib.cliff.core.ranking import best_features
 from orangecontrib.cliff.core.selection.methods import CRITERIA, POWER
 from orangecontrib.cliff.core.streaming.assignment import Assignment
 from orangecontrib.cliff.core.streaming.published import (

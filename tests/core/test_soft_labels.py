@@ -4,7 +4,7 @@ import scipy.sparse as sp
 
 from orangecontrib.cliff.core.dataset import Labels
 from orangecontrib.cliff.core.distances.points import Points
-from orangecontrib.cliff.core.knn.soft_labels import SoftLabels, fit_soft_labels
+from orangecontrib.cliff.core.knn import SoftLabels, fit_soft_labels
 
 
 def test_counting_by_hand():

@@ -1,1 +1,0 @@
-"""CLIFF kNN: a vote among prototypes, in one distance."""

@@ -1,1 +1,0 @@
-"""SBBR: cut features into ranges, count the classes in each range, and rank the ranges."""
