@@ -330,9 +330,13 @@ class OWFastMap(BackgroundMixin, OrangeProjection):
             self._xy, self._unit = drawable(xy)
         for combo, component in zip(self.axis_combos, (*self._axes, -1, -1), strict=False):
             combo.setCurrentIndex(component)
-        self.setup_plot()
+        self.redraw()
 
     def setup_plot(self) -> None:
+        """Draw new inputs; Orange calls it before the job has placed them."""
+        self.redraw()
+
+    def redraw(self) -> None:
         """Draw everything anew, and say what the axes run between and how much is shown."""
         self.graph.reset_graph()
         self.graph.selection = unpack(self.selection, self.graph.n_valid)

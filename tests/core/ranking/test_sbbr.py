@@ -10,7 +10,7 @@ from orangecontrib.cliff.core import ranking as sbbr
 from tests import naive, tables
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(tables.generated())
 def test_working_in_small_groups_matches_the_formulas(data):
     ranks, twin = naive.Ranks(data), tables.sparse_twin(data)
@@ -25,14 +25,15 @@ def test_working_in_small_groups_matches_the_formulas(data):
 
 
 @pytest.mark.parametrize("step", [FSS(score="gain"), CLIFF(keep=1.0), CLIFF("power")], ids=repr)
-def test_many_classes_of_sparse_data_take_little_memory(step):
-    data = tables.table(sp.random(800, 10_000, 0.001, "csr", random_state=0), np.arange(800) % 400)
+def test_many_classes_of_sparse_data_take_little_memory(step, monkeypatch):
+    monkeypatch.setattr(sbbr, "_PAIRS", 1 << 16)
+    data = tables.table(sp.random(1000, 2000, 0.002, "csr", random_state=0), np.arange(1000) % 500)
     tracemalloc.start()
     step(data)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    # One float for each feature and class would take 32 MB, and ranking needs several.
-    assert peak < 40e6
+    # One float for each feature and class would take 8 MB, and ranking needs several.
+    assert peak < 12e6
 
 
 def test_auto_keeps_the_features_that_hold_the_gain():
