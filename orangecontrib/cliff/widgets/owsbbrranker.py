@@ -11,7 +11,7 @@ from Orange.widgets.widget import AttributeList, Msg, Output
 
 from orangecontrib.cliff import FSS, SBBR, KeepFeatures
 from orangecontrib.cliff.core.fields import counted
-from orangecontrib.cliff.core.ranking.sbbr import GAIN_KEPT, best_features
+from orangecontrib.cliff.core.ranking import GAIN_KEPT, best_features
 from orangecontrib.cliff.core.work import Progress
 from orangecontrib.cliff.orange.outputs import keep_columns
 from orangecontrib.cliff.orange.steps import chain

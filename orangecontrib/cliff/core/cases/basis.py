@@ -13,7 +13,7 @@ from orangecontrib.cliff.core.cases.scales import Scale, category_scale, number_
 from orangecontrib.cliff.core.copies import NAMEABLE, distinct_rows
 from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget
 from orangecontrib.cliff.core.fields import Field
-from orangecontrib.cliff.core.ranking.sbbr import best_first, rank_ranges
+from orangecontrib.cliff.core.ranking import best_first, rank_ranges
 from orangecontrib.cliff.core.work import Progress, silent
 
 # A model is learned from this many distinct rows at most, and its knots from this many.

@@ -15,11 +15,9 @@ from orangecontrib.cliff.core.arrays import Floats, Ints, occurrence
 from orangecontrib.cliff.core.distances.learned import Distance
 from orangecontrib.cliff.core.distances.plain import fit_plain_distance
 from orangecontrib.cliff.core.pipeline import Pipeline
-from orangecontrib.cliff.core.ranking.bins import fit_ranges
-from orangecontrib.cliff.core.ranking.sbbr import Counts, Ranking, best_features, count
-from orangecontrib.cliff.core.selection.criteria import criteria_by_class
+from orangecontrib.cliff.core.ranking import Counts, Ranking, best_features, count, fit_ranges
 from orangecontrib.cliff.core.selection.methods import CRITERIA, POWER
-from orangecontrib.cliff.core.selection.power import log_power
+from orangecontrib.cliff.core.selection.published import criteria_by_class, log_power
 from orangecontrib.cliff.core.selection.representation import Representatives
 from orangecontrib.cliff.core.streaming.stream import Batch, Sample, Stream, draw_sample, gather
 from orangecontrib.cliff.core.work import Progress, stage

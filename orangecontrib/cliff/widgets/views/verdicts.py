@@ -23,7 +23,8 @@ from orangecontrib.cliff.widgets.views.wording import class_name, joined
 _MAX_CLASSES = 7
 _NOISY = (
     "\nThis data looks noisy by nature: similar rows often turn out differently. "
-    "An unlikely outcome is no wrong label, so change only the labels that you can check."
+    "The check can seldom tell a wrong label from bad luck here, so it names few or none. "
+    "The list is still sorted by doubt. Change only the labels that you can verify."
 )
 _WRAPPED = "These are the model's own figures, before Orange's calibration or threshold."
 _MAX_MOVED = 10
