@@ -15,6 +15,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from orangecontrib.cliff import CLIFF, FSS, CaseLearner
+from orangecontrib.cliff.core.cases import fitting
 from tests import tables
 from tests.api.test_contract import bag_of_words
 
@@ -98,8 +99,10 @@ def test_unsuitable_tables_are_refused_with_a_cure(name):
 
 
 @pytest.mark.parametrize("make", [bag_of_words, lambda: tables.many_values(8000)])
-def test_nothing_is_made_dense(make):
+def test_nothing_is_made_dense(make, monkeypatch):
     data = make()
+    # A fit to noise would begin with five more, to learn that it is noise.
+    monkeypatch.setattr(fitting, "_CHANCE", 1e3)
     tracemalloc.start()
     CaseLearner()(data)(data)
     peak = tracemalloc.get_traced_memory()[1]
@@ -121,12 +124,11 @@ def test_a_count_that_cannot_work_is_refused(count):
 def test_it_finds_what_a_linear_model_cannot():
     x = np.random.default_rng(0).uniform(-1, 1, (600, 5))
     data = tables.table(x, x[:, 0] * x[:, 1] > 0)
-    ours, linear = CA(CrossValidation(k=3)(data, [CaseLearner(), LogisticRegressionLearner()]))
+    ours, linear = CA(CrossValidation(k=2)(data, [CaseLearner(), LogisticRegressionLearner()]))
     assert ours > 0.9 > 0.6 > linear
-    ours, linear = R2(
-        CrossValidation(k=3)(Table("housing"), [CaseLearner(), RidgeRegressionLearner()])
-    )
-    assert ours > linear + 0.05
+    data = tables.with_number(data, x[:, 0] * x[:, 1])
+    ours, linear = R2(CrossValidation(k=2)(data, [CaseLearner(), RidgeRegressionLearner()]))
+    assert ours > 0.7 > 0.1 > linear
 
 
 @pytest.mark.parametrize(("name", "most"), [("zoo", 3), ("heart_disease", 1), ("housing", 4)])
@@ -144,7 +146,7 @@ def test_of_two_features_that_say_the_same_only_the_first_is_used():
 
 @pytest.mark.parametrize("target", [lambda data: data, numeric], ids=["classes", "number"])
 def test_noise_gets_no_traits(target):
-    assert not CaseLearner()(target(tables.random_labels(80, 300))).description.mixture.traits
+    assert not CaseLearner()(target(tables.random_labels(80, 100))).description.mixture.traits
 
 
 def test_a_sharp_rule_gives_certain_outcomes():

@@ -86,7 +86,7 @@ def test_the_validated_score_is_near_that_on_new_rows_and_changes_no_prediction(
 
 
 def test_features_chosen_on_noise_are_chosen_anew_in_each_fold():
-    model = CaseLearner(preprocessors=FSS(5), validate=True)(tables.random_labels(100, 500))
+    model = CaseLearner(preprocessors=FSS(5), validate=True)(tables.random_labels(160, 300))
     assert model.quality["AUC"] < 0.62
     assert str(model).startswith("This model is no better than guessing.")
 

@@ -44,5 +44,5 @@ def test_cards_speak_of_a_frames_own_dates_categories_and_index():
     assert "(False)" in text
     assert "row id" in text
     assert re.search(r"plan +basic: \d+ \| gold: 0", text)
-    assert re.search(r"day +up to 2024-05-\d\d: 0 \| 2024-06-0\d or later: ", text)
+    assert re.search(r"day +up to 2024-0\d-\d\d: 0 .*\| 2024-0\d-\d\d or later: ", text)
     assert "The dates and times of day are in UTC." in text

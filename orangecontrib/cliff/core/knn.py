@@ -53,6 +53,8 @@ _DENSE_CELLS = 1 << 21
 _LOG_FLOOR = -40.0
 # A prototype with less than exp(-_CUTOFF) of the nearest one's weight takes no part.
 _CUTOFF = 14.0
+# If less than this share of the prototypes takes part, it pays to pick those out first.
+_FEW_NEAR = 0.25
 
 # Squared distances within this share of the squared lengths involved are equal.
 _TIE = 1e-13
@@ -104,14 +106,27 @@ class SoftLabels:
     def _shares(self) -> Matrix:
         return dense(self.shares) if np.prod(self.shares.shape) < _DENSE_CELLS else self.shares
 
+    def _kernel(self, squared: Floats, least: Floats) -> Floats:
+        # Exponentials are far quicker in single precision.
+        excess = np.empty(squared.shape, dtype=np.float32)
+        with np.errstate(over="ignore"):
+            np.subtract(squared, least, out=excess)
+        return _kernel(excess, self.gamma, out=excess)
+
     def probabilities(self, squared: Floats, among: Ints | slice = slice(None)) -> Floats:
         """Turn squared distances from rows to the given prototypes into class probabilities."""
         least = squared.min(axis=1, keepdims=True)
-        # Exponentials are far quicker in single precision.
-        with np.errstate(over="ignore"):
-            excess = (squared - least).astype(np.float32)
-        kernel = _kernel(excess, self.gamma)
-        kernel *= excess <= _CUTOFF / self.gamma
+        is_near = squared <= least + _CUTOFF / self.gamma
+        if np.count_nonzero(is_near) < _FEW_NEAR * is_near.size:
+            near = np.flatnonzero(is_near)
+            firsts = np.arange(len(squared) + 1, dtype=np.intp) * squared.shape[1]
+            starts = np.searchsorted(near, firsts)
+            values = self._kernel(squared.take(near), least.repeat(np.diff(starts)))
+            voters = near - firsts[:-1].repeat(np.diff(starts))
+            kernel = sp.csr_matrix((values, voters, starts), shape=squared.shape)
+        else:
+            kernel = self._kernel(squared, least)
+            kernel *= is_near
         votes = dense(kernel @ self._shares[among])
         return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
@@ -190,8 +205,8 @@ def _measure(points: Points, y: Ints, weights: Floats, is_voter: Bools) -> _Bloc
     return _Block(excess.astype(np.float32), voters, own, classes[order], y, weights, members)
 
 
-def _kernel(excess: Floats, gamma: float) -> Floats:
-    kernel: Floats = np.minimum(excess, -_LOG_FLOOR / gamma)
+def _kernel(excess: Floats, gamma: float, out: Floats | None = None) -> Floats:
+    kernel: Floats = np.minimum(excess, -_LOG_FLOOR / gamma, out=out)
     kernel *= -gamma
     return np.asarray(np.exp(kernel, out=kernel))
 

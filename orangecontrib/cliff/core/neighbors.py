@@ -112,7 +112,9 @@ def _nearest(
     return np.concatenate(nearest), np.concatenate(squared)
 
 
-def split_blocks(points: Points, rows: Ints, size: int, progress: Progress = silent) -> list[Ints]:
+def split_blocks(
+    points: Points, rows: Ints, size: int, progress: Progress = silent, seed: int | None = None
+) -> list[Ints]:
     """Cut rows across their longest direction until the blocks are small enough.
 
     Parameters
@@ -125,6 +127,8 @@ def split_blocks(points: Points, rows: Ints, size: int, progress: Progress = sil
         The most rows in a block. The blocks come out about equal.
     progress : callable
         Progress callback.
+    seed : int, optional
+        If given, the directions are partly random, so that each seed gives other borders.
 
     Returns
     -------
@@ -137,7 +141,7 @@ def split_blocks(points: Points, rows: Ints, size: int, progress: Progress = sil
         if parts < 2:
             return [block]
         sample = points[block[random_sample(len(block), _SAMPLE_ROWS)]]
-        direction = _long_direction(sample)
+        direction = _long_direction(sample, seed)
         chunks = slices(len(block), CHUNK_CELLS // points.stored_per_row)
         places = np.concatenate([points[block[chunk]].dot(direction) for chunk in chunks])
         n_lower = len(block) * (parts // 2) // parts
@@ -154,11 +158,14 @@ def split_blocks(points: Points, rows: Ints, size: int, progress: Progress = sil
     return blocks
 
 
-def _long_direction(sample: Points) -> Floats:
-    """Approach the first principal axis by power iteration."""
-    places = np.zeros(len(sample))
-    places[np.argmax(sample.norms())] = 1
-    for _ in range(_ITERATIONS):
+def _long_direction(sample: Points, seed: int | None) -> Floats:
+    """Approach the first principal axis by power iteration; with a seed, stop after one step."""
+    if seed is None:
+        places = np.zeros(len(sample))
+        places[np.argmax(sample.norms())] = 1
+    else:
+        places = np.random.default_rng(seed).normal(size=len(sample))
+    for _ in range(_ITERATIONS if seed is None else 1):
         direction = sample.combine(places - places.mean())
         direction /= abs(direction).max(initial=0) or 1
         places = sample.dot(direction).astype(float)

@@ -25,6 +25,7 @@ from orangecontrib.cliff.core.arrays import (
     dense,
     entry_rows,
     occurrence,
+    random_sample,
     row_sums,
     run_argmax,
     slices,
@@ -43,6 +44,10 @@ SCORES = ("max", "gain")
 GAIN_KEPT = 0.99
 # The most pairs of a feature and a class whose counts are held at once.
 _PAIRS = 1 << 18
+
+# Longer columns are handled one at a time, and without a full sort.
+_TALL = 1 << 15
+_BUCKETS = 1 << 13
 
 
 @dataclass(frozen=True)
@@ -158,7 +163,7 @@ def _find_cuts(features: Features, bins: int, progress: Progress = silent) -> Cu
         features = Features(features.x.tocsc(), features.n_values)
         find, at_once = _sparse_cuts, CHUNK_CELLS // (features.x.nnz // features.width + 1)
     else:
-        find, at_once = _dense_cuts, CHUNK_CELLS // len(features)
+        find, at_once = _dense_cuts, 1 if len(features) > _TALL else CHUNK_CELLS // len(features)
     groups = slices(len(numeric), at_once)
     parts = map_threads(lambda group: find(features, numeric[group], bins), groups, progress)
     return Cuts(*map(np.concatenate, zip(*parts, strict=True)))
@@ -167,6 +172,8 @@ def _find_cuts(features: Features, bins: int, progress: Progress = silent) -> Cu
 def _dense_cuts(features: Features, columns: Ints, bins: int) -> Cuts:
     n_rows = len(features)
     values = np.ascontiguousarray(features.x.T[columns])
+    if n_rows > _TALL and len(columns) == 1 and (found := _cuts_by_buckets(values[0], bins)):
+        return Cuts(np.repeat(columns, len(found[0])), *found)
     finite = np.isfinite(values)
     n_known = np.full(len(columns), n_rows, dtype=np.intp)
     if not finite.all():
@@ -178,6 +185,48 @@ def _dense_cuts(features: Features, columns: Ints, bins: int) -> Cuts:
     starts = np.flatnonzero(is_start)
     chosen = starts[_choose_starts(starts, n_known, n_rows, bins)]
     return Cuts(columns[chosen // n_rows], values.flat[chosen - 1], values.flat[chosen])
+
+
+def _cuts_by_buckets(values: Floats, bins: int) -> tuple[Floats, Floats] | None:
+    """Find a long column's boundaries, sorting only the values near them.
+
+    Values fall into ordered buckets, whose sizes tell which ones hold the target positions. The
+    result is that of a full sort; None means that there are too few buckets to tell.
+    """
+    if not np.isfinite([values.min(), values.max()]).all():
+        values = values[np.isfinite(values)]
+    if not len(values):
+        return None
+    sample = np.sort(values[random_sample(len(values), 4096)])
+    low, high = sample[[len(sample) // 400, -1 - len(sample) // 400]]
+    with np.errstate(over="ignore", divide="ignore"):
+        scale = _BUCKETS / (high - low)
+    if not 0 < scale < np.inf:
+        return None
+    buckets = np.empty(len(values), dtype=np.uint16)
+    sizes = np.zeros(_BUCKETS + 1, dtype=np.intp)
+    chunks = slices(len(values), CHUNK_CELLS // 4)
+    for chunk in chunks:
+        scaled = np.clip(values[chunk], low, high)
+        scaled -= low
+        scaled *= scale
+        buckets[chunk] = scaled
+        sizes += np.bincount(buckets[chunk], minlength=len(sizes))
+    filled = np.flatnonzero(sizes)
+    if len(filled) <= bins:
+        return None
+
+    targets = np.arange(1, bins, dtype=np.intp) * len(values) // bins
+    holders = np.searchsorted(np.cumsum(sizes[filled]), targets, side="right")
+    # A bucket's ends are starts, so the nearest start needs no more than its neighbours.
+    wanted = np.zeros(len(sizes), dtype=bool)
+    wanted[filled[np.clip(holders[:, None] + [-1, 0, 1], 0, len(filled) - 1)]] = True
+    near = np.sort(np.concatenate([values[each][wanted.take(buckets[each])] for each in chunks]))
+    entries = 1 + np.flatnonzero(near[1:] > near[:-1])
+    bucket = np.searchsorted(np.cumsum(sizes * wanted), entries, side="right")
+    starts = entries + np.cumsum(sizes * ~wanted)[bucket]
+    chosen = entries[np.unique(_nearest(starts, targets, 0, len(starts)))]
+    return near[chosen - 1], near[chosen]
 
 
 def _sparse_cuts(features: Features, columns: Ints, bins: int) -> Cuts:
@@ -212,13 +261,17 @@ def _choose_starts(starts: Ints, n_known: Ints, n_rows: int, bins: int) -> Ints:
     first, end = np.searchsorted(starts, base), np.searchsorted(starts, base + n_rows)
     step = np.arange(1, bins, dtype=np.intp)
     target = base + step * n_known[:, None] // bins
-    right = np.minimum(np.searchsorted(starts, target), end - 1)
-    left = np.minimum(np.maximum(right - 1, first), end - 1)
-    # The lower start wins a tie.
-    nearest = np.where(abs(starts[right] - target) < abs(target - starts[left]), right, left)
+    nearest = _nearest(starts, target, first, end)
     chosen = np.where(end - first < bins, first + step - 1, nearest)
     result: Ints = chosen[(chosen < end) & (np.diff(chosen, axis=1, prepend=-1) > 0)]
     return result
+
+
+def _nearest(starts: Ints, targets: Ints, first: Ints | int, end: Ints | int) -> Ints:
+    """Return the index, from `first` up to `end`, of the nearest start; the lower on a tie."""
+    right = np.minimum(np.searchsorted(starts, targets), end - 1)
+    left = np.minimum(np.maximum(right - 1, first), end - 1)
+    return np.where(abs(starts[right] - targets) < abs(targets - starts[left]), right, left)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
@@ -35,6 +36,30 @@ def test_dense_and_sparse_match_the_rule(rows, bins):
     expected = [naive.boundaries(column, bins) for column in x.T]
     assert boundaries(x, bins) == expected
     assert boundaries(sp.csr_matrix(x), bins) == expected
+
+
+@pytest.mark.parametrize("bins", [2, 10, 37])
+def test_long_columns_match_the_rule(bins):
+    random, n = np.random.default_rng(bins), 33_000
+    normal = random.normal(size=n)
+    columns = [
+        normal,
+        np.sort(normal),
+        normal.round(1),
+        np.exp(8 * normal),
+        np.where(random.random(n) < 0.6, 0, normal),
+        np.where(random.random(n) < 0.3, np.nan, normal) / np.where(normal > 2, np.inf, 1),
+        np.where(normal > 1, np.inf, normal),
+        random.integers(bins + 1, size=n),
+        normal * 3e307,
+        normal * 1e-320,
+        np.full(n, np.nan),
+    ]
+    if bins > 10:  # the reference is slow with many bins and many starts
+        columns = [columns[2], columns[7], (normal * 300).round()]
+    assert boundaries(np.column_stack(columns), bins) == [
+        naive.boundaries(c, bins) for c in columns
+    ]
 
 
 def test_counts_of_chunks_add_up():

@@ -232,13 +232,13 @@ class Search:
     def straightened(self, draft: Draft) -> Draft:
         """Drop the inner knots of curves that are not worth their price, such as small stairs."""
         for key in self.traits(draft.terms):
-            while straighter := self._without_a_knot(draft, key):
-                straighter = self.refit(straighter, 1)
+            # Dropping one knot of a stair may do harm where dropping both would not.
+            path = [draft]
+            while straighter := self._without_a_knot(path[-1], key):
+                path.append(self.refit(straighter, 1))
+            if len(path) > 1:
                 # The L2 penalty is left out, as it is lower for a slope that is cut into stairs.
-                costs = [self._cost(each) - self._penalty(each) for each in (straighter, draft)]
-                if costs[0] >= costs[1]:
-                    break
-                draft = straighter
+                draft = min(path, key=lambda each: self._cost(each) - self._penalty(each))
         return draft
 
     def _without_a_knot(self, draft: Draft, key: tuple[int, int]) -> Draft | None:

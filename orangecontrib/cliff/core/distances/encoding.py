@@ -22,6 +22,7 @@ from orangecontrib.cliff.core.work import Progress, map_threads
 
 _SAMPLE_ROWS = 2048
 _THIN_SHARE = 0.1
+_FOLD_CELLS = 1024
 
 # Training values beyond these magnitudes are rescaled, and new values are clipped,
 # so that no square overflows.
@@ -57,16 +58,16 @@ def summarize_dense(features: Features, columns: Ints, progress: Progress) -> Su
         return Summary(*np.zeros((3, 0)))
 
     def summarize(rows: slice) -> Floats:
-        # NumPy reduces long rows far more quickly than many short ones.
-        values = np.ascontiguousarray(features.rows(rows).storage.dense_columns(columns).T)
-        known = np.isfinite(values)
-        gaps = values
-        if not known.all():
-            gaps, values = np.where(known, values, np.nan), np.where(known, values, 0)
-        low, high = np.fmin.reduce(gaps, axis=1), np.fmax.reduce(gaps, axis=1)
+        values = features.rows(rows).storage.dense_columns(columns)
+        low, high = _reduce(np.minimum, values), _reduce(np.maximum, values)
+        n_known = np.full(len(columns), len(values))
+        if not (np.isfinite(low).all() and np.isfinite(high).all()):
+            known = np.isfinite(values)
+            gaps = np.where(known, values, np.nan)
+            low, high = _reduce(np.fmin, gaps), _reduce(np.fmax, gaps)
+            values, n_known = np.where(known, values, 0), np.ones(len(values)) @ known
         # Dividing first keeps huge values from overflowing the sum.
-        half_mean = values @ np.full(values.shape[1], 0.5 / n_rows)
-        return np.array([low, high, half_mean, np.count_nonzero(known, axis=1)])
+        return np.array([low, high, np.full(len(values), 0.5 / n_rows) @ values, n_known])
 
     height = max((1 << 17) // len(columns), 32)
     parts = np.array(map_threads(summarize, slices(n_rows, height), progress))
@@ -90,6 +91,17 @@ def _summary(low: Floats, high: Floats, half_mean: Floats, known_share: Floats) 
     low, high = np.nan_to_num(low), np.nan_to_num(high)
     half_mean = half_mean / np.where(known_share > 0, known_share, 1)
     return Summary(low, high, np.clip(2 * np.clip(half_mean, low / 2, high / 2), low, high))
+
+
+def _reduce(ufunc: np.ufunc, values: Floats) -> Floats:
+    """Reduce over rows. Narrow rows are laid side by side, as short inner loops are slow."""
+    n_rows, width = values.shape
+    fold = _FOLD_CELLS // width
+    if 1 < fold <= n_rows:
+        end = n_rows - n_rows % fold
+        folded = ufunc.reduce(values[:end].reshape(-1, fold * width)).reshape(fold, width)
+        values = np.concatenate([folded, values[end:]])
+    return np.asarray(ufunc.reduce(values))
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,7 @@ class DistancesToPrototypes:
         own_steps = distance.mixed_values(points) - distance.mixed_values(self.points[:1])
         pulls = 2 * own_steps @ projection @ projection.T
 
-        def squared(rows: Ints | slice, among: Ints | slice) -> Floats:
+        def squared(rows: Ints, among: Ints | slice) -> Floats:
             found, gaps = between(rows, among), blank[rows]
             is_hit = np.asarray(gaps.any(axis=0))
             if not is_hit.any():

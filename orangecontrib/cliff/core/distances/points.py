@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,9 +18,11 @@ from orangecontrib.cliff.core.arrays import Floats, Ints, Sparse, dense
 
 # An axis that this share of the rows use is cheaper to multiply as a dense column.
 _COMMON_SHARE = 0.05
+# Up to this many axes, finding the common ones costs more than multiplying them all.
+_FEW_AXES = 100
 
 #: Gives the squared distances from some of the rows to some of the fixed points.
-Between: TypeAlias = Callable[[Ints | slice, Ints | slice], Floats]
+Between: TypeAlias = Callable[[Ints, Ints | slice], Floats]
 
 
 class Factors(NamedTuple):
@@ -127,6 +129,9 @@ class SparsePart:
     def factors(self) -> Factors:
         """Multiply the axes that many rows use as dense columns, and the others as they are."""
         vectors = self.basis.vectors
+        if max(vectors.shape) <= _FEW_AXES:
+            filled = dense(vectors)
+            return Factors(lambda part: part.values @ filled, self.signs)
         coordinates = self.values @ vectors
         users = np.bincount(coordinates.indices, minlength=coordinates.shape[1])
         is_common = users > _COMMON_SHARE * coordinates.shape[0]
@@ -169,16 +174,18 @@ class Points:
 
     def norms(self) -> Floats:
         """Return each point's squared length."""
-        return reduce(np.add, (part.norms() for part in self.parts))
+        return _total([part.norms() for part in self.parts])
 
     def dot(self, vectors: Floats) -> Floats:
         """Multiply the points by a vector, or by each row of a matrix, which gives a column."""
+        if len(self.parts) == 1:
+            return self.parts[0].dot(vectors)
         products, start = [], 0
         for part in self.parts:
             end = start + len(part.signs)
             products.append(part.dot(vectors[..., start:end]))
             start = end
-        return reduce(np.add, products)
+        return _total(products)
 
     def combine(self, weights: Floats) -> Floats:
         """Return the weighted sum of the points, as a vector."""
@@ -187,6 +194,13 @@ class Points:
     def vector(self, row: int) -> Floats:
         """Return one point as a vector."""
         return self[row : row + 1].combine(np.ones(1))
+
+
+def _total(terms: list[Floats]) -> Floats:
+    """Add the other arrays to the first, in place."""
+    for term in terms[1:]:
+        terms[0] += term
+    return terms[0]
 
 
 class DistancesTo:
@@ -204,7 +218,7 @@ class DistancesTo:
         right = self._left(points)
         right[:, :-2] *= -2 * np.concatenate([each.signs for each in self._factors])
         right[:, -2:] = right[:, [-1, -2]]
-        self._right = right
+        self._right = np.ascontiguousarray(right.T)
 
     def _left(self, points: Points) -> Floats:
         pairs = zip(self._factors, points.parts, strict=True)
@@ -216,14 +230,22 @@ class DistancesTo:
 
         Rounding can make a distance of 0 come out slightly negative.
         """
-        return self.between(points)(slice(None), slice(None))
+        squared: Floats = self._left(points) @ self._right
+        for factors, part in zip(self._factors, points.parts, strict=True):
+            if factors.rest is not None:
+                squared += dense(factors.rest(part))
+        return squared
+
+    @cached_property
+    def _by_point(self) -> Floats:
+        return dense(self._right.T)
 
     def between(self, points: Points) -> Between:
         """Prepare points, so that any part of `squared` is quick to get."""
         left, pairs = self._left(points), list(zip(self._factors, points.parts, strict=True))
 
-        def squared(rows: Ints | slice, among: Ints | slice) -> Floats:
-            found: Floats = left[rows] @ self._right[among].T
+        def squared(rows: Ints, among: Ints | slice) -> Floats:
+            found: Floats = left[rows] @ self._by_point[among].T
             for factors, part in pairs:
                 if factors.rest is not None:
                     found += dense(factors.rest(part.take(rows))[:, among])

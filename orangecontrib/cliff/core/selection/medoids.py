@@ -1,14 +1,16 @@
 """Coverage without a target: the rows that leave all rows closest to one of them.
 
 This is the k-medoids problem. Each block is solved greedily, the prototypes go to the blocks
-where they gain most, and swaps within each block then improve the result.
+where they gain most, and swaps then improve the result across the blocks' borders.
 """
 
 import numpy as np
 
-from orangecontrib.cliff.core.arrays import Floats, Ints
+from orangecontrib.cliff.core.arrays import Floats, Ints, occurrence
 from orangecontrib.cliff.core.distances.points import Points
+from orangecontrib.cliff.core.neighbors import NeighborSearch, split_blocks
 from orangecontrib.cliff.core.selection.unique_rows import (
+    BLOCK_ROWS,
     UniqueRows,
     blocks_of,
     map_blocks,
@@ -20,18 +22,22 @@ from orangecontrib.cliff.core.work import Progress, stage
 _FEW = 128
 # A shortlist is then made first, with one of this many rows.
 _SHORTLIST = 16
-# Swapping ends after this many rounds, or after one that changes nothing.
-_ROUNDS = 5
+# Swapping ends after this many rounds, or after one that shortens the distances by less than this.
+_ROUNDS, _LEAST_GAIN = 5, 0.002
 
 
 def choose_medoids(points: Points, unique: UniqueRows, size: int, progress: Progress) -> Ints:
     """Choose the rows with the least weighted distance from each row to its nearest one."""
     blocks = blocks_of(points, unique.rows, stage(progress, 0, 0.05))
-    if len(blocks) > 1 and size * _FEW < len(unique):
+    if len(blocks) == 1:
+        whole = _Medoids(points, unique.rows, unique.weights, stage(progress, 0.05, 0.3))
+        whole.grow(size, stage(progress, 0.3, 0.5))
+        return unique.rows[whole.swap(_ROUNDS, stage(progress, 0.5, 1))]
+    if size * _FEW < len(unique):
         shortlist = _shortlist(points, unique, blocks, stage(progress, 0.05, 0.8))
         return choose_medoids(points, shortlist, size, stage(progress, 0.8, 1))
     kept = _greedy(points, unique, blocks, size, stage(progress, 0.05, 0.4))
-    return unique.rows[_swap(points, unique, blocks, kept, stage(progress, 0.4, 1))]
+    return unique.rows[_improve(points, unique, kept, stage(progress, 0.4, 1))]
 
 
 class _Medoids:
@@ -61,12 +67,12 @@ class _Medoids:
             added[done], gains[done] = self._add_best()
         return added, gains
 
-    def swap(self, progress: Progress) -> Ints:
+    def swap(self, rounds: int, progress: Progress) -> Ints:
         """Replace each prototype in turn with the best row, and return the prototypes."""
-        for done in range(_ROUNDS if self._chosen.sum() > 1 else 0):
+        for done in range(rounds if self._chosen.sum() > 1 else 0):
             before = np.flatnonzero(self._chosen)
             for place, prototype in enumerate(before):
-                progress((done + place / len(before)) / _ROUNDS)
+                progress((done + place / len(before)) / rounds)
                 self._chosen[prototype] = False
                 self._reassign(np.flatnonzero(self.owners == prototype))
                 self._add_best()
@@ -147,16 +153,47 @@ def _greedy(
         listed[short] = np.minimum(3 * listed[short], lengths[short])
 
 
-def _swap(
-    points: Points, unique: UniqueRows, blocks: list[Ints], kept: Ints, progress: Progress
+def _improve(points: Points, unique: UniqueRows, kept: Ints, progress: Progress) -> Ints:
+    """Swap prototypes within groups that change from round to round, while that pays."""
+    best, least = kept, np.inf
+    for done in range(_ROUNDS + 1):
+        report = stage(progress, 1 - 0.6**done, 1 - 0.6 ** (done + 1))
+        search = NeighborSearch(points[unique.rows[kept]])
+        owners, squared = search.nearest(points, unique.rows, stage(report, 0, 0.3))
+        owners[kept], squared[kept] = np.arange(len(kept)), 0
+        cost = float(unique.weights @ np.sqrt(squared))
+        if cost > least * (1 - _LEAST_GAIN) or done == _ROUNDS:
+            return kept if cost < least else best
+        best, least = kept, cost
+        kept = _swap_in_groups(points, unique, kept, owners, done, stage(report, 0.3, 1))
+    return best
+
+
+def _swap_in_groups(
+    points: Points, unique: UniqueRows, kept: Ints, owners: Ints, seed: int, progress: Progress
 ) -> Ints:
-    """Improve each block's prototypes by swapping them for other rows of the block."""
+    """Form groups of nearby prototypes, and swap within the rows that each group serves."""
+    usual = -(-len(unique) // len(kept))
+    groups = split_blocks(points, unique.rows[kept], BLOCK_ROWS // usual, seed=seed)
+    group_of = np.zeros(len(kept), dtype=np.intp)
+    for index, group in enumerate(groups):
+        group_of[np.searchsorted(unique.rows[kept], group)] = index
+
+    # A prototype with very many rows keeps a sample of them, which carries the weight of all.
     is_kept = np.isin(np.arange(len(unique)), kept)
+    order = np.random.default_rng(seed).permutation(len(unique))
+    members = order[is_kept[order] | (occurrence(owners[order]) < 3 * usual)]
+    scale = np.bincount(owners, unique.weights) / np.bincount(
+        owners[members], unique.weights[members]
+    )
+    members = members[np.argsort(group_of[owners[members]], kind="stable")]
+    blocks = np.split(members, np.cumsum(np.bincount(group_of[owners[members]]))[:-1])
 
     def swap(index: int, report: Progress) -> Ints:
         block = blocks[index]
-        medoids = _Medoids(points, unique.rows[block], unique.weights[block], stage(report, 0, 0.5))
+        weights = unique.weights[block] * scale[owners[block]]
+        medoids = _Medoids(points, unique.rows[block], weights, stage(report, 0, 0.5))
         medoids.start_from(np.flatnonzero(is_kept[block]))
-        return np.asarray(block[medoids.swap(stage(report, 0.5, 1))])
+        return np.asarray(block[medoids.swap(1, stage(report, 0.5, 1))])
 
     return np.sort(np.concatenate(map_blocks(swap, len(blocks), points, progress)))
