@@ -204,10 +204,17 @@ class CaseModel(PrototypeModel):
         own = np.where((own < 0) & np.isfinite(targets), same, own)
         return places[find_comparables(self._fitted, rows, others, count, own)]
 
-    def export(self, path: str | Path, table: str = "data", rows: Table | None = None) -> None:
+    def export(
+        self,
+        path: str | Path,
+        table: str = "data",
+        rows: Table | None = None,
+        *,
+        dialect: str = "standard",
+    ) -> None:
         """Write the model as a file that predicts without Orange or Python.
 
-        The file shows the cases' values of the features in use, but not which rows they are.
+        The file holds the cards, but not the cases or any other training row.
 
         Parameters
         ----------
@@ -218,13 +225,15 @@ class CaseModel(PrototypeModel):
             The table that the query reads.
         rows : Table, optional
             Rows to put on the workbook's sheet "Score", with all their columns.
+        dialect : {"standard", "mysql", "spark"}
+            The query's dialect. The first runs in SQLite, DuckDB and PostgreSQL.
 
         Raises
         ------
         ValueError
             If a feature in use was computed, as by Normalize, or the format cannot hold the model.
         """
-        export_model(self, self._marginals, path, table, rows)
+        export_model(self, path, table, rows, dialect)
 
 
 class CaseLearner(PrototypeLearner):

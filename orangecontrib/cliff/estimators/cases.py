@@ -22,7 +22,7 @@ from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.estimators.base import Classifier, Predictor, threads
 from orangecontrib.cliff.estimators.frames import as_frame, as_table, index_of
 from orangecontrib.cliff.estimators.targets import as_column, classified, unclassified
-from orangecontrib.cliff.export.files import write_export
+from orangecontrib.cliff.export import write_export
 from orangecontrib.cliff.schema.training import Training
 from orangecontrib.cliff.schema.wording import quietly
 
@@ -133,10 +133,17 @@ class _CaseEstimator(Predictor):
         """Return the whole model as text."""
         return as_text(self._description().printout(self._case_names))
 
-    def export(self, path: str | Path, table: str = "data", rows: Any = None) -> None:
+    def export(
+        self,
+        path: str | Path,
+        table: str = "data",
+        rows: Any = None,
+        *,
+        dialect: str = "standard",
+    ) -> None:
         """Write the model as a file that predicts without Orange or Python.
 
-        The file shows the cases' values of the features in use, but not which rows they are.
+        The file holds the cards, but not the cases or any other training row.
 
         Parameters
         ----------
@@ -147,6 +154,8 @@ class _CaseEstimator(Predictor):
             The table that the query reads.
         rows : array, sparse matrix or DataFrame, optional
             Rows to put on the workbook's sheet "Score", with all their columns.
+        dialect : {"standard", "mysql", "spark"}
+            The query's dialect. The first runs in SQLite, DuckDB and PostgreSQL.
 
         Raises
         ------
@@ -156,7 +165,7 @@ class _CaseEstimator(Predictor):
         model, labels = self._description(), self._reader.labels
         names = labels + [self._target_name] * (self._target_name not in labels)
         frame = None if rows is None else self._rows_to_score(as_table(rows))
-        write_export(path, model, self._marginals, names, table, frame)
+        write_export(path, model, names, table, frame, dialect)
 
     def _rows_to_score(self, table: Any) -> Any:
         """Return all columns, with the features under the names that they had in `fit`."""

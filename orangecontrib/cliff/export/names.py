@@ -6,11 +6,10 @@ import numpy as np
 
 from orangecontrib.cliff.core.cases.description import Description
 from orangecontrib.cliff.core.fields import Field
-from orangecontrib.cliff.schema.spelling import as_numbers, fold, match_values
-from orangecontrib.cliff.schema.values import text_of
+from orangecontrib.cliff.schema.spelling import as_numbers, match_numbers, match_values
 
-#: The text that stands for NULL or a blank cell, since an empty text may be a category.
-NO_VALUE = "(no value)"
+# Databases read all of these pairs as booleans.
+_BOOLEANS = [("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t")]
 
 
 def free_names(names: Iterable[str], taken: Iterable[str]) -> list[str]:
@@ -37,31 +36,25 @@ def result_names(model: Description, taken: Iterable[str]) -> list[str]:
     return free_names(["prediction", "case", *chances, *ends], taken)
 
 
-def padded(field: Field) -> list[str]:
-    """Return the categories such as "007" whose number is no category of its own."""
-    known = set(field.values)
-    codes = (value for value in field.values if value.isdigit() and value.strip("0"))
-    return [value for value in codes if value.lstrip("0") not in known]
-
-
-def spellings(field: Field) -> list[list[str]]:
-    """Return each category's other spellings that the model reads, trimmed and in lower case.
+def spellings(field: Field, codes: Iterable[float]) -> tuple[dict[str, int], dict[float, int]]:
+    """Return the texts, trimmed and in lower case, and the numbers that mean one of some codes.
 
     Examples
     --------
-    >>> spellings(Field("code", ("Red", "007", "a", "A")))
-    [['red'], ['007', '7', '7.0', '7.00'], [], []]
+    >>> spellings(Field("code", ("Red", "007", "a", "A", "rare")), [0, 1, 2, 3])
+    ({'red': 0}, {7.0: 1})
     """
     numbers = as_numbers(field.values)
-    numbers = numbers[np.isfinite(numbers)].tolist()
-    forms = [[" ".join(value.lower().split()) for value in field.values], ["false", "true"]]
-    forms += [list(map(write, numbers)) for write in (text_of, repr, "{:.2f}".format)]
-    found: list[dict[str, None]] = [{} for _ in field.values]
-    for form in forms:
-        texts = list(dict.fromkeys(filter(fold, form)))
-        # The tab rules out an exact match, which would hide that a spelling is ambiguous.
-        places = match_values(field.values, [f"\t{text}" for text in texts])
-        for text, place in zip(texts, places, strict=True):
-            if place >= 0:
-                found[place][text] = None
-    return list(map(list, found))
+    texts = [value.lower().strip(" ") for value in np.array(field.values)[np.isnan(numbers)]]
+    # The tab rules out an exact match, which would hide that a spelling is ambiguous.
+    words = list(zip(texts, match_values(field.values, [f"\t{t}" for t in texts]), strict=True))
+    for pair in _BOOLEANS:
+        if (places := match_values(field.values, pair)).min() >= 0:
+            words += zip(_BOOLEANS[0], places, strict=True)
+    # Longer codes that differ in their last digits are the same float.
+    numbers = numbers[abs(numbers) < 1e15]
+    found = zip(numbers.tolist(), match_numbers(field.values, numbers).tolist(), strict=True)
+    wanted = set(codes)
+    return {w: int(at) for w, at in words if at in wanted}, {
+        n: at for n, at in found if at in wanted
+    }

@@ -1,60 +1,67 @@
-"""A case model as one web page, which predicts and explains with no network."""
+"""A case model as one web page, which works the cards with no network."""
 
 import json
-from collections.abc import Sequence
+from datetime import date
 from html import escape
-from pathlib import Path
 from string import Template
+from typing import Any
+
+import numpy as np
 
 from orangecontrib.cliff.core.cases.description import Description
-from orangecontrib.cliff.core.explaining.marginals import Marginal
-from orangecontrib.cliff.core.explaining.reasons import trial_values
-from orangecontrib.cliff.core.fields import value_text
+from orangecontrib.cliff.core.cases.figures import scored_case
+from orangecontrib.cliff.core.cases.printing import as_html
+from orangecontrib.cliff.core.cases.ranges import LEVEL
+from orangecontrib.cliff.export.formulas import cutoff_of, template
 
 
-def as_page(model: Description, marginals: Sequence[Marginal]) -> str:
-    """Return the page, given the training values of each of the model's features."""
-    mixture, features = model.mixture, []
-    own = mixture.prototypes.storage.dense_columns(mixture.used).T
-    for table, values in zip(mixture.tables, own, strict=True):
-        field = model.fields[table.feature]
-        trial = trial_values(marginals[table.feature], table.is_categorical)
-        features.append(
-            {
-                "name": field.name,
-                "categories": [
-                    name if at in table.points else "" for at, name in enumerate(field.values)
-                ],
-                "isTime": field.is_time,
-                "points": table.points.tolist(),
-                "costs": table.rows.tolist(),
-                "importance": table.importance,
-                "trials": list(zip(trial.values.tolist(), trial.shares.tolist(), strict=True)),
-                "ofCases": [
-                    value_text(field, v) if v in table.points or not field.values else "?"
-                    for v in values
-                ],
-            }
-        )
+def as_page(model: Description) -> str:
+    """Return the page."""
+    mixture = model.mixture
+    ranges = model.figures.ranges
     data = {
-        "target": model.target.name,
-        "classes": model.target.values,
-        "isTime": model.target.is_time,
-        "biases": mixture.biases.tolist(),
-        "shares": mixture.shares.tolist(),
-        "outcomes": mixture.outcomes.reshape(len(model.cards), -1).tolist(),
-        "features": features,
+        **{key: getattr(mixture, key) for key in ("starts", "outcomes", "link", "floor", "blend")},
+        "target": {key: getattr(model.target, key) for key in ("name", "values", "is_time")},
+        "features": [_feature(model, at) for at in mixture.lookups],
+        "cutoff": cutoff_of(model),
+        "scored": scored_case(mixture),
+        "mark": model.pass_mark,
+        "range": ranges and {"level": LEVEL, **ranges.rule()._asdict()},
     }
-    page, style, script = (
-        (Path(__file__).parent / "templates" / f"page.{kind}").read_text(encoding="utf-8")
-        for kind in ("html", "css", "js")
-    )
-    return Template(page).substitute(
+    text = json.dumps(data, default=lambda x: x.tolist() if hasattr(x, "tolist") else vars(x))
+    printout = model.printout(is_whole=True)
+    facts = printout.headlines
+    if model.figures.quality is None:
+        facts.append("It has not been tested on new rows, so how often it is right is not known.")
+    return Template(template("page.html")).substitute(
         target=escape(model.target.name),
-        summary=escape(model.summary),
-        cards="\n".join(f"<article>{card_html(card)}</article>" for card in model.card_texts()),
+        facts=escape(" ".join(facts)),
+        date=date.today(),
+        cards=as_html(printout._replace(headlines=[])),
         # With a plain "<", a name could end the script.
-        model=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
-        style=style,
-        script=script,
+        model=text.replace("<", "\\u003c"),
+        style=template("page.css"),
+        script=template("page.js"),
     )
+
+
+def _feature(model: Description, feature: int) -> dict[str, Any]:
+    """Describe a field of the form, with its traits."""
+    field = model.fields[feature]
+    values = model.mixture.lookups[feature].values
+    means = model.figures.mean_amounts
+    traits = [
+        {**vars(trait), "usual": trait.blank if means is None else means[at]}
+        for at, trait in enumerate(model.mixture.traits)
+        if trait.feature == feature
+    ]
+    options = [(at, field.values[int(at)]) for at in values] if field.values else None
+    if traits[0]["kind"] == "flag" or field.values == ("0", "1"):
+        options = [(0, "no"), (1, "yes")]
+    # The range is rounded outwards, since its ends are single rows' values.
+    known = [field.low, field.high]
+    if 0 < (span := field.high - field.low) < np.inf:
+        step = 10 ** np.floor(np.log10(span / 3))
+        known = [np.floor(field.low / step) * step, np.ceil(field.high / step) * step]
+    found = {"name": field.name, "is_time": field.is_time, "values": values, "known": known}
+    return {**found, "options": options, "traits": traits}

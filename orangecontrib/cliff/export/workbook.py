@@ -2,7 +2,9 @@
 
 import io
 import math
-from collections.abc import Iterable, Sequence
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from numbers import Real
@@ -15,37 +17,26 @@ import xlsxwriter
 from xlsxwriter.utility import xl_col_to_name
 
 from orangecontrib.cliff.core.cases.description import Description
-from orangecontrib.cliff.export.formulas import (
-    DAY,
-    EPOCH,
-    Costs,
-    Time,
-    cell_of,
-    formulas,
-    list_costs,
-)
-from orangecontrib.cliff.export.names import free_names, result_names
+from orangecontrib.cliff.core.cases.traits import Trait
+from orangecontrib.cliff.export.formulas import Formulas
+from orangecontrib.cliff.export.names import free_names, result_names, spellings
 from orangecontrib.cliff.schema.spelling import match_names
 
+# The seconds in a day, and the number that spreadsheets give to 1 January 1970.
+_DAY = 86_400
+_EPOCH = 25_569
 _TOO_LARGE = (
     "A sheet holds at most 1,048,576 rows and 16,384 columns, and a cell 32,767 characters. "
     "Leave out some rows or columns, or export the model as SQL."
 )
-_HELP = [
-    "Paste rows into the sheet Score, under the columns' names. Insert columns for any others.",
-    "Then fill all the formulas down, the grey ones too.",
-    "A value that turns orange is unknown to the model, and counts as missing like a blank.",
-]
+_PROSE = {"text_wrap": True, "valign": "top"}
 _STYLES: dict[str, dict[str, Any]] = {
     "": {},
-    "head": {"bold": True, "bg_color": "#DDE6F0", "text_wrap": True, "valign": "top"},
-    "result head": {"bold": True, "bg_color": "#FFE9A8", "text_wrap": True, "valign": "top"},
-    "step head": {"font_color": "#666666", "text_wrap": True, "valign": "top"},
-    "step": {"font_color": "#666666"},
-    "prose": {"text_wrap": True, "valign": "top"},
+    "prose": _PROSE,
+    "head": {**_PROSE, "bold": True, "bg_color": "#DDE6F0"},
+    "result": {**_PROSE, "bold": True, "bg_color": "#FFE9A8"},
+    "step": {**_PROSE, "font_color": "#666666"},
     "text": {"num_format": "@"},
-    "cost": {"num_format": "0.000"},
-    "date": {"num_format": "yyyy-mm-dd"},
     "time": {"num_format": "yyyy-mm-dd hh:mm:ss"},
     "unread": {"bg_color": "#FFC58A"},
 }
@@ -53,41 +44,160 @@ _STYLES: dict[str, dict[str, Any]] = {
 
 def as_workbook(model: Description, rows: Any) -> bytes:
     """Return the workbook, with the rows of a DataFrame, if any, on its sheet "Score"."""
-    file, costs = io.BytesIO(), list_costs(model)
+    file = io.BytesIO()
     with (
         TemporaryDirectory(ignore_cleanup_errors=True) as folder,
-        _Book(file, {"constant_memory": True, "tmpdir": folder}) as book,
+        xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder}) as book,
     ):
-        book.styles = {k: book.add_format({"align": "left", **v}) for k, v in _STYLES.items()}
-        _cards(book, model)
-        _score(book, model, costs, pd.DataFrame() if rows is None else rows)
-        cases = [f"Case {at + 1}" for at in range(len(model.cards))]
-        book.table("Cases", ["", *cases], _case_rows(model), 1, ["head"])
-        head = ["Feature", "Value", "Line", "Lines per unit", "Importance", *cases]
-        book.table("Costs", head, costs.lines, 2, ["", "", *["step"] * 3, *["cost"] * len(cases)])
-        if costs.spellings:
-            book.table("Spellings", ["Feature", "Spelling", "Line"], costs.spellings, 2)
+        _Book(model, book).score(pd.DataFrame() if rows is None else rows)
     return file.getvalue()
 
 
-class _Book(xlsxwriter.Workbook):
-    """A workbook in which text stays text, whatever it looks like."""
+class _Book(Formulas):
+    def __init__(self, model: Description, book: Any) -> None:
+        super().__init__(model, "workbook")
+        self.heights: Counter[Any] = Counter()
+        self.styles = {k: book.add_format({"align": "left", **v}) for k, v in _STYLES.items()}
+        cards, self.sheet, self.lists = map(book.add_worksheet, ["Cards", "Score", "Lists"])
+        cards.set_column(0, 0, 60)
+        cards.set_column(1, 8, 22)
+        self.printout = printout = model.printout(is_whole=True)
+        for note in [*printout.headlines, self.form("note"), printout.rule, *printout.notes]:
+            self.append(cards, [note], "prose")
+        for sheet in printout.sheets:
+            self.append(cards, [sheet.title, sheet.start and f"Start: {sheet.start}"], "head")
+            for line in sheet.lines:
+                entries = (f"{e.label[:32_000]}: {e.amount}" for e in line.entries)
+                self.append(cards, [line.name, *entries], "prose")
+        for at, row in enumerate(printout.table):
+            self.append(cards, row, "prose" if at else "head")
 
-    styles: dict[str, Any]
+    def score(self, rows: Any) -> None:
+        """Fill the sheet "Score"."""
+        if len(rows) >= self.sheet.xls_rowmax:
+            raise ValueError(_TOO_LARGE)
+        names = list(map(str, rows.columns))
+        used = [self.model.fields[at].name for at in self.mixture.used]
+        places = match_names(used, names)
+        names += [name for name, place in zip(used, places, strict=True) if place < 0]
+        inputs = {
+            f"c{at}": int(place)
+            for at, place in zip(self.mixture.used, match_names(used, names), strict=True)
+        }
+        found = {key: rest for key, *rest in self.columns()}
+        results = zip(self.results(), [*result_names(self.model, names), "unread"], strict=True)
+        columns = {key: [head, found.pop(key)[1], "result"] for key, head in results} | found
+        where = inputs | {key: at for at, key in enumerate(columns, len(names))}
+        # A lower-case word is a column's key, unless it is in quotes. @ stands for the row.
+        key = re.compile(r'(?<!")\b[a-z]\w*')
+        heads, texts, kinds = zip(*columns.values(), strict=True)
+        formulas = [key.sub(lambda k: f"{xl_col_to_name(where[k[0]])}@", text) for text in texts]
+        styles = ["step" * (kind == "step") for kind in kinds]
+        for at, name in enumerate(columns):
+            if self.model.target.is_time and name in ("prediction", "low", "high"):
+                formulas[at] = f"({formulas[at]}) / {_DAY} + {_EPOCH}"
+                styles[at] = "time"
+        self.sheet.freeze_panes(1, 0)
+        self.sheet.set_column(0, max(where.values()), 19 if self.model.target.is_time else 13)
+        self.append(self.sheet, names + free_names(heads, names), *["head"] * len(names), *kinds)
+        for name, at in inputs.items():
+            # In a column of text, a typed 007 stays 007, and 3/4 does not become a date.
+            self.sheet.set_column(at, at, 19, self.styles["text"])
+            test = f'={xl_col_to_name(where[f"x{name[1:]}"])}2="unread"'
+            rule = {"type": "formula", "criteria": test, "format": self.styles["unread"]}
+            self.sheet.conditional_format(1, at, self.sheet.xls_rowmax - 1, at, rule)
+        for values in rows.itertuples(False, None) if rows.size else [()]:
+            row = self.append(self.sheet, values, "")
+            for at, (text, style) in enumerate(zip(formulas, styles, strict=True), len(names)):
+                # Without a value, LibreOffice calculates the cell when it opens the file.
+                text = text.replace("@", str(row))
+                self.sheet.write_formula(row - 1, at, text, self.styles[style], "")
 
-    def put(self, sheet: Any, row: int, values: Iterable[Any], styles: Sequence[str] = ()) -> None:
-        """Write a row's values, each in its style."""
+    def columns(self) -> Iterator[tuple[str, str, str, str]]:
+        """Yield each computed column's key, head, formula and style of head."""
+        used = self.mixture.used
+        for name, start, is_adjustment, traits in self.sums():
+            is_factor = is_adjustment and self.mixture.link == "log"
+            title = f"case {name[1:]}: " * (name != "common" and len(self.printout.sheets) > 1)
+            title += "factor" if is_factor else "adjustment" if is_adjustment else "points"
+            keys = [f"{name}_{at}" for at in range(len(traits))]
+            for key, trait in zip(keys, traits, strict=True):
+                formula = self.form("log" if is_factor else "identity", self.trait(trait))
+                yield key, f"{self.model.fields[trait.feature].name}, {title}", formula, "head"
+            total = self.amount(start, is_adjustment)
+            if keys:
+                total += " + " + self.form(
+                    "product" if is_factor else "sum", f"{keys[0]}:{keys[-1]}"
+                )
+            kind = "head" if keys and not is_factor else "step"
+            yield name, f"{'logarithm of ' * is_factor}total, {title}", total, kind
+        for at in used:
+            yield f"x{at}", f"{self.model.fields[at].name} as read", self.value(at), "step"
+        values = f"x{used[0]}:x{used[-1]}" if len(used) else ""
+        yield "unread", "", f'COUNTIF({values}, "unread")' if values else "0", ""
+        for name, amounts in self.blanks():
+            total = values and self.form("blanks", values, amounts=self.listed(amounts))
+            yield name, name, total or "0", "step"
+        for step in self.steps():
+            yield from ((name, name, formula, "step") for name, formula in step.items())
+
+    def value(self, feature: int) -> str:
+        """Return what turns a cell into a number, or into its category's place from 1."""
+        field = self.model.fields[feature]
+        known = self.mixture.lookups[feature].values
+        kind = "seconds" if field.is_time else "flag" if set(known) <= {0, 1} else "number"
+        reading = self.form(kind, f"c{feature}") if len(known) else "NA()"
+        if field.values and len(known):
+            words, numbers = spellings(field, known)
+            words |= {f"Text {field.values[int(at)]}": int(at) for at in known}
+            words |= {f"Number {number:.15g}": at for number, at in numbers.items()}
+            places = self.listed(np.searchsorted(known, list(words.values())) + 1)
+            reading = self.form("category", f"c{feature}", keys=self.listed(words), places=places)
+        return self.form("value", f"c{feature}", reading=reading)
+
+    def trait(self, trait: Trait) -> str:
+        """Return a trait's amount."""
+        x = f"x{trait.feature}"
+        terms = [f"{amount:.15g}" for amount in trait.every_amount[:1]]
+        if trait.kind == "categories" and len(trait.values):
+            amounts = trait.at(self.mixture.lookups[trait.feature].values)
+            terms = [f"INDEX({self.listed(amounts)}, {x})"]
+        else:
+            ramps = zip(np.diff(trait.amounts), trait.values, np.diff(trait.values), strict=False)
+            terms += [
+                f"{a:.15g} * MEDIAN(0, ({x} - {b:.15g}) / {c:.15g}, 1)" for a, b, c in ramps if a
+            ]
+        return self.form("if", f"ISNUMBER({x})", a=" + ".join(terms), b=f"{trait.blank:.15g}")
+
+    def text(self, text: str) -> str:
+        return self.listed([text]).partition(":")[0]
+
+    def highest(self, prefix: str, labels: Sequence[str]) -> str:
+        place = self.form("highest", f"{prefix}1:{prefix}{len(labels)}")
+        return (
+            f"INDEX({labels[0]}:{labels[-1].removeprefix('Lists!')}, {place})"
+            if prefix == "p"
+            else place
+        )
+
+    def listed(self, values: Iterable[Any]) -> str:
+        """Put some values on the sheet "Lists", and return their range."""
+        rows = [self.append(self.lists, [value], "") for value in values]
+        return f"Lists!$A${rows[0]}:$A${rows[-1]}"
+
+    def append(self, sheet: Any, values: Iterable[Any], *styles: str) -> int:
+        """Add a row in which text stays text, and return its number. The last style repeats."""
+        row = self.heights[sheet]
+        self.heights[sheet] += 1
         for column, value in enumerate(values):
-            name = styles[column] if column < len(styles) else ""
+            style = self.styles[styles[min(column, len(styles) - 1)]]
             if pd.isna(value) is True:
                 continue
-            if isinstance(value, date | Time):
-                seconds = value if isinstance(value, Time) else pd.Timestamp(value).timestamp()
-                value = seconds / DAY + EPOCH
-                name = "time" if value % 1 else "date"
+            if isinstance(value, date):
+                value = pd.Timestamp(value).timestamp() / _DAY + _EPOCH
+                style = self.styles["time"]
             elif isinstance(value, timedelta):
                 value = value.total_seconds()
-            style = self.styles[name]
             if isinstance(value, bool | np.bool_):
                 failed = sheet.write_boolean(row, column, bool(value), style)
             # A cell keeps 15 digits, which would spoil a longer key.
@@ -100,81 +210,8 @@ class _Book(xlsxwriter.Workbook):
                 failed = sheet.write_string(row, column, text, style)
             if failed:
                 raise ValueError(_TOO_LARGE)
-
-    def table(
-        self, name: str, head: list[str], rows: Any, n_labels: int, styles: Sequence[str] = ()
-    ) -> None:
-        """Add a sheet with a table, whose first columns label the rows."""
-        sheet = self.add_worksheet(name)
-        sheet.set_column(0, len(head) - 1, 24)
-        sheet.freeze_panes(1, n_labels)
-        self.put(sheet, 0, head, ["head"] * len(head))
-        for at, row in enumerate(rows, 1):
-            self.put(sheet, at, row, styles)
+        return row + 1
 
 
 def _is_long(value: Any) -> bool:
     return not isinstance(value, float | np.floating) and abs(value) >= 10**15
-
-
-def _cards(book: _Book, model: Description) -> None:
-    sheet = book.add_worksheet("Cards")
-    sheet.set_column(0, 0, 100)
-    sheet.hide_gridlines(2)
-    sheet.fit_to_pages(1, 0)
-    lines: list[tuple[str | None, str]] = [(model.summary, "result head")]
-    lines += [(text, "prose") for text in _HELP]
-    for card in model.card_texts():
-        texts = [card.size, *(f"• {trait}" for trait in card.traits), card.lesser, card.check]
-        lines += [(None, ""), (card.title, "head"), *((text, "prose") for text in texts if text)]
-    for row, (text, style) in enumerate(lines):
-        book.put(sheet, row, [text], [style])
-
-
-def _case_rows(model: Description) -> list[list[Any]]:
-    """Return the biases, the shares, the outcomes and the cases' own values."""
-    mixture, target = model.mixture, model.target
-    rows = [["Bias", *mixture.biases], ["Share", *mixture.shares]]
-    if target.values:
-        rows += [[name, *row] for name, row in zip(target.values, mixture.outcomes.T, strict=True)]
-    else:
-        rows.append([target.name, *(cell_of(target, value) for value in mixture.outcomes)])
-    rows += [[], ["The cases' own values"]]
-    columns = mixture.prototypes.storage.dense_columns(mixture.used).T
-    for at, values in zip(mixture.used, columns, strict=True):
-        rows.append([model.fields[at].name, *(cell_of(model.fields[at], each) for each in values)])
-    return rows
-
-
-def _score(book: _Book, model: Description, costs: Costs, rows: Any) -> None:
-    fields = [model.fields[at] for at in model.mixture.used]
-    names = list(map(str, rows.columns))
-    places = match_names([field.name for field in fields], names)
-    for at in np.flatnonzero(places < 0):
-        places[at] = len(names)
-        names.append(fields[at].name)
-    results = result_names(model.target, names)
-    steps, texts, unread = formulas(model, costs, list(map(xl_col_to_name, places)), len(names))
-    if len(rows) >= 1 << 20:
-        raise ValueError(_TOO_LARGE)
-    sheet = book.add_worksheet("Score")
-    sheet.freeze_panes(1, 0)
-    sheet.set_row(0, 32)
-    head = names + results + free_names(steps, names)
-    kinds = ["head"] * len(names) + ["result head"] * len(results) + ["step head"] * len(steps)
-    book.put(sheet, 0, head, kinds)
-    styles = [""] * len(names) + ["time" if model.target.is_time else "", ""]
-    styles += ["cost"] * len(model.target.values) + ["step"] * len(steps)
-    for field, place, test in zip(fields, places.tolist(), unread, strict=True):
-        # In a column of text, a typed 007 stays 007.
-        styles[place] = "text" if field.values else ""
-        rule = {"type": "formula", "criteria": test, "format": book.styles["unread"]}
-        sheet.conditional_format(1, place, (1 << 20) - 1, place, rule)
-    for column, style in enumerate(styles):
-        sheet.set_column(column, column, 18, book.styles[style])
-    for row, values in enumerate(rows.itertuples(False, None) if rows.size else [()], 1):
-        book.put(sheet, row, values, styles)
-        for column, text in enumerate(texts, len(names)):
-            # Without a value, LibreOffice calculates the cell when it opens the file.
-            formula = text.replace("#", str(row + 1))
-            sheet.write_formula(row, column, formula, book.styles[styles[column]], "")

@@ -1,5 +1,7 @@
 """Export a case model that was fitted on a Table."""
 
+from dataclasses import replace
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +11,10 @@ from Orange.data import Table, Variable
 from Orange.preprocess.transformation import Identity, Lookup
 
 from orangecontrib.cliff.compat.internals import is_from_edit_domain
-from orangecontrib.cliff.core.fields import Field
-from orangecontrib.cliff.export.files import write_export
-from orangecontrib.cliff.export.formulas import cell_of
+from orangecontrib.cliff.core.fields import FIRST_TIME, LAST_TIME
+from orangecontrib.cliff.export import write_export
 from orangecontrib.cliff.orange.lineage import is_literal
-from orangecontrib.cliff.orange.matching import Match
+from orangecontrib.cliff.orange.matching import Match, known_fields
 from orangecontrib.cliff.schema.wording import listed
 
 
@@ -38,18 +39,19 @@ def export_problem(model: Any) -> str | None:
 
 
 def export_model(
-    model: Any, marginals: Any, path: str | Path, table: str, rows: Table | None
+    model: Any, path: str | Path, table: str, rows: Table | None, dialect: str
 ) -> None:
     """Implement `CaseModel.export`."""
     if problem := export_problem(model):
         raise ValueError(problem)
+    about = model.description
+    # These fields have the training rows' ranges too.
+    known = known_fields(model)
+    fields = list(map(known.get, model.domain.attributes, about.fields))
     original = model.original_domain
-    if model._own_prototypes is not None:
-        # The marginals are then those of the columns that the preprocessors were given.
-        marginals = [marginals[original.index(var.name)] for var in model.domain.attributes]
     columns = [var.name for var in original.variables + original.metas]
     frame = None if rows is None else _as_frame(rows, model)
-    write_export(path, model.description, marginals, columns, table, frame)
+    write_export(path, replace(about, fields=fields), columns, table, frame, dialect)
 
 
 def _is_raw(var: Variable) -> bool:
@@ -76,12 +78,19 @@ def _as_frame(rows: Table, model: Any) -> Any:
             "Pass rows whose columns are like those of the training data."
         )
     match.warned()
-    columns = {}
-    for var in rows.domain.variables + rows.domain.metas:
-        field, cells = (
-            Field(var.name, getattr(var, "values", ()), var.is_time),
-            rows.get_column(var),
-        )
-        cells = [cell or None if var.is_string else cell_of(field, cell) for cell in cells]
-        columns[var.name] = pd.Series(cells, dtype=object)
+    columns = {
+        var.name: pd.Series([_cell(var, value) for value in rows.get_column(var)], dtype=object)
+        for var in rows.domain.variables + rows.domain.metas
+    }
     return pd.DataFrame(columns)
+
+
+def _cell(var: Variable, value: Any) -> Any:
+    """Return a value as a cell should hold it: a text, a time, a number or None."""
+    if var.is_string:
+        return value or None
+    if not np.isfinite(value):
+        return None
+    if var.is_time and FIRST_TIME <= value < LAST_TIME:
+        return datetime(1970, 1, 1) + timedelta(seconds=float(value))
+    return var.values[int(value)] if var.is_discrete else value
