@@ -1,18 +1,24 @@
 """Models and new rows that every format must score as the model does."""
 
+import pickle
 import warnings
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from Orange.data import Table
 from Orange.data.pandas_compat import table_to_frame
-from orangecontrib.cliff.core.cases.costs import CostTable
 
 from orangecontrib.cliff import CaseLearner
-from orangecontrib.cliff.core.cases.mixture import CaseMixture
+from orangecontrib.cliff.core.cases.figures import count_rows
+from orangecontrib.cliff.core.cases.mixture import Blend, CaseMixture
+from orangecontrib.cliff.core.cases.ranges import Ranges
+from orangecontrib.cliff.core.cases.traits import COMMON, Trait
+from orangecontrib.cliff.core.dataset import Labels, NumericTarget
+from orangecontrib.cliff.core.model import Cutoff
 from orangecontrib.cliff.estimators import CaseClassifier, CaseRegressor
 
 TEXTS = [
@@ -41,7 +47,8 @@ class Example(NamedTuple):
     classes: list
     outputs: Any
     memberships: Any
-    reasons: Any
+    decisions: Any
+    ends: Any
 
     def check(self, found):
         """Compare a DataFrame of results, whose rows are in the order of ours."""
@@ -51,8 +58,10 @@ class Example(NamedTuple):
         nearest = self.memberships[rows, found["case"].to_numpy(int) - 1]
         np.testing.assert_allclose(nearest, self.memberships.max(axis=1), atol=1e-7)
         if self.classes:
-            chosen = self.outputs[rows, [self.classes.index(name) for name in found["prediction"]]]
-            np.testing.assert_allclose(chosen, self.outputs.max(axis=1), atol=1e-7)
+            assert list(found["prediction"]) == [self.classes[at] for at in self.decisions]
+        if self.ends is not None:
+            ends = found[["low", "high"]].to_numpy(float)
+            np.testing.assert_allclose(ends, self.ends, rtol=1e-7, atol=1e-5)
 
 
 def asked(model, frame, rows=None):
@@ -65,31 +74,80 @@ def asked(model, frame, rows=None):
         else:
             classes = list(map(str, getattr(model, "classes_", ())))
             outputs = model.predict_proba(rows) if classes else model.predict(rows)[:, None]
-        more = model.memberships(rows), model.reasons(rows)
+        decisions = model._fitted.decide(outputs)
+        more = model.memberships(rows), decisions, model._figures.ranges and model.interval(rows)
     return Example(model, frame, rows, classes, outputs, *more)
 
 
-def with_costs(estimator, n_cases, scale=1.0, n_features=None, n_points=None):
-    """Give a fitted estimator random costs, so that what it uses does not depend on the fit."""
-    random, old = np.random.default_rng(0), estimator._fitted
-    marginals, tables = estimator._marginals[:n_features], []
-    for at, marginal in enumerate(marginals):
-        points = np.sort(marginal.values)[:n_points]
-        costs = scale * random.random((len(points) + 1, n_cases))
-        costs *= random.random(costs.shape) < 0.6
-        is_categorical = bool(old.prototypes.n_values[at])
-        tables.append(
-            CostTable(at, is_categorical, points, costs[:-1], costs[-1], 1 / len(marginals))
-        )
-    if old.outcomes.ndim == 1:
-        outcomes = random.normal(0, 1e5, n_cases)
+def with_mixture(estimator, traits, starts, outcomes, **more):
+    """Give a fitted estimator a model made by hand, so that no test depends on the search."""
+    some = np.arange(len(starts)) % len(estimator._fitted.starts)
+    rows = estimator._fitted.prototypes.rows(some)
+    mixture = CaseMixture(rows, traits, np.array(starts, float), np.array(outcomes, float), **more)
+    ranges = None
+    if mixture.has_classes:
+        y = mixture.outcomes.argmax(axis=1)
+        target = Labels(y, mixture.outcomes.shape[1])
     else:
-        outcomes = random.dirichlet(np.full(old.outcomes.shape[1], 0.3), n_cases)
-    some = np.arange(n_cases) % len(old.biases)
-    by_case = random.normal(size=n_cases), outcomes, random.dirichlet(np.ones(n_cases))
-    estimator._fitted = CaseMixture(old.prototypes.rows(some), tables, *by_case)
-    estimator._cards = [replace(estimator._cards[at]) for at in some]
+        y = np.zeros(len(starts))
+        target = NumericTarget(y)
+        errors = np.outer([1, 2, 3], np.linspace(-0.2, 0.3, 201))
+        blanks = 0.3 / np.arange(1, len(mixture.used) + 1)
+        ranges = Ranges(mixture.link == "log", np.array([0.5, 3]), errors, blanks)
+    estimator._fitted = mixture
+    estimator._figures = replace(count_rows(mixture, rows, target).figures(y), ranges=ranges)
     return estimator
+
+
+def with_traits(estimator, n_cases, scale=30.0, n_features=None, n_values=7, soft=False, **more):
+    """Give a fitted estimator random traits. Two cases of classes make a scorecard."""
+    random = np.random.default_rng(0)
+    old = estimator._fitted
+    sums = [(case, False) for case in range(n_cases)]
+    if old.has_classes:
+        n_classes = old.outcomes.shape[1]
+        outcomes = np.eye(n_classes)[np.arange(n_cases) % n_classes]
+        outcomes = random.dirichlet(np.ones(n_classes), n_cases) if soft else outcomes
+        sums = sums[1:] if n_cases == 2 else sums
+    else:
+        outcomes = random.normal(1, 1, n_cases)
+        sums = [(COMMON, True)] + (sums + [(case, True) for case in range(n_cases)]) * (n_cases > 1)
+    traits = []
+    marginals = estimator._marginals[:n_features]
+    for at, marginal in enumerate(marginals):
+        for case, is_adjustment in sums:
+            values = np.sort(marginal.values)
+            kind = "flag" if set(values) == {0, 1} else "number"
+            if old.prototypes.n_values[at]:
+                kind = "categories"
+            else:
+                values = np.sort(random.permutation(values)[:n_values])
+            amounts = random.random(len(values) + 1) * (random.random(len(values) + 1) < 0.7)
+            amounts = amounts - 0.4 if is_adjustment else scale * amounts
+            traits.append(Trait(at, case, is_adjustment, kind, values, amounts[:-1], amounts[-1]))
+    if soft:
+        importances = np.full(len(marginals), 1 / len(marginals))
+        more["blend"] = Blend(importances, random.dirichlet(np.ones(n_cases)))
+    starts = scale * random.random(n_cases) * ([len(traits) / 2, 0] if n_cases == 2 else 1)
+    return with_mixture(estimator, traits, starts, outcomes, **more)
+
+
+def loans():
+    """Return a scorecard for "bad", with even odds at a total of 40."""
+    frame = pd.DataFrame(
+        {
+            "Owner": [0.0, 1] * 10,
+            "Records": ["no"] * 10 + ["yes"] * 9 + ["Secret"],
+            "Income": np.linspace(3, 957, 20),
+        }
+    )
+    y = pd.Series(["bad", "good"] * 10, name="Status")
+    traits = [
+        Trait(0, 1, False, "flag", np.array([0.0, 1]), np.array([8.0, 0]), 4),
+        Trait(1, 1, False, "categories", np.array([1.0, 2]), np.array([0.0, 25]), 0),
+        Trait(2, 1, False, "number", np.array([60.0, 160]), np.array([40.0, 0]), 45),
+    ]
+    return with_mixture(fit(CaseClassifier(2), frame, y), traits, [40, 0], [[0, 1], [1, 0]])
 
 
 def fit(estimator, frame, y):
@@ -117,8 +175,8 @@ def awkward_frame(seed, n_rows=60):
     return frame.astype({"=1+1": object, "select": "Int64"})
 
 
-def awkward(estimator, y, **costs):
-    model = with_costs(fit(estimator, awkward_frame(0), y), **costs)
+def awkward(estimator, y, **form):
+    model = with_traits(fit(estimator, awkward_frame(0), y), **form)
     new = awkward_frame(1, 40)
     new = new.mask(np.random.default_rng(2).random(new.shape) < 0.12)
     new.iloc[0] = None
@@ -130,29 +188,37 @@ def awkward(estimator, y, **costs):
 def wide(n_features, n_cases):
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(12, n_features))).add_prefix("f")
-    model = fit(CaseClassifier(2), frame, np.arange(12) % 2)
+    model = fit(CaseClassifier(2, traits=1), frame, np.arange(12) % 2)
     new = frame[:4].mask(random.random((4, n_features)) < 0.1) - 1
-    return asked(with_costs(model, n_cases, 0.3, n_points=2), new)
+    return asked(with_traits(model, n_cases, 3, n_values=2), new)
 
 
-def of_table(name):
+def of_table(name, saved=None):
     data = Table(name)
     rows = data[::8]
     frame = table_to_frame(rows).reset_index(drop=True)
-    return asked(CaseLearner(4)(data), frame, rows)
+    if saved:
+        path = Path(__file__).parents[1] / "saved" / "0.3.0" / "objects" / f"{saved}.pkl"
+        return asked(pickle.loads(path.read_bytes()), frame, rows)
+    return asked(CaseLearner()(data), frame, rows)
 
 
 _NUMBERS, _LABELS = np.arange(60.0), np.resize(CLASSES, 60)
 _MAKERS = {
     "heart_disease": lambda: of_table("heart_disease"),
-    "housing": lambda: of_table("housing"),
-    "awkward classes": lambda: awkward(CaseClassifier(4), _LABELS, n_cases=5),
-    "awkward number": lambda: awkward(CaseRegressor(2), _NUMBERS, n_cases=3),
-    "underflow": lambda: awkward(CaseClassifier(4), _LABELS, n_cases=4, scale=2000),
+    "saved classes": lambda: of_table("heart_disease", "cases"),
+    "saved number": lambda: of_table("housing", "cases-of-a-number"),
+    "awkward classes": lambda: awkward(CaseClassifier(4), _LABELS, n_cases=5, soft=True),
+    "awkward number": lambda: awkward(CaseRegressor(2), _NUMBERS, n_cases=3, floor=0.0),
+    "factors": lambda: awkward(CaseRegressor(2), _NUMBERS, n_cases=2, link="log", floor=0.0),
+    "price list": lambda: awkward(CaseRegressor(2), _NUMBERS, n_cases=1),
+    "cut-off": lambda: awkward(CaseClassifier(2), _NUMBERS % 2, n_cases=2, cutoff=Cutoff(1, 0.1)),
+    "one price": lambda: awkward(CaseRegressor(2), _NUMBERS, n_cases=1, n_features=0),
+    "underflow": lambda: awkward(CaseClassifier(4), _LABELS, n_cases=4, scale=20_000),
     "no feature": lambda: awkward(CaseClassifier(4), _LABELS, n_cases=4, n_features=0),
     "one class": lambda: awkward(CaseClassifier(1), ["only"] * 60, n_cases=1, n_features=1),
-    "400 features": lambda: wide(400, 2),
-    "100 cases": lambda: wide(3, 100),
+    "1,400 traits": lambda: wide(200, 7),
+    "130 cases": lambda: wide(3, 130),
 }
 NAMES = list(_MAKERS)
 

@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -46,6 +47,26 @@ def postgres_server():
             yield f"host=127.0.0.1 port={port} user=test dbname=postgres"
         finally:
             run(pg_ctl, "stop", "-m", "immediate")
+
+
+@contextmanager
+def mariadb_server():
+    """Start an empty server on a socket in a temporary folder, and yield its client's command."""
+    server = find("mariadbd", "mariadb-server", ["/usr/sbin"])
+    with tempfile.TemporaryDirectory() as folder:
+        address = f"--socket={folder}/socket"
+        command = [server, "--no-defaults", f"--datadir={folder}", address, "--skip-networking"]
+        command += ["--skip-grant-tables", "--innodb-log-file-size=4M", *["--user=root"] * IS_ROOT]
+        client = [find("mariadb", "mariadb-server"), "--no-defaults", address, "--batch"]
+        client.append("--default-character-set=utf8mb4")
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+            try:
+                while subprocess.run([*client, "-e", "DO 1"], capture_output=True).returncode:
+                    assert process.poll() is None, "MariaDB did not start."
+                    time.sleep(0.1)
+                yield client
+            finally:
+                process.kill()
 
 
 def convert(paths, folder, kind="xlsx"):

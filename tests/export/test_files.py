@@ -16,7 +16,7 @@ from sklearn.exceptions import NotFittedError
 from orangecontrib.cliff import FSS, CaseLearner
 from orangecontrib.cliff.estimators import CaseClassifier
 from orangecontrib.cliff.orange.exporting import export_problem
-from tests.export.models import example, fit, wide, with_costs
+from tests.export.models import example, fit, loans, wide, with_traits
 
 ENDINGS = [".sql", ".xlsx", ".html"]
 IRIS, HEART = Table("iris"), Table("heart_disease")[:100]
@@ -43,8 +43,18 @@ def test_it_holds_no_metas_and_no_unused_features(tmp_path):
     assert "Secret" in str(model)
     for ending in ENDINGS:
         text = contents(model, tmp_path / f"model{ending}")
-        assert "Case 3: iris = " in text
+        assert "training rows" in text
         assert not [word for word in ("Secret", "patient", "salary", "987654<") if word in text]
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_it_holds_no_rare_category_and_no_value_of_a_row(ending, tmp_path):
+    model = loans()
+    assert "Secret" in model._reader.fields[1].values
+    before = contents(model, tmp_path / f"model{ending}")
+    assert "Secret" not in before and "957" not in before
+    model._fitted.prototypes.x[:, 2] += 1
+    assert contents(model, tmp_path / f"model{ending}") == before
 
 
 @pytest.mark.parametrize("step", [FSS(2), SelectBestFeatures(ANOVA(), k=4)])
@@ -102,22 +112,24 @@ def test_rows_that_were_transformed_are_refused(tmp_path):
 
 
 def test_nameless_columns_go_by_position(tmp_path):
-    model = with_costs(fit(CaseClassifier(3), IRIS.X, IRIS.Y), 3)
+    model = with_traits(fit(CaseClassifier(3), IRIS.X, IRIS.Y), 3)
     assert 't."x3"' in contents(model, tmp_path / "model.SQL")
-    assert contents(model, tmp_path / "model.xlsx", rows=IRIS.X[:1]).count("<v>5.1</v>") > 1
+    assert contents(model, tmp_path / "model.xlsx", rows=IRIS.X[:1]).count("<v>5.1</v>") == 1
 
 
 def test_what_a_query_cannot_do_is_refused(tmp_path):
-    case, path = example("100 cases"), tmp_path / "model.sql"
+    case, path = example("130 cases"), tmp_path / "model.sql"
     frame = case.frame.set_axis(["age", "Age", "é"], axis=1)
-    twins = with_costs(fit(CaseClassifier(2), frame, [0, 1, 0, 1]), 2, n_features=1)
-    with pytest.raises(ValueError, match=r"only in case\. Rename 'age'"):
+    twins = with_traits(fit(CaseClassifier(2), frame, [0, 1, 0, 1]), 2, n_features=1)
+    with pytest.raises(ValueError, match=r"only in case.* Rename 'age'"):
         twins.export(path)
     with pytest.raises(ValueError, match=r"at most 800 features.*workbook"):
         wide(801, 2).model.export(path)
     for table in "", "sales.", None:
         with pytest.raises(ValueError, match="table must be a name"):
             case.model.export(path, table)
+    with pytest.raises(ValueError, match="one of 'standard', 'mysql', 'spark', not 'oracle'"):
+        case.model.export(path, dialect="oracle")
     with pytest.raises(NotFittedError):
         CaseClassifier().export(path)
     assert not list(tmp_path.iterdir())

@@ -64,7 +64,7 @@ class _Query(Formulas):
             notes="\n".join(map(_comment, [*printout.headlines, printout.rule, *printout.notes])),
             table=".".join(map(self.name, table.split("."))),
             cells=_named(keys | cells),
-            values=",\n    ".join([", ".join(keys), *values]),
+            values=",\n    ".join([", ".join(keys | cells), *values]),
             sums=",\n    ".join([", ".join(keys), *self.cards()]),
             steps=",\n".join(steps),
             last=len(steps),
