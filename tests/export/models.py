@@ -196,28 +196,30 @@ def wide(n_features, n_cases):
 def of_table(name, saved=None):
     data = Table(name)
     rows = data[::8]
-    frame = table_to_frame(rows).reset_index(drop=True)
     if saved:
         path = Path(__file__).parents[1] / "saved" / "0.3.0" / "objects" / f"{saved}.pkl"
-        return asked(pickle.loads(path.read_bytes()), frame, rows)
-    return asked(CaseLearner()(data), frame, rows)
+        model = pickle.loads(path.read_bytes())
+        rows = rows.transform(model.domain)
+    else:
+        model = CaseLearner()(data)
+    return asked(model, table_to_frame(rows).reset_index(drop=True), rows)
 
 
 _NUMBERS, _LABELS = np.arange(60.0), np.resize(CLASSES, 60)
 _MAKERS = {
     "heart_disease": lambda: of_table("heart_disease"),
     "saved classes": lambda: of_table("heart_disease", "cases"),
-    "saved number": lambda: of_table("housing", "cases-of-a-number"),
+    "saved number": lambda: of_table("heart_disease", "cases-of-a-number"),
     "awkward classes": lambda: awkward(CaseClassifier(4), _LABELS, n_cases=5, soft=True),
     "awkward number": lambda: awkward(CaseRegressor(2), _NUMBERS, n_cases=3, floor=0.0),
     "factors": lambda: awkward(CaseRegressor(2), _NUMBERS, n_cases=2, link="log", floor=0.0),
     "price list": lambda: awkward(CaseRegressor(2), _NUMBERS, n_cases=1),
     "cut-off": lambda: awkward(CaseClassifier(2), _NUMBERS % 2, n_cases=2, cutoff=Cutoff(1, 0.1)),
     "one price": lambda: awkward(CaseRegressor(2), _NUMBERS, n_cases=1, n_features=0),
-    "underflow": lambda: awkward(CaseClassifier(4), _LABELS, n_cases=4, scale=20_000),
+    "underflow": lambda: awkward(CaseClassifier(4), _LABELS, n_cases=4, scale=4000),
     "no feature": lambda: awkward(CaseClassifier(4), _LABELS, n_cases=4, n_features=0),
     "one class": lambda: awkward(CaseClassifier(1), ["only"] * 60, n_cases=1, n_features=1),
-    "1,400 traits": lambda: wide(200, 7),
+    "1,400 traits": lambda: wide(100, 14),
     "130 cases": lambda: wide(3, 130),
 }
 NAMES = list(_MAKERS)

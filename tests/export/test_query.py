@@ -190,6 +190,8 @@ def test_a_cell_is_read_rightly_or_counted(values, cells, kind, read, database, 
     ],
 )
 def test_the_types_and_styles_of_postgresql(values, cell, kind, read, database, tmp_path):
+    # The client cannot read such times itself.
+    database.link.adapters.register_loader("timestamptz", psycopg.types.string.TextLoader)
     database.execute("SET DateStyle = 'SQL, DMY'; SET TIME ZONE 'Asia/Shanghai'")
     assert [read] == reading(database, tmp_path, values, [cell], kind)
 

@@ -33,9 +33,7 @@ class Formulas:
     def __init__(self, model: Description, language: str) -> None:
         parser = ConfigParser(interpolation=None)
         parser.read_string(template("forms.ini"))
-        self.pieces = {
-            key: text.replace("\\n", "\n     ") for key, text in parser[language].items()
-        }
+        self.pieces = {k: text.replace("\\n", "\n     ") for k, text in parser[language].items()}
         self.language = language
         self.model = model
         self.mixture = model.mixture
@@ -49,9 +47,13 @@ class Formulas:
         """Return what stands for a text."""
         raise NotImplementedError
 
-    def highest(self, prefix: str, labels: Sequence[str]) -> str:
-        """Return the first of some labels whose numbered column is the highest."""
-        raise NotImplementedError
+    def highest(self, prefix: str, count: int) -> str:
+        """Return the number of the first of some numbered columns that is the highest."""
+        names = [f"{prefix}{at + 1}" for at in range(count)]
+        branches = " ".join(f"WHEN {name} THEN {at}" for at, name in enumerate(names, 1))
+        return self.form(
+            "highest", prefix, count=count, top=self.greatest(names), branches=branches
+        )
 
     def greatest(self, terms: Sequence[str]) -> str:
         """Return the greatest of some terms."""
@@ -85,18 +87,17 @@ class Formulas:
         """Yield the further columns by name. Each step uses only the earlier ones."""
         yield {"best": self.greatest([f"s{k}" for k in self.cases])}
         yield {f"w{k}": self.form("weight", k) for k in self.cases}
-        shares = {
-            f"m{k}": f"w{k} / ({' + '.join(f'w{j}' for j in self.cases)})" for k in self.cases
-        }
+        total = " + ".join(f"w{k}" for k in self.cases)
+        shares = {f"m{k}": f"w{k} / ({total})" for k in self.cases}
         if blend := self.mixture.blend:
             for name, usual in zip(shares, blend.shares.tolist(), strict=True):
                 shares[name] = self.form("blend", shares[name], usual=usual)
         yield shares
-        nearest = {"nearest": self.highest("m", list(map(str, self.cases)))}
+        nearest = {"nearest": self.highest("m", len(self.cases))}
         if not self.mixture.has_classes:
             mean = " + ".join(["common", *(f"m{k} * y{k}" for k in self.cases)])
             yield {"mean": self._floored(self.form(self.mixture.link, mean))}
-            yield {"prediction": "mean", **nearest, **dict(self._ends())}
+            yield {"prediction": "mean", **nearest, **self._ends()}
             return
         chances = {}
         for at, outcomes in enumerate(self.mixture.outcomes.T, 1):
@@ -104,27 +105,30 @@ class Formulas:
             chances[f"p{at}"] = " + ".join(terms or ["0"])
         yield chances
         classes = list(map(self.text, self.model.target.values))
+        place = self.highest("p", len(classes))
         if cutoff := cutoff_of(self.model):
             test = f"p{cutoff.target + 1} + 1e-12 >= {float(cutoff.probability)}"
-            decision = self.form("if", test, a=classes[cutoff.target], b=classes[1 - cutoff.target])
-        yield {"prediction": decision if cutoff else self.highest("p", classes), **nearest}
+            place = self.form("if", test, a=cutoff.target + 1, b=2 - cutoff.target)
+        branches = " ".join(f"WHEN {at} THEN {name}" for at, name in enumerate(classes, 1))
+        decision = self.form("class", place, branches=branches, first=classes[0], last=classes[-1])
+        yield {"prediction": decision, **nearest}
 
     def results(self) -> list[str]:
         """Return the names of the columns that are shown as results."""
         chances = [f"p{at + 1}" for at in range(len(self.model.target.values))]
-        return ["prediction", "nearest", *chances, *dict(self._ends()), "unread"]
+        return ["prediction", "nearest", *chances, *self._ends(), "unread"]
 
-    def _ends(self) -> Iterator[tuple[str, str]]:
-        if self.model.figures.ranges:
-            rule = self.model.figures.ranges.rule()
-            for name, margins in ("low", rule.below), ("high", rule.above):
-                margin = f"{margins[-1]:.15g}"
-                for edge, below in zip(rule.edges[::-1], margins[-2::-1], strict=True):
-                    margin = self.form("if", f"mean < {edge:.15g}", a=f"{below:.15g}", b=margin)
-                yield (
-                    name,
-                    self._floored(self.form(name, margin, scale="mean * " * rule.is_relative)),
-                )
+    def _ends(self) -> dict[str, str]:
+        if self.model.figures.ranges is None:
+            return {}
+        rule = self.model.figures.ranges.rule()
+        ends = {}
+        for name, margins in ("low", rule.below), ("high", rule.above):
+            margin = margins[-1]
+            for edge, below in zip(rule.edges[::-1], margins[-2::-1], strict=True):
+                margin = self.form("if", f"mean < {edge}", a=below, b=margin)
+            ends[name] = self._floored(self.form(name, margin, scale="mean * " * rule.is_relative))
+        return ends
 
     def _floored(self, term: str) -> str:
         floor = self.mixture.floor

@@ -142,11 +142,6 @@ class _Query(Formulas):
         body = _filled([*branches, f"ELSE {other} END"], "")
         return f"CASE {_comment(' | '.join([field.name, *card]))}\n      {body}"
 
-    def highest(self, prefix: str, labels: Sequence[str]) -> str:
-        names = [f"{prefix}{at + 1}" for at in range(len(labels))]
-        branches = _filled(map("WHEN {} THEN {}".format, names, labels), "")
-        return f"CASE {self.greatest(names)} {branches} END"
-
     def name(self, name: str) -> str:
         quote = self.pieces["quote"]
         return quote + name.replace(quote, 2 * quote) + quote

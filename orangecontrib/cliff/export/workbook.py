@@ -1,10 +1,11 @@
 """A case model as a workbook, with formulas that Excel 2016 and LibreOffice share."""
 
 import io
+import json
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 from decimal import Decimal
 from numbers import Real
@@ -22,24 +23,12 @@ from orangecontrib.cliff.export.formulas import Formulas
 from orangecontrib.cliff.export.names import free_names, result_names, spellings
 from orangecontrib.cliff.schema.spelling import match_names
 
-# The seconds in a day, and the number that spreadsheets give to 1 January 1970.
-_DAY = 86_400
-_EPOCH = 25_569
+# The time from which spreadsheets count days.
+_DAY_ZERO = -2_209_161_600
 _TOO_LARGE = (
     "A sheet holds at most 1,048,576 rows and 16,384 columns, and a cell 32,767 characters. "
     "Leave out some rows or columns, or export the model as SQL."
 )
-_PROSE = {"text_wrap": True, "valign": "top"}
-_STYLES: dict[str, dict[str, Any]] = {
-    "": {},
-    "prose": _PROSE,
-    "head": {**_PROSE, "bold": True, "bg_color": "#DDE6F0"},
-    "result": {**_PROSE, "bold": True, "bg_color": "#FFE9A8"},
-    "step": {**_PROSE, "font_color": "#666666"},
-    "text": {"num_format": "@"},
-    "time": {"num_format": "yyyy-mm-dd hh:mm:ss"},
-    "unread": {"bg_color": "#FFC58A"},
-}
 
 
 def as_workbook(model: Description, rows: Any) -> bytes:
@@ -57,7 +46,8 @@ class _Book(Formulas):
     def __init__(self, model: Description, book: Any) -> None:
         super().__init__(model, "workbook")
         self.heights: Counter[Any] = Counter()
-        self.styles = {k: book.add_format({"align": "left", **v}) for k, v in _STYLES.items()}
+        styles = json.loads(self.pieces["styles"])
+        self.styles = {k: book.add_format({"align": "left", **v}) for k, v in styles.items()}
         cards, self.sheet, self.lists = map(book.add_worksheet, ["Cards", "Score", "Lists"])
         cards.set_column(0, 0, 60)
         cards.set_column(1, 8, 22)
@@ -80,14 +70,12 @@ class _Book(Formulas):
         used = [self.model.fields[at].name for at in self.mixture.used]
         places = match_names(used, names)
         names += [name for name, place in zip(used, places, strict=True) if place < 0]
-        inputs = {
-            f"c{at}": int(place)
-            for at, place in zip(self.mixture.used, match_names(used, names), strict=True)
-        }
+        inputs = dict(zip(self.mixture.used, match_names(used, names).tolist(), strict=True))
         found = {key: rest for key, *rest in self.columns()}
         results = zip(self.results(), [*result_names(self.model, names), "unread"], strict=True)
         columns = {key: [head, found.pop(key)[1], "result"] for key, head in results} | found
-        where = inputs | {key: at for at, key in enumerate(columns, len(names))}
+        where = {f"c{feature}": at for feature, at in inputs.items()}
+        where |= {key: at for at, key in enumerate(columns, len(names))}
         # A lower-case word is a column's key, unless it is in quotes. @ stands for the row.
         key = re.compile(r'(?<!")\b[a-z]\w*')
         heads, texts, kinds = zip(*columns.values(), strict=True)
@@ -95,15 +83,15 @@ class _Book(Formulas):
         styles = ["step" * (kind == "step") for kind in kinds]
         for at, name in enumerate(columns):
             if self.model.target.is_time and name in ("prediction", "low", "high"):
-                formulas[at] = f"({formulas[at]}) / {_DAY} + {_EPOCH}"
+                formulas[at] = self.form("time", formulas[at])
                 styles[at] = "time"
         self.sheet.freeze_panes(1, 0)
         self.sheet.set_column(0, max(where.values()), 19 if self.model.target.is_time else 13)
         self.append(self.sheet, names + free_names(heads, names), *["head"] * len(names), *kinds)
-        for name, at in inputs.items():
+        for feature, at in inputs.items():
             # In a column of text, a typed 007 stays 007, and 3/4 does not become a date.
             self.sheet.set_column(at, at, 19, self.styles["text"])
-            test = f'={xl_col_to_name(where[f"x{name[1:]}"])}2="unread"'
+            test = f'={xl_col_to_name(where[f"x{feature}"])}2="unread"'
             rule = {"type": "formula", "criteria": test, "format": self.styles["unread"]}
             self.sheet.conditional_format(1, at, self.sheet.xls_rowmax - 1, at, rule)
         for values in rows.itertuples(False, None) if rows.size else [()]:
@@ -117,20 +105,16 @@ class _Book(Formulas):
         """Yield each computed column's key, head, formula and style of head."""
         used = self.mixture.used
         for name, start, is_adjustment, traits in self.sums():
-            is_factor = is_adjustment and self.mixture.link == "log"
+            link = self.mixture.link if is_adjustment else "identity"
             title = f"case {name[1:]}: " * (name != "common" and len(self.printout.sheets) > 1)
-            title += "factor" if is_factor else "adjustment" if is_adjustment else "points"
-            keys = [f"{name}_{at}" for at in range(len(traits))]
-            for key, trait in zip(keys, traits, strict=True):
-                formula = self.form("log" if is_factor else "identity", self.trait(trait))
-                yield key, f"{self.model.fields[trait.feature].name}, {title}", formula, "head"
-            total = self.amount(start, is_adjustment)
-            if keys:
-                total += " + " + self.form(
-                    "product" if is_factor else "sum", f"{keys[0]}:{keys[-1]}"
-                )
-            kind = "head" if keys and not is_factor else "step"
-            yield name, f"{'logarithm of ' * is_factor}total, {title}", total, kind
+            title += "factor" if link == "log" else "adjustment" if is_adjustment else "points"
+            for at, trait in enumerate(traits, 1):
+                head = f"{self.model.fields[trait.feature].name}, {title}"
+                yield f"{name}_{at}", head, self.form(link, self.trait(trait)), "head"
+            first = self.amount(start, is_adjustment)
+            total = self.form(f"{link}_total", f"{name}_1:{name}_{len(traits)}", start=first)
+            head = f"{'logarithm of ' * (link == 'log')}total, {title}"
+            yield (name, head, total, "head") if traits else (name, f"start {name}", first, "step")
         for at in used:
             yield f"x{at}", f"{self.model.fields[at].name} as read", self.value(at), "step"
         values = f"x{used[0]}:x{used[-1]}" if len(used) else ""
@@ -163,22 +147,12 @@ class _Book(Formulas):
             amounts = trait.at(self.mixture.lookups[trait.feature].values)
             terms = [f"INDEX({self.listed(amounts)}, {x})"]
         else:
-            ramps = zip(np.diff(trait.amounts), trait.values, np.diff(trait.values), strict=False)
-            terms += [
-                f"{a:.15g} * MEDIAN(0, ({x} - {b:.15g}) / {c:.15g}, 1)" for a, b, c in ramps if a
-            ]
+            ramp = f"{{:.15g}} * MEDIAN(0, ({x} - {{:.15g}}) / {{:.15g}}, 1)"
+            terms += map(ramp.format, np.diff(trait.amounts), trait.values, np.diff(trait.values))
         return self.form("if", f"ISNUMBER({x})", a=" + ".join(terms), b=f"{trait.blank:.15g}")
 
     def text(self, text: str) -> str:
         return self.listed([text]).partition(":")[0]
-
-    def highest(self, prefix: str, labels: Sequence[str]) -> str:
-        place = self.form("highest", f"{prefix}1:{prefix}{len(labels)}")
-        return (
-            f"INDEX({labels[0]}:{labels[-1].removeprefix('Lists!')}, {place})"
-            if prefix == "p"
-            else place
-        )
 
     def listed(self, values: Iterable[Any]) -> str:
         """Put some values on the sheet "Lists", and return their range."""
@@ -194,7 +168,7 @@ class _Book(Formulas):
             if pd.isna(value) is True:
                 continue
             if isinstance(value, date):
-                value = pd.Timestamp(value).timestamp() / _DAY + _EPOCH
+                value = (pd.Timestamp(value).timestamp() - _DAY_ZERO) / 86_400
                 style = self.styles["time"]
             elif isinstance(value, timedelta):
                 value = value.total_seconds()
