@@ -1,6 +1,5 @@
 """A case model as SQL, a workbook and a web page."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +22,7 @@ PRIVACY_NOTE = "The file holds the cards and the features' usual ranges, but no 
 
 
 def write_export(
-    path: str | Path,
-    model: Description,
-    columns: Sequence[str],
-    table: str,
-    rows: Any,
-    dialect: str,
+    path: str | Path, model: Description, columns: list[str], table: str, rows: Any, dialect: str
 ) -> None:
     """Implement `export`, given the names of the training data's columns and any rows' frame."""
     path = Path(path).expanduser()

@@ -35,7 +35,7 @@ def as_page(model: Description) -> str:
         facts.append("It has not been tested on new rows, so how often it is right is not known.")
     return Template(template("page.html")).substitute(
         target=escape(model.target.name),
-        facts=escape(" ".join(facts)),
+        facts=escape(" ".join(facts)).replace(" %", "&nbsp;%"),
         date=date.today(),
         cards=as_html(printout._replace(headlines=[])),
         # With a plain "<", a name could end the script.

@@ -48,12 +48,11 @@ class _Query(Formulas):
         cells = {f"c{at}": self.cell(at) for at in self.mixture.used} or {"c": "''"}
         keys = {"id": self.form("key", ", ".join(cells.values()))} if self.pieces["key"] else cells
         values = [f"{self.value(at)} AS x{at}" for at in self.mixture.used]
-        # With few cases, the last steps are faster as one.
-        apart = self.pieces["kept"] * (len(self.cases) > 3)
-        steps = [
-            self.form("next", _named(added), before=at, after=at + 1, apart=apart)
-            for at, added in enumerate(self.steps())
-        ]
+        steps = []
+        for at, added in enumerate(self.steps()):
+            # With few cases, it pays to store only the weights.
+            kept = self.pieces["kept"] * ("w1" in added or len(self.cases) > 3)
+            steps.append(self.form("next", _named(added), before=at, after=at + 1, apart=kept))
         names: list[str] = []
         for name in [*result_names(self.model, columns), "unread"]:
             if len(name.encode()) > _MOST_BYTES:

@@ -2,14 +2,14 @@
 
 import io
 import json
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 from decimal import Decimal
-from numbers import Real
+from numbers import Integral, Real
 from tempfile import TemporaryDirectory
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ import xlsxwriter
 from xlsxwriter.utility import xl_col_to_name
 
 from orangecontrib.cliff.core.cases.description import Description
+from orangecontrib.cliff.core.cases.printing import as_text
 from orangecontrib.cliff.core.cases.traits import Trait
 from orangecontrib.cliff.export.formulas import Formulas
 from orangecontrib.cliff.export.names import free_names, result_names, spellings
@@ -49,18 +50,10 @@ class _Book(Formulas):
         styles = json.loads(self.pieces["styles"])
         self.styles = {k: book.add_format({"align": "left", **v}) for k, v in styles.items()}
         cards, self.sheet, self.lists = map(book.add_worksheet, ["Cards", "Score", "Lists"])
-        cards.set_column(0, 0, 60)
-        cards.set_column(1, 8, 22)
-        self.printout = printout = model.printout(is_whole=True)
-        for note in [*printout.headlines, self.form("note"), printout.rule, *printout.notes]:
-            self.append(cards, [note], "prose")
-        for sheet in printout.sheets:
-            self.append(cards, [sheet.title, sheet.start and f"Start: {sheet.start}"], "head")
-            for line in sheet.lines:
-                entries = (f"{e.label[:32_000]}: {e.amount}" for e in line.entries)
-                self.append(cards, [line.name, *entries], "prose")
-        for at, row in enumerate(printout.table):
-            self.append(cards, row, "prose" if at else "head")
+        cards.hide_gridlines(2)
+        self.printout = model.printout(is_whole=True)
+        for line in [*wrap(self.form("note"), 100), "", *as_text(self.printout).splitlines()]:
+            self.append(cards, [line[: cards.xls_strmax]], "card")
 
     def score(self, rows: Any) -> None:
         """Fill the sheet "Score"."""
@@ -68,8 +61,7 @@ class _Book(Formulas):
             raise ValueError(_TOO_LARGE)
         names = list(map(str, rows.columns))
         used = [self.model.fields[at].name for at in self.mixture.used]
-        places = match_names(used, names)
-        names += [name for name, place in zip(used, places, strict=True) if place < 0]
+        names += [used[at] for at in np.flatnonzero(match_names(used, names) < 0)]
         inputs = dict(zip(self.mixture.used, match_names(used, names).tolist(), strict=True))
         found = {key: rest for key, *rest in self.columns()}
         results = zip(self.results(), [*result_names(self.model, names), "unread"], strict=True)
@@ -80,12 +72,13 @@ class _Book(Formulas):
         key = re.compile(r'(?<!")\b[a-z]\w*')
         heads, texts, kinds = zip(*columns.values(), strict=True)
         formulas = [key.sub(lambda k: f"{xl_col_to_name(where[k[0]])}@", text) for text in texts]
-        styles = ["step" * (kind == "step") for kind in kinds]
+        styles = [f"under {kind}" for kind in kinds]
         for at, name in enumerate(columns):
             if self.model.target.is_time and name in ("prediction", "low", "high"):
                 formulas[at] = self.form("time", formulas[at])
                 styles[at] = "time"
         self.sheet.freeze_panes(1, 0)
+        self.sheet.set_row(0, 62)
         self.sheet.set_column(0, max(where.values()), 19 if self.model.target.is_time else 13)
         self.append(self.sheet, names + free_names(heads, names), *["head"] * len(names), *kinds)
         for feature, at in inputs.items():
@@ -114,7 +107,9 @@ class _Book(Formulas):
             first = self.amount(start, is_adjustment)
             total = self.form(f"{link}_total", f"{name}_1:{name}_{len(traits)}", start=first)
             head = f"{'logarithm of ' * (link == 'log')}total, {title}"
-            yield (name, head, total, "head") if traits else (name, f"start {name}", first, "step")
+            yield (
+                (name, head, total, "head") if traits else (name, f"{name} (fixed)", first, "step")
+            )
         for at in used:
             yield f"x{at}", f"{self.model.fields[at].name} as read", self.value(at), "step"
         values = f"x{used[0]}:x{used[-1]}" if len(used) else ""
@@ -172,10 +167,12 @@ class _Book(Formulas):
                 style = self.styles["time"]
             elif isinstance(value, timedelta):
                 value = value.total_seconds()
+            # A cell keeps 15 digits, which would spoil a longer key.
+            elif isinstance(value, Integral | Decimal) and not -1e15 < float(value) < 1e15:
+                value = str(value)
             if isinstance(value, bool | np.bool_):
                 failed = sheet.write_boolean(row, column, bool(value), style)
-            # A cell keeps 15 digits, which would spoil a longer key.
-            elif isinstance(value, Real | Decimal) and math.isfinite(value) and not _is_long(value):
+            elif isinstance(value, Real | Decimal) and np.isfinite(float(value)):
                 failed = sheet.write_number(row, column, float(value), style)
             elif (text := str(value)).startswith("<r>"):
                 # XlsxWriter would take this for markup of its own.
@@ -185,7 +182,3 @@ class _Book(Formulas):
             if failed:
                 raise ValueError(_TOO_LARGE)
         return row + 1
-
-
-def _is_long(value: Any) -> bool:
-    return not isinstance(value, float | np.floating) and abs(value) >= 10**15

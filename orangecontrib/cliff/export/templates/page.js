@@ -128,7 +128,8 @@ function* details(values, now) {
   const table = (id, rows) => make("table", { id }, ...rows.map(([label, value]) => make("tr", {},
     make("td", {}, label), make("td", {}, percentText(value)), make("td", {}, make("meter", { value })))));
   const list = (id, title, items) => make("div", { id }, make("h2", {}, title), make("ul", {}, ...items.map(item => make("li", {}, item))));
-  if (now.ends) yield make("p", { id: "range" }, `In ${100 * range.level} of 100 such rows it lies between ${now.ends.map(end => valueText(target, end, 3)).join(" and ")}.`);
+  const unit = now.ends && 10 ** Math.floor(Math.log10((now.ends[1] - now.ends[0]) / 50 || 1e-9));
+  if (now.ends) yield make("p", { id: "range" }, `In ${100 * range.level} of 100 such rows it lies between ${now.ends.map(end => valueText(target, Math.round(end / unit) * unit)).join(" and ")}.`);
   if (scored !== null) yield make("p", { id: "total" }, make("b", {}, `Total: ${pointsText(now.scores[scored])} points. `),
     `From ${pointsText(model.mark)} on, the prediction is ${outcomeText(highest(model.outcomes[scored]))}.`);
   if (classes.length) yield table("chances", classes.map((name, at) => [name, now.chances[at]]));
@@ -155,6 +156,8 @@ const controls = features.map(({ name, options, is_time, values, known }, at) =>
   return control;
 });
 
+byId("fields").classList.toggle("cases", scored === null && starts.length > 1);
+
 function update() {
   const readings = features.map((feature, at) => read(feature, controls[at]));
   const values = readings.map(([value]) => value ?? NaN), now = predict(values);
@@ -164,7 +167,7 @@ function update() {
   features.forEach((feature, at) => {
     const traits = [...feature.traits].sort((a, b) => (now.shares[b.case] ?? 2) - (now.shares[a.case] ?? 2)).slice(0, 3);
     controls[at].setAttribute("aria-invalid", Boolean(readings[at][1]));
-    byId(`points-${at}`).value = isEmpty || readings[at][0] === undefined ? "" : traits.map(trait => amountText(trait, values[at])).join("\n");
+    byId(`points-${at}`).value = isEmpty || readings[at][0] === undefined ? "" : traits.map(trait => amountText(trait, values[at])).join(" · ");
     byId(`note-${at}`).textContent = readings[at][1] || (controls[at].value === "" ? blankNote(feature, at, values, now) : "");
   });
   const verdict = classes.length ? `${outcomeText(now.result)} (${percentText(now.chances[now.result])})` : `${target.name} = ${valueText(target, now.result, 4)}`;
