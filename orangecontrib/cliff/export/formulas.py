@@ -34,10 +34,10 @@ class Formulas:
         parser = ConfigParser(interpolation=None)
         parser.read_string(template("forms.ini"))
         self.pieces = {k: text.replace("\\n", "\n     ") for k, text in parser[language].items()}
-        self.language = language
         self.model = model
         self.mixture = model.mixture
         self.cases = range(1, len(model.mixture.starts) + 1)
+        self.floors = [str(model.mixture.floor)] if np.isfinite(model.mixture.floor) else []
 
     def form(self, name: str, x: object = "", **more: object) -> str:
         """Return a piece of the language, with its arguments."""
@@ -96,7 +96,7 @@ class Formulas:
         nearest = {"nearest": self.highest("m", len(self.cases))}
         if not self.mixture.has_classes:
             mean = " + ".join(["common", *(f"m{k} * y{k}" for k in self.cases)])
-            yield {"mean": self._floored(self.form(self.mixture.link, mean))}
+            yield {"mean": self.greatest([self.form(self.mixture.link, mean), *self.floors])}
             yield {"prediction": "mean", **nearest, **self._ends()}
             return
         chances = {}
@@ -127,9 +127,6 @@ class Formulas:
             margin = margins[-1]
             for edge, below in zip(rule.edges[::-1], margins[-2::-1], strict=True):
                 margin = self.form("if", f"mean < {edge}", a=below, b=margin)
-            ends[name] = self._floored(self.form(name, margin, scale="mean * " * rule.is_relative))
+            end = self.form(name, margin, scale="mean * " * rule.is_relative)
+            ends[name] = self.greatest([end, *self.floors])
         return ends
-
-    def _floored(self, term: str) -> str:
-        floor = self.mixture.floor
-        return self.greatest([term, f"{floor:.15g}"]) if np.isfinite(floor) else term

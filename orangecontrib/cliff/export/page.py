@@ -14,15 +14,18 @@ from orangecontrib.cliff.core.cases.printing import as_html
 from orangecontrib.cliff.core.cases.ranges import LEVEL
 from orangecontrib.cliff.export.formulas import cutoff_of, template
 
+_PARTS = "traits", "starts", "outcomes", "link", "floor", "blend"
+
 
 def as_page(model: Description) -> str:
     """Return the page."""
     mixture = model.mixture
     ranges = model.figures.ranges
     data = {
-        **{key: getattr(mixture, key) for key in ("starts", "outcomes", "link", "floor", "blend")},
+        **{key: getattr(mixture, key) for key in _PARTS},
         "target": {key: getattr(model.target, key) for key in ("name", "values", "is_time")},
         "features": [_feature(model, at) for at in mixture.lookups],
+        "means": model.figures.mean_amounts,
         "cutoff": cutoff_of(model),
         "scored": scored_case(mixture),
         "mark": model.pass_mark,
@@ -46,22 +49,14 @@ def as_page(model: Description) -> str:
 
 
 def _feature(model: Description, feature: int) -> dict[str, Any]:
-    """Describe a field of the form, with its traits."""
+    """Describe a field of the form."""
     field = model.fields[feature]
     values = model.mixture.lookups[feature].values
-    means = model.figures.mean_amounts
-    traits = [
-        {**vars(trait), "usual": trait.blank if means is None else means[at]}
-        for at, trait in enumerate(model.mixture.traits)
-        if trait.feature == feature
-    ]
     options = [(at, field.values[int(at)]) for at in values] if field.values else None
-    if traits[0]["kind"] == "flag" or field.values == ("0", "1"):
-        options = [(0, "no"), (1, "yes")]
     # The range is rounded outwards, since its ends are single rows' values.
     known = [field.low, field.high]
     if 0 < (span := field.high - field.low) < np.inf:
         step = 10 ** np.floor(np.log10(span / 3))
         known = [np.floor(field.low / step) * step, np.ceil(field.high / step) * step]
-    found = {"name": field.name, "is_time": field.is_time, "values": values, "known": known}
-    return {**found, "options": options, "traits": traits}
+    found = {"index": feature, "name": field.name, "is_time": field.is_time}
+    return {**found, "values": values, "options": options, "known": known}

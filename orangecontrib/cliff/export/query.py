@@ -1,6 +1,6 @@
 """A case model as one SELECT, with a CASE expression for each trait."""
 
-import re
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -102,9 +102,7 @@ class _Query(Formulas):
         if branches := [f"WHEN {self.text(each)} THEN {names[at]}" for each, at in words.items()]:
             readings.append(f"CASE {word} {_filled(branches, '')} END")
         if branches := [f"WHEN {each} THEN {names[at]}" for each, at in numbers.items()]:
-            readings.append(
-                self.form("code", number, known=is_known, branches=_filled(branches, ""))
-            )
+            readings.append(self.form("code", number, known=is_known, whens=_filled(branches, "")))
         return f"COALESCE({_filled(readings)}, NULL)"
 
     def cards(self) -> Iterator[str]:
@@ -146,13 +144,7 @@ class _Query(Formulas):
         return quote + name.replace(quote, 2 * quote) + quote
 
     def text(self, text: str) -> str:
-        if self.language == "spark":
-            # Spark would also fill in a variable for ${name}.
-            return "'" + re.sub(r"[\\'{]", r"\\\g<0>", text) + "'"
-        if self.language == "mysql" and "\\" in text:
-            # What a backslash means depends on the server's settings.
-            return f"_utf8mb4 X'{text.encode().hex()}'"
-        return "'" + text.replace("'", "''") + "'"
+        return f"'{text.translate(str.maketrans(json.loads(self.pieces['escapes'])))}'"
 
 
 def _named(columns: dict[str, str]) -> str:

@@ -137,14 +137,13 @@ class _Book(Formulas):
     def trait(self, trait: Trait) -> str:
         """Return a trait's amount."""
         x = f"x{trait.feature}"
-        terms = [f"{amount:.15g}" for amount in trait.every_amount[:1]]
+        ramp = f" + {{:.15g}} * MEDIAN(0, ({x} - {{:.15g}}) / {{:.15g}}, 1)".format
+        ramps = map(ramp, np.diff(trait.amounts), trait.values, np.diff(trait.values))
+        amount = f"{trait.every_amount[0]:.15g}{''.join(ramps)}"
         if trait.kind == "categories" and len(trait.values):
             amounts = trait.at(self.mixture.lookups[trait.feature].values)
-            terms = [f"INDEX({self.listed(amounts)}, {x})"]
-        else:
-            ramp = f"{{:.15g}} * MEDIAN(0, ({x} - {{:.15g}}) / {{:.15g}}, 1)"
-            terms += map(ramp.format, np.diff(trait.amounts), trait.values, np.diff(trait.values))
-        return self.form("if", f"ISNUMBER({x})", a=" + ".join(terms), b=f"{trait.blank:.15g}")
+            amount = f"INDEX({self.listed(amounts)}, {x})"
+        return self.form("if", f"ISNUMBER({x})", a=amount, b=f"{trait.blank:.15g}")
 
     def text(self, text: str) -> str:
         return self.listed([text]).partition(":")[0]

@@ -4,9 +4,13 @@ const byId = id => document.getElementById(id);
 const sum = numbers => numbers.reduce((a, b) => a + b, 0);
 const highest = numbers => numbers.indexOf(Math.max(...numbers));
 const spread = ({ amounts, blank }) => Math.max(blank, ...amounts) - Math.min(blank, ...amounts);
-const features = model.features.map((feature, at) => ({ ...feature, lack: model.blend?.importances[at] ?? 0,
-  margin: range?.blanks[at] ?? 0, size: range?.blanks[at] ?? sum(feature.traits.map(spread)),
-})).sort((a, b) => b.size - a.size);
+model.traits.forEach((trait, at) => trait.usual = model.means?.[at] ?? trait.blank);
+const features = model.features.map((feature, at) => {
+  const traits = model.traits.filter(trait => trait.feature === feature.index), margin = range?.blanks[at] ?? 0;
+  const isFlag = traits[0].kind === "flag" || String(feature.options) === "0,0,1,1";
+  return { ...feature, traits, margin, options: isFlag ? [[0, "no"], [1, "yes"]] : feature.options,
+    lack: model.blend?.importances[at] ?? 0, size: range ? margin : sum(traits.map(spread)) };
+}).sort((a, b) => b.size - a.size);
 
 // A value is a number or a category's code. NaN is a blank, and null is a usual value.
 function amountOf({ kind, values, amounts, blank, usual }, value) {
