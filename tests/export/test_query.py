@@ -208,6 +208,16 @@ def test_a_scorecard_by_hand(database, tmp_path):
     assert "Income | up to 60: 40 | 160 or more: 0" in (tmp_path / "model.sql").read_text()
 
 
+@pytest.mark.parametrize("name", ["cut-off", "factors", "saved classes"])
+@pytest.mark.parametrize("database", ["SQLite"], indirect=True)
+def test_sqlite_joins_by_an_index(name, database, tmp_path):
+    # Some ways to write the steps make it compare every row with every other.
+    load(database, example(name).frame)
+    example(name).model.export(tmp_path / "model.sql")
+    plan = database.execute("EXPLAIN QUERY PLAN " + (tmp_path / "model.sql").read_text("utf-8"))
+    assert "USING AUTOMATIC" in str(plan)
+
+
 def test_long_class_names_stay_apart(database, tmp_path):
     frame = pd.DataFrame({"x": [1.0, 2, 3, 4]})
     model = with_traits(fit(CaseClassifier(2), frame, ["é" * 40 + end for end in "aabb"]), 3)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from orangecontrib.cliff.core.arrays import Floats
 from orangecontrib.cliff.core.cases.description import Description
 from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.schema.spelling import as_numbers, match_numbers, match_values
@@ -36,12 +37,12 @@ def result_names(model: Description, taken: Iterable[str]) -> list[str]:
     return free_names(["prediction", "case", *chances, *ends], taken)
 
 
-def spellings(field: Field, codes: Iterable[float]) -> tuple[dict[str, int], dict[float, int]]:
+def spellings(field: Field, codes: Floats) -> tuple[dict[str, int], dict[float, int]]:
     """Return the texts, trimmed and in lower case, and the numbers that mean one of some codes.
 
     Examples
     --------
-    >>> spellings(Field("code", ("Red", "007", "a", "A", "rare")), [0, 1, 2, 3])
+    >>> spellings(Field("code", ("Red", "007", "a", "A", "rare")), np.arange(4))
     ({'red': 0}, {7.0: 1})
     """
     numbers = as_numbers(field.values)
@@ -54,7 +55,5 @@ def spellings(field: Field, codes: Iterable[float]) -> tuple[dict[str, int], dic
     # Longer codes that differ in their last digits are the same float.
     numbers = numbers[abs(numbers) < 1e15]
     found = zip(numbers.tolist(), match_numbers(field.values, numbers).tolist(), strict=True)
-    wanted = set(codes)
-    return {w: int(at) for w, at in words if at in wanted}, {
-        n: at for n, at in found if at in wanted
-    }
+    words = [(word, int(at)) for word, at in words if at in codes]
+    return dict(words), {number: at for number, at in found if at in codes}

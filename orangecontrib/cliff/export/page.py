@@ -33,9 +33,8 @@ def as_page(model: Description) -> str:
     }
     text = json.dumps(data, default=lambda x: x.tolist() if hasattr(x, "tolist") else vars(x))
     printout = model.printout(is_whole=True)
-    facts = printout.headlines
-    if model.figures.quality is None:
-        facts.append("It has not been tested on new rows, so how often it is right is not known.")
+    untested = ["It has not been tested on new rows, so how often it is right is not known."]
+    facts = printout.headlines + ([] if model.figures.quality else untested)
     return Template(template("page.html")).substitute(
         target=escape(model.target.name),
         facts=escape(" ".join(facts)).replace(" %", "&nbsp;%"),

@@ -72,11 +72,11 @@ class _Book(Formulas):
         key = re.compile(r'(?<!")\b[a-z]\w*')
         heads, texts, kinds = zip(*columns.values(), strict=True)
         formulas = [key.sub(lambda k: f"{xl_col_to_name(where[k[0]])}@", text) for text in texts]
-        styles = [f"under {kind}" for kind in kinds]
+        styles = [self.styles[f"under {kind}"] for kind in kinds]
         for at, name in enumerate(columns):
             if self.model.target.is_time and name in ("prediction", "low", "high"):
                 formulas[at] = self.form("time", formulas[at])
-                styles[at] = "time"
+                styles[at] = self.styles["time"]
         self.sheet.freeze_panes(1, 0)
         self.sheet.set_row(0, 62)
         self.sheet.set_column(0, max(where.values()), 19 if self.model.target.is_time else 13)
@@ -91,8 +91,7 @@ class _Book(Formulas):
             row = self.append(self.sheet, values, "")
             for at, (text, style) in enumerate(zip(formulas, styles, strict=True), len(names)):
                 # Without a value, LibreOffice calculates the cell when it opens the file.
-                text = text.replace("@", str(row))
-                self.sheet.write_formula(row - 1, at, text, self.styles[style], "")
+                self.sheet.write_formula(row - 1, at, text.replace("@", str(row)), style, "")
 
     def columns(self) -> Iterator[tuple[str, str, str, str]]:
         """Yield each computed column's key, head, formula and style of head."""
@@ -107,9 +106,8 @@ class _Book(Formulas):
             first = self.amount(start, is_adjustment)
             total = self.form(f"{link}_total", f"{name}_1:{name}_{len(traits)}", start=first)
             head = f"{'logarithm of ' * (link == 'log')}total, {title}"
-            yield (
-                (name, head, total, "head") if traits else (name, f"{name} (fixed)", first, "step")
-            )
+            head = head if traits else f"{name} (fixed)"
+            yield name, head, total if traits else first, "head" if traits else "step"
         for at in used:
             yield f"x{at}", f"{self.model.fields[at].name} as read", self.value(at), "step"
         values = f"x{used[0]}:x{used[-1]}" if len(used) else ""
