@@ -26,10 +26,9 @@ def write_export(
 ) -> None:
     """Implement `export`, given the names of the training data's columns and any rows' frame."""
     path = Path(path).expanduser()
-    ending = path.suffix.lower()
     if dialect not in list(DIALECTS):
         raise ValueError(f"dialect must be one of {listed(list(DIALECTS))}, not {dialect!r}.")
-    if ending == ".sql":
+    if (ending := path.suffix.lower()) == ".sql":
         contents = as_query(model, table, columns, dialect).encode()
     elif ending == ".xlsx":
         contents = as_workbook(model, rows)
