@@ -124,7 +124,7 @@ def test_what_a_query_cannot_do_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"only in case.* Rename 'age'"):
         twins.export(path)
     with pytest.raises(ValueError, match=r"at most 800 features.*workbook"):
-        wide(801, 2).model.export(path)
+        wide(801, 1).model.export(path)
     for table in "", "sales.", None:
         with pytest.raises(ValueError, match="table must be a name"):
             case.model.export(path, table)

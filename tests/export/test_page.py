@@ -14,7 +14,7 @@ FORM = """return controls.map((control, at) => [features[at].name, control.type,
 ENTER = """return arguments[0].map((row, number) => {
     controls.forEach((control, at) => control.options ? control.selectedIndex = row[at]
         : control.value = row[at]);
-    if (number < 3) update();
+    if (number === 2) update();
     return predict(features.map((feature, at) => read(feature, controls[at])[0]));
 })"""
 
