@@ -164,7 +164,7 @@ def test_a_scorecards_table_and_pass_mark_can_be_checked_by_counting():
         odds = (np.array([low, high]) - even) * np.log(2) / 10
         assert chances == pytest.approx(expit(odds), abs=0.0051)
     # A probability of 80 % for the other class is odds of 1 to 4, which is 20 points less.
-    assert f"The pass mark is {even - 20:.0f}:" in text
+    assert f"The pass mark is {even - 20:.0f}: above that total" in text
     np.testing.assert_array_equal(model(data), totals.round(6) > even - 20)
 
 

@@ -385,7 +385,11 @@ class Description:
         if (case := scored_case(mixture)) is not None:
             assert self.pass_mark is not None
             mark = number_text(round(self.pass_mark, 2))
-            yield f"The pass mark is {mark}: from that total on, predict {self.outcome_text(case)}."
+            scored = self.figures.cards[case].value
+            # A tie goes to the class with the cut-off, or else to the first class.
+            wins_ties = scored == (mixture.cutoff.target if mixture.cutoff else 0)
+            where = "from that total on" if wins_ties else "above that total"
+            yield f"The pass mark is {mark}: {where}, predict {self.outcome_text(case)}."
         if cutoff := mixture.cutoff:
             name = f"{self.target.name} = {self.target.values[cutoff.target]}"
             share = number_text(100 * cutoff.probability, 4)
