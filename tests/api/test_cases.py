@@ -12,7 +12,7 @@ from Orange.data import Table
 from Orange.evaluation import CA, R2, CrossValidation
 from Orange.regression import RidgeRegressionLearner
 from scipy.special import expit
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import r2_score, roc_auc_score
 
 from orangecontrib.cliff import CLIFF, FSS, CaseLearner
 from orangecontrib.cliff.core.cases import fitting
@@ -187,6 +187,39 @@ def test_more_area_does_not_lower_a_price_for_the_sake_of_a_few_outliers():
     price[-8:] = 170_000
     model = CaseLearner()(tables.with_number(tables.table(area[:, None], 0 * area), price))
     assert np.diff(model(area[:, None])).min() > -1e-6
+
+
+@pytest.mark.parametrize(("rows", "value"), [(1, 2e7), (3, 2e6)])
+def test_a_few_far_targets_do_not_drown_the_other_rows(rows, value):
+    rng = np.random.default_rng(0)
+    area = rng.uniform(800, 3000, (800, 1)).round()
+    price = 100 * area[:, 0] + rng.normal(0, 2e4, 800)
+    price[:rows] = value
+    model = CaseLearner()(tables.with_number(tables.table(area, 0 * price), price))
+    assert r2_score(price[rows:], model(area[rows:])) > 0.85
+
+
+def test_one_refund_leaves_a_skewed_target_its_factors():
+    x = np.random.default_rng(0).normal(size=(500, 1))
+    y = np.exp(5 + 2 * x[:, 0])
+    y[0] = -5
+    assert CaseLearner()(tables.with_number(tables.table(x, 0 * y), y)).link == "log"
+
+
+@pytest.mark.parametrize("cause", ["a join", "a survey's weights"])
+def test_copies_and_weights_are_no_evidence(cause):
+    rng = np.random.default_rng(0)
+    data = tables.table(rng.integers(0, 4, (400, 6)), rng.integers(0, 2, 400), [4] * 6)
+    data = tables.table(data.X, data.Y, [4] * 6, weights=rng.integers(100, 3000, 400) * 1.0)
+    if cause == "a join":
+        data = tables.random_labels(150, 6)[rng.integers(0, 150, 1500)]
+    assert CaseLearner()(data).predict_proba(data).max(axis=1).mean() < 0.65
+
+
+def test_six_rows_on_a_line_are_learned():
+    x = np.arange(6.0)[:, None]
+    y = 10 + 3 * x[:, 0]
+    assert r2_score(y, CaseLearner()(tables.with_number(tables.table(x, 0 * y), y))(x)) > 0.9
 
 
 def test_weights_move_the_probabilities():

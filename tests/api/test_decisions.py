@@ -41,7 +41,7 @@ def test_scores_agree_with_scikit_learn():
     chance = rng.random(300)
     y = (rng.random(300) < chance).astype(int)
     weights = rng.uniform(0.5, 2, 300)
-    found = scores(np.column_stack([1 - chance, chance]), Labels(y, 2, weights), Cutoff(1, 0.2))
+    found = scores(np.column_stack([1 - chance, chance]), Labels(y, 2, weights), Cutoff(1, 0.2, 0))
     peers = {
         "AUC": (metrics.roc_auc_score, chance),
         "accuracy": (metrics.accuracy_score, chance >= 0.2),
@@ -100,6 +100,23 @@ def test_a_cutoff_moves_the_decisions_and_not_the_probabilities():
     assert CaseClassifier(cutoff={1: 0.17}).fit(x, (y == "bad") * 1.0).predict(x).tolist() == (
         (chances[:, 0] >= 0.17).tolist()
     )
+
+
+def test_a_declared_class_without_rows_hinders_neither_cutoff_nor_direction():
+    data = Table("iris")[50:]
+    model = CaseLearner(cutoff={"Iris-virginica": 0.1}, monotonic_cst={"petal width": 1})(data)
+    np.testing.assert_array_equal(model(data), 1 + (model.predict_proba(data)[:, 2] >= 0.1))
+    assert 3 in model.description.mixture.used
+
+
+def test_a_model_of_heavy_tailed_claims_beats_guessing_by_its_ranks():
+    rng = np.random.default_rng(0)
+    risk = 0.05 * np.exp(0.8 * rng.normal(size=4000))
+    claims = (rng.random(4000) < risk) * rng.lognormal(7, 2.5, 4000)
+    found = scores(risk[:, None] * 25_000, NumericTarget(claims))
+    assert found["R2"] < 0.01
+    assert found["beats guessing"]
+    assert not scores(rng.permutation(risk)[:, None], NumericTarget(claims))["beats guessing"]
 
 
 @pytest.mark.parametrize("way", [1, -1])

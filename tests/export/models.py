@@ -214,7 +214,9 @@ _MAKERS = {
     "awkward number": lambda: awkward(CaseRegressor(2), _NUMBERS, n_cases=3, floor=0.0),
     "factors": lambda: awkward(CaseRegressor(2), _NUMBERS, n_cases=2, link="log", floor=0.0),
     "price list": lambda: awkward(CaseRegressor(2), _NUMBERS, n_cases=1),
-    "cut-off": lambda: awkward(CaseClassifier(2), _NUMBERS % 2, n_cases=2, cutoff=Cutoff(1, 0.1)),
+    "cut-off": lambda: awkward(
+        CaseClassifier(2), _NUMBERS % 2, n_cases=2, cutoff=Cutoff(1, 0.1, 0)
+    ),
     "one price": lambda: awkward(CaseRegressor(2), _NUMBERS, n_cases=1, n_features=0),
     "underflow": lambda: awkward(CaseClassifier(4), _LABELS, n_cases=4, scale=4000),
     "no feature": lambda: awkward(CaseClassifier(4), _LABELS, n_cases=4, n_features=0),

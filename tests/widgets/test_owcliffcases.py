@@ -125,7 +125,7 @@ class TestCLIFFCases(WidgetContract, base.WidgetTest):
         assert self.output("Learner").monotonic_cst == {"age": 1}
         model = self.output("Model")
         np.testing.assert_array_equal(model(data), model.predict_proba(data)[:, 1] >= 1 / 6)
-        assert "of the flagged were right" in self.widget.cards.toPlainText()
+        assert "Of the flagged" in self.widget.cards.toPlainText()
         assert self.feed(Table("iris")) is None
         assert "'age'" in str(self.widget.Error.refused)
         assert decisions.table.item(0, 0).text() == "age"

@@ -50,10 +50,10 @@ def distinct_rows(features: Features, target: Target) -> Merged:
 
     A table that is repeated as a whole gives the same result as the table itself.
     """
-    keys = _with_target(row_keys(features), target)
-    _, rows, owners = np.unique(keys, return_index=True, return_inverse=True)
+    keys = row_keys(features)
+    _, rows, owners = np.unique(_with_target(keys, target), True, True)
     weights = np.bincount(owners, relative_weights(target)).astype(float)
-    counts = _once(np.bincount(owners, _frequencies(features, target)).astype(np.int64))
+    counts = _once(np.bincount(owners, _frequencies(features, target, keys)).astype(np.int64))
     return Merged(rows, weights * (counts.sum() / weights.sum()), owners, counts)
 
 
@@ -107,10 +107,13 @@ def _with_target(keys: Keys, target: Target) -> Keys:
     return _scrambled(keys + ranks.astype(np.uint64)[target.y])
 
 
-def _frequencies(features: Features, target: Target) -> Floats | None:
+def _frequencies(features: Features, target: Target, keys: Keys) -> Floats | None:
     """Return the weights if they are the counts of a table of frequencies."""
     weights = target.weights
     if weights is None or not features.n_values.all():
+        return None
+    # Such a table is small, or lists most combinations once for each class. A survey does neither.
+    if len(keys) >= _FEW_ROWS and len(np.unique(keys)) > 0.75 * len(keys):
         return None
     return weights if weights.max() < 2**31 and not (weights % 1).any() else None
 

@@ -165,6 +165,12 @@ def relative_weights(target: Target) -> Floats:
     return np.asarray(target.weights / target.weights.max())
 
 
+def effective_size(target: Target) -> float:
+    """Return how many rows of equal weight would tell as much as the weighted ones do."""
+    weights = relative_weights(target)
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
 def as_csr(x: Matrix) -> Matrix:
     """Return any sparse matrix in the form that `Features` holds, without changing the original."""
     x = sp.csr_matrix(x, dtype=float)

@@ -39,12 +39,14 @@ class Cutoff:
 
     target: int
     probability: float
+    #: The class that is predicted otherwise. A target may declare classes that have no rows.
+    other: int
 
     def decide(self, probabilities: Floats) -> Ints:
         """Return the classes for some probabilities, along the last axis."""
         # The margin settles a tie the same way, whatever the rounding.
         is_caught = probabilities[..., self.target] >= self.probability * (1 - 1e-12)
-        return np.where(is_caught, self.target, 1 - self.target)
+        return np.where(is_caught, self.target, self.other)
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ class _CaseEstimator(Predictor):
     """What the classifier and the regressor share."""
 
     _fitted: CaseMixture
+    _target_kind = ""
 
     def __init__(
         self,
@@ -75,6 +76,7 @@ class _CaseEstimator(Predictor):
         data = self._training(self._start_fit(table), y, sample_weight)
         name = getattr(y, "name", None)
         self._target_name = "y" if name is None else str(name)
+        self._target_kind = getattr(getattr(y, "dtype", None), "kind", "")
         fields = [*self._reader.fields, self._target(data.classes)]
         with threads(self.n_jobs):
             kept, self._fitted, self._figures = fit_cases(
@@ -186,7 +188,9 @@ class _CaseEstimator(Predictor):
         return Description(self._fitted, self._figures, self._reader.fields, target)
 
     def _target(self, classes: Any) -> Field:
-        return Field(self._target_name, () if classes is None else tuple(map(str, classes)))
+        if classes is not None:
+            return Field(self._target_name, tuple(map(str, classes)))
+        return Field(self._target_name, (), self._target_kind == "M", self._target_kind == "m")
 
     def _training(self, features: Features, y: Any, sample_weight: Any) -> Training:
         raise NotImplementedError

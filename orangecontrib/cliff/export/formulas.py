@@ -24,7 +24,7 @@ def cutoff_of(model: Description) -> Cutoff | None:
     """Return a cut-off for any two classes, so that no rounding decides a tie."""
     if model.mixture.cutoff or len(model.target.values) != 2:
         return model.mixture.cutoff
-    return Cutoff(int(model.mixture.decide(np.array([0.5, 0.5]))), 0.5)
+    return Cutoff(0, 0.5, 1)
 
 
 class Formulas:
@@ -108,7 +108,7 @@ class Formulas:
         place = self.highest("p", len(classes))
         if cutoff := cutoff_of(self.model):
             test = f"p{cutoff.target + 1} + 1e-12 >= {float(cutoff.probability)}"
-            place = self.form("if", test, a=cutoff.target + 1, b=2 - cutoff.target)
+            place = self.form("if", test, a=cutoff.target + 1, b=cutoff.other + 1)
         branches = " ".join(f"WHEN {at} THEN {name}" for at, name in enumerate(classes, 1))
         decision = self.form("class", place, branches=branches, first=classes[0], last=classes[-1])
         yield {"prediction": decision, **nearest}

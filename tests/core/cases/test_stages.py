@@ -150,7 +150,7 @@ def test_the_searchs_gradients_agree_with_finite_differences(kind):
     cases = np.array([0, 1, 1, 2, 0]) if kind == "classes" else np.zeros(2, int)
     objective = NumberObjective(rng.exponential(size=6), weights, kind == "log")
     if kind == "classes":
-        objective = ClassObjective(rng.dirichlet(np.ones(3), 6).T, weights)
+        objective = ClassObjective(rng.dirichlet(np.ones(3), 6).T, weights, 0)
     sums = rng.normal(size=(5, 6))
     expected = approx_fprime(sums.ravel(), lambda s: objective.loss(cases, s.reshape(5, 6)), 1e-6)
     found = objective.linearise(cases, sums).gradients

@@ -10,8 +10,8 @@ import scipy.sparse as sp
 
 from orangecontrib.cliff.core.arrays import Bools, Floats, Ints, dense, slices
 from orangecontrib.cliff.core.cases.scales import Scale, category_scale, number_scale
-from orangecontrib.cliff.core.copies import NAMEABLE, distinct_rows
-from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget
+from orangecontrib.cliff.core.copies import NAMEABLE, distinct_rows, independent_rows
+from orangecontrib.cliff.core.dataset import Features, Labels, NumericTarget, effective_size
 from orangecontrib.cliff.core.fields import Field
 from orangecontrib.cliff.core.ranking import best_first, rank_ranges
 from orangecontrib.cliff.core.work import Progress, silent
@@ -31,6 +31,7 @@ _CATEGORIES = 2000
 _OUTCOMES = 8
 # Fewer rows than this count for more, or the penalties would leave nothing to learn.
 _TINY = 150
+_FEW_ROWS = 50
 
 
 class Basis:
@@ -143,7 +144,7 @@ class Problem(NamedTuple):
     basis : Basis
         Their features.
     size : float
-        How many rows the table has. The weights of a tiny table add up to more.
+        How many independent rows the table is worth. The weights of a tiny table add up to more.
     """
 
     rows: Ints
@@ -166,6 +167,7 @@ def prepare(
 ) -> Problem:
     """Merge identical rows, and turn the features into columns."""
     rows, weights, _, counts = distinct_rows(features, target)
+    weights *= _evidence(features, target, counts) / weights.sum()
     y = target.y[rows]
     classes = None
     if isinstance(target, Labels):
@@ -202,6 +204,19 @@ def prepare(
     size = float(weights.sum())
     weights = weights * np.sqrt(max(_TINY / size, 1))
     return Problem(rows, y, classes, weights, Basis(used, scales, places, weights, has_gaps), size)
+
+
+def _evidence(features: Features, target: Labels | NumericTarget, counts: Ints) -> float:
+    """Return how many independent rows of equal weight a table is worth. No rate depends on it."""
+    size = float(counts.sum())
+    if size > len(features):
+        # The weights are frequencies.
+        return size
+    size *= effective_size(target) / len(features)
+    # Among few rows or categories, repeats arise by themselves.
+    if counts.max() > 1 and len(counts) >= _FEW_ROWS and not features.n_values.all():
+        size *= min(len(independent_rows(features, target).rows) / counts.sum(), 1)
+    return size
 
 
 def outcomes_of(y: Floats | Ints, has_classes: bool) -> Floats:

@@ -15,6 +15,8 @@ from orangecontrib.cliff.core.dataset import Features
 _FAR = 30
 # No tail is so heavy that one value lies this many times their range beyond all the others.
 _ABSURD = 1000
+# If the others lie within so many times the range of their middle, `_FAR` is absurd too.
+_LIGHT_TAIL = 1
 # Codes are spelt like 999, 88888, 999998 or 9999.99.
 _CODE = re.compile(r"-?(\d)\1\1+(\d|\.\1+)?")
 _MOST_CODES = 10
@@ -45,10 +47,11 @@ def _lone_values(values: Floats) -> list[float]:
     far = values[abs(scaled - scaled.clip(low, high)) > _FAR * (high - low)]
     far = far[np.argsort(-abs(far))[:_MOST_CODES]]
     lone = [value for value in far.tolist() if _CODE.fullmatch(f"{value:.15g}")]
-    if scaled[-1] - scaled[-2] > _ABSURD * (scaled[-2] - low) and values[-1] in far:
-        lone.append(values[-1])
-    if scaled[1] - scaled[0] > _ABSURD * (high - scaled[1]) and values[0] in far:
-        lone.append(values[0])
+    for last, before, near, away in (-1, -2, high, low), (0, 1, low, high):
+        is_light = abs(scaled[before] - near) < _LIGHT_TAIL * (high - low)
+        least = (_FAR if is_light else _ABSURD) * abs(scaled[before] - away)
+        if abs(scaled[last] - scaled[before]) > least and values[last] in far:
+            lone.append(values[last])
     return lone
 
 

@@ -412,6 +412,8 @@ class Description:
         for zone in dict.fromkeys(str(field.zone or "UTC") for field in used if field.is_time):
             names = [f.name for f in used if f.is_time and str(f.zone or "UTC") == zone]
             yield f"The dates and times of {', '.join(names)} are in {zone}."
+        if names := [field.name for field in (*used, self.target) if field.is_duration]:
+            yield f"The lengths of time in {', '.join(names)} are in seconds."
         if self.target.is_time:
             yield "Adjustments and margins are in seconds."
 
@@ -477,8 +479,12 @@ class _Examples:
             return names, []
         if not self.is_one:
             numbers["Actual"] = np.array([about.figures.cards[row].value for row in rows])
+        # A number far from 0 needs more digits to show what the adjustments do.
+        span = max((np.ptp(t.every_amount) for t in mixture.traits if t.is_adjustment), default=0)
+        ratio = abs(self.outputs).max() / span if span and mixture.link != "log" else 1
+        digits = 4 + int(np.log10(max(ratio, 1)))
         return names, [
-            (label, [value_text(about.target, each, 4) for each in values])
+            (label, [value_text(about.target, each, digits) for each in values])
             for label, values in numbers.items()
         ]
 
@@ -493,7 +499,8 @@ class _Examples:
 def score_text(scores: dict[str, Any], target: Field) -> str:
     """Word the result of `validation.scores`, as the end of a sentence that begins "On 9 rows,"."""
     if not target.values:
-        errors = (number_text(scores[key], 3) for key in ("MAE", "baseline MAE"))
+        unit = " seconds" * target.is_time
+        errors = (number_text(scores[key], 3) + unit for key in ("MAE", "baseline MAE"))
         text = "it missed by {} on average, against {} for always guessing the mean".format(*errors)
         return text + (
             f" (R²\N{NO-BREAK SPACE}{scores['R2']:.2f})." if np.isfinite(scores["R2"]) else "."
@@ -506,11 +513,13 @@ def score_text(scores: dict[str, Any], target: Field) -> str:
             f"always guessing the commonest class{auc}."
         )
     name = f"{target.name} = {target.values[scores['flagged class']]}"
-    caught = shares.get("recall", "none")
-    text = f"it flagged {shares['flagged']} as {name} and caught {caught} of those"
-    if scores["flagged"]:
-        text += f"; {shares['precision']} of the flagged were right"
-    return f"{text}, against {shares['baseline precision']} of all rows{auc}."
+    if not scores["flagged"]:
+        return f"it flagged none as {name}{auc}."
+    return (
+        f"it flagged {shares['flagged']} as {name}, which caught {shares.get('recall', 'none')} of "
+        f"that class. Of the flagged, {shares['precision']} were right, against "
+        f"{shares['baseline precision']} of all rows{auc}."
+    )
 
 
 def _some(names: list[str], most: int | None) -> str:

@@ -102,11 +102,10 @@ def _fit(
     progress: Progress,
 ) -> tuple[Problem, Ints, CaseMixture]:
     """Return the prepared rows, the cases' rows and the model."""
-    directions = options.directions(fields[:-1], fields[-1])
-    cutoff = options.cutoff_for(fields[-1])
-    most_cases = options.most_cases(
-        int(np.count_nonzero(target.sizes)) if isinstance(target, Labels) else 1
-    )
+    classes = np.flatnonzero(target.sizes).tolist() if isinstance(target, Labels) else []
+    directions = options.directions(fields[:-1], fields[-1], classes)
+    cutoff = options.cutoff_for(fields[-1], classes)
+    most_cases = options.most_cases(len(classes))
     problem = prepare(features, target, fields, stage(progress, 0, 0.1))
     most_traits = None if isinstance(options.traits, str) else int(options.traits)
     if not len(problem.basis.feature) or not np.ptp(problem.y):

@@ -15,12 +15,14 @@ from orangecontrib.cliff.core.cases.terms import Prices, Shapes
 from orangecontrib.cliff.core.work import Progress, stage
 
 # The prices of a short model. For classes they grow by as much again with each so many rows.
-_CLASS_PRICES = Prices(entry=0.3, trait=0.3, listed=0.1, turn=3, contrary=1, twin=1e3, case=0.02)
+_CLASS_PRICES = Prices(
+    entry=0.11, trait=0.11, listed=0.04, turn=1.3, contrary=0.4, twin=1e3, case=0.02
+)
 _NUMBER_PRICES = Prices(entry=2.5, trait=1.5, listed=0.1, turn=10, contrary=5, twin=1e3, case=0.02)
-_DEARER_ROWS = 2500
+_DEARER_ROWS = 700
 # A long model pays these shares for its entries and traits, and for its cases.
-_DISCOUNT = 0.6
-_CASE_DISCOUNT = 0.1
+_DISCOUNT = 0.5
+_CASE_DISCOUNT = 0.25
 # The most traits of a short and of a long model, unless the classes are many.
 _SHORT = 34
 _LONG = 100
@@ -33,6 +35,9 @@ _NUMBER_ROWS = 10_000
 # smooths noise, but it would only blur a crisp rule.
 _TAUGHT = 0.6
 _CRISP = 0.05
+# The L2 penalty of the weights falls in the same way.
+_L2 = 0.05
+_L2_IF_NOISY = 0.35
 # A short model may lose this much of the teacher's accuracy, and a long one this much. Both may
 # also add this share to the teacher's errors.
 _SHORT_LOSS = 0.008
@@ -44,12 +49,14 @@ _HOPELESS_LOSS_IF_LARGE = 0.04
 _LARGE = 20_000
 # A long price list must gain this much R², this share of what is left, and this for each trait.
 _GAIN = 0.01
-_GAIN_SHARE = 0.1
+_GAIN_SHARE = 0.08
 _GAIN_A_TRAIT = 0.0006
 # In a short price list, a number that correlates this much with the target keeps that direction.
 _STEADY = 0.4
 # Adjustments are factors if a quarter of the targets are below this share of their mean.
 _SKEWED = 0.3
+# Negative targets, such as refunds, must then come to less than this share of the total.
+_REFUNDS = 0.01
 
 
 class Limits(NamedTuple):
@@ -71,7 +78,7 @@ def search_classes(problem: Problem, limits: Limits, progress: Progress) -> tupl
     positions, weights = problem.sample(_CLASS_ROWS)
     truth = (problem.y[positions] == np.arange(len(problem.classes))[:, None]).astype(np.float32)
     if limits.traits == 0:
-        cases, starts = ClassObjective(truth, weights).start()
+        cases, starts = ClassObjective(truth, weights, _L2).start()
         return cases, np.pad(starts[:, None], ((0, 0), (0, len(problem.basis.feature))))
     teacher = fit_teacher(problem, limits.cases, stage(progress, 0, 0.4))
     dense = np.column_stack([teacher.biases, -teacher.slopes().T]).astype(float)
@@ -84,8 +91,10 @@ def search_classes(problem: Problem, limits: Limits, progress: Progress) -> tupl
     places = problem.basis.places[:, positions]
     taught = teacher.shares(problem.basis.centred(places))
     error = float(np.average((truth * taught).max(axis=0) < taught.max(axis=0), weights=weights))
-    mix = _TAUGHT * min((error + len(problem.basis.scales) / problem.size) / _CRISP, 1)
-    objective = ClassObjective(mix * taught + (1 - mix) * truth, weights)
+    noisiness = min((error + len(problem.basis.scales) / problem.size) / _CRISP, 1)
+    mix = _TAUGHT * noisiness
+    l2 = _L2 + _L2_IF_NOISY * noisiness
+    objective = ClassObjective(mix * taught + (1 - mix) * truth, weights, l2)
     shapes = Shapes(problem.basis, places, objective.targets, weights)
 
     def loss(draft: Draft) -> float:
@@ -101,7 +110,7 @@ def search_classes(problem: Problem, limits: Limits, progress: Progress) -> tupl
     telling = weights.sum() * min(3 * (1 - objective.rates @ objective.rates), 1)
     prices = _CLASS_PRICES.times(1 + telling / _DEARER_ROWS)
     # Directions favour the user's second class, and those of the search its first.
-    limits = limits._replace(directions=limits.directions * (1 if problem.classes[0] else -1))
+    limits = limits._replace(directions=limits.directions * (1 if problem.classes.argmin() else -1))
     short = max(_SHORT, _SHORT_A_CLASS * len(truth))
     search = limits.search(objective, shapes, prices, short)
     draft = search.run(search.start(), stage(progress, 0.4, 0.7), is_hopeless)
@@ -120,7 +129,8 @@ def search_number(
     positions, weights = problem.sample(_NUMBER_ROWS)
     y = problem.y[positions].astype(float)
     shares = weights / weights.sum()
-    is_skewed = problem.y.min() >= 0 and shares @ (y < _SKEWED * (shares @ y)) > 0.25
+    is_skewed = shares @ (y < _SKEWED * (shares @ y)) > 0.25
+    is_skewed &= shares @ -y.clip(max=0) < _REFUNDS * (shares @ y)
     objective = NumberObjective(y, weights, bool(is_skewed))
     shapes = Shapes(problem.basis, problem.basis.places[:, positions], objective.targets, weights)
     # Beyond the rows that are looked at, more rows must not make noise seem clearer.

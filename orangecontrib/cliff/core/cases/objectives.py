@@ -22,6 +22,10 @@ _POWER = 1.5
 _LEAST_NOISE = 0.002
 # A term that was chosen among many fits as much noise as so many given ones would.
 _FREEDOM = 4
+# A number's L2 penalty and its fewest rows for a term are at most 1 for each so many rows.
+_L2 = 10.0
+_FEWEST_ROWS = 4.0
+_TINY = 30
 
 
 class Linear(NamedTuple):
@@ -118,11 +122,11 @@ class ClassObjective(Objective):
     """The log loss of probabilities, which are the cases' memberships summed by class."""
 
     scores = slice(None)
-    l2 = 0.1
     support = 3.0
     fewest_rows = 0.0
 
-    def __init__(self, targets: Floats, weights: Floats) -> None:
+    def __init__(self, targets: Floats, weights: Floats, l2: float) -> None:
+        self.l2 = l2
         self.targets = targets.astype(np.float32)
         self.weights = weights.astype(np.float32)
         self.rates = np.maximum(targets @ weights / weights.sum(), 1e-9)
@@ -191,15 +195,15 @@ class NumberObjective(Objective):
     """
 
     scores = slice(1, None, 2)
-    l2 = 10.0
     support = 15.0
-    fewest_rows = 4.0
 
     def __init__(self, y: Floats, weights: Floats, is_log: bool) -> None:
         self.is_log = is_log
         self.weights = weights.astype(np.float32)
+        self.l2 = min(_L2, weights.sum() / _TINY)
+        self.fewest_rows = min(_FEWEST_ROWS, weights.sum() / _TINY)
         largest = abs(y).max() or 1.0
-        scaled = y / largest
+        scaled = _tamed(y / largest, weights).clip(0 if is_log else None, np.inf)
         mean = np.average(scaled, weights=weights)
         if is_log:
             self.origin = float(np.log(mean * largest))
@@ -289,3 +293,16 @@ class NumberObjective(Objective):
         mean = np.exp(total.clip(-20, 20))
         scale = mean ** (1 - _POWER) * self.weights
         return Wish(0, (self.targets[0] - mean) * scale, mean * scale)
+
+
+def _tamed(y: Floats, weights: Floats) -> Floats:
+    """Pull in far targets that are too few for any term, or they would drown all others.
+
+    They still count in full when the predictions are made to add up.
+    """
+    order = np.argsort(y)
+    ends = np.cumsum(weights[order])
+    if ends[-1] < _TINY * _FEWEST_ROWS:
+        return y
+    low, high = y[order[np.searchsorted(ends, [_FEWEST_ROWS, ends[-1] - _FEWEST_ROWS + 1])]]
+    return y.clip(2 * low - high, 2 * high - low) if low < high else y

@@ -48,28 +48,30 @@ class CaseOptions:
             )
         return int(self.count)
 
-    def directions(self, features: Sequence[Field], target: Field) -> Ints:
-        """Return each feature's direction: 1, -1, or 0 if it is free."""
+    def directions(self, features: Sequence[Field], target: Field, classes: list[int]) -> Ints:
+        """Return each feature's direction: 1, -1, or 0 if it is free. `classes` have rows."""
         given = () if self.monotonic_cst is None else self.monotonic_cst
         directions = directions_of(given, features)
-        if directions.any() and len(target.values) > 2:
+        if directions.any() and len(classes) > 2:
             raise ValueError(
                 f"Directions need two classes or a number, and '{target.name}' has "
-                f"{len(target.values)} classes. Remove the directions, or merge the classes."
+                f"{len(classes)} classes. Remove the directions, or merge the classes."
             )
         return directions
 
-    def cutoff_for(self, target: Field) -> Cutoff | None:
-        """Return the cut-off, with its class as an index."""
+    def cutoff_for(self, target: Field, classes: list[int]) -> Cutoff | None:
+        """Return the cut-off, for rows that have the given classes."""
         if not self.cutoff:
             return None
-        if len(target.values) != 2:
-            kind = f"has {len(target.values)}" if target.values else "is a number"
-            raise ValueError(
-                f"A cut-off needs two classes, and '{target.name}' {kind}. Remove the cut-off."
-            )
         [(name, probability)] = self.cutoff.items()
-        return Cutoff(class_index(name, target), float(probability))
+        caught = class_index(name, target)
+        others = sorted(set(classes) - {caught})
+        if len(others) > 1:
+            raise ValueError(
+                f"A cut-off needs two classes, and '{target.name}' has {len(others) + 1}. "
+                "Remove the cut-off, or merge the other classes."
+            )
+        return Cutoff(caught, float(probability), others[0] if others else caught)
 
 
 def directions_of(given: Mapping[Any, int] | Iterable[int], features: Sequence[Field]) -> Ints:

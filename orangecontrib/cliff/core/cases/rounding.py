@@ -232,7 +232,7 @@ def _with_total(
 ) -> CaseMixture:
     """Move all outcomes until the mean prediction is the mean target, and round them."""
     predicted = mixture.predict(features).values
-    floor = 0.0 if y.min() >= 0 else -np.inf
+    floor = 0.0 if y.min() >= 0 or mixture.link == "log" else -np.inf
     if mixture.link == "log":
         shift = float(np.log((shares @ y) / (shares @ predicted)))
     else:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
 from orangecontrib.cliff.core.arrays import Floats, Ints
@@ -22,6 +23,8 @@ _FEWEST_ROWS = 10
 # A model beats guessing if its AUC is so many standard errors above a half, or its R² above this.
 _CLEAR_AUC = 2
 _CLEAR_R2 = 0.01
+# Heavy tails swamp R², so a rank correlation of so many standard errors will also do.
+_CLEAR_RANKS = 3
 
 
 def cross_validate(
@@ -74,19 +77,21 @@ def _class_scores(
 ) -> dict[str, Any]:
     predicted = cutoff.decide(outputs) if cutoff else outputs.argmax(axis=1)
     rates = np.bincount(y, shares, outputs.shape[1])
-    classes, sizes = np.unique(y, return_counts=True)
+    classes = np.unique(y)
     auc = np.nan
     error = np.inf
     if len(classes) > 1:
         auc = np.mean([roc_auc_score(y == c, outputs[:, c], sample_weight=shares) for c in classes])
         # This is the standard error of an AUC by chance. Two classes have the same AUC.
-        variances = (len(y) + 1) / (12.0 * sizes * (len(y) - sizes))
+        squares = np.bincount(y, shares**2)[classes]
+        own = rates[classes]
+        variances = (squares / own**2 + (squares.sum() - squares) / (1 - own) ** 2) / 12
         error = np.sqrt(variances.mean() / (len(classes) - 1))
-    squares = (outputs**2).sum(axis=1) - 2 * outputs[np.arange(len(y)), y] + 1
+    errors = (outputs**2).sum(axis=1) - 2 * outputs[np.arange(len(y)), y] + 1
     found = {
         "AUC": auc,
         "accuracy": shares @ (predicted == y),
-        "Brier": shares @ squares,
+        "Brier": shares @ errors,
         "baseline AUC": 0.5,
         "baseline accuracy": rates.max(),
         "baseline Brier": 1 - rates @ rates,
@@ -109,10 +114,11 @@ def _number_scores(predicted: Floats, y: Floats, shares: Floats) -> dict[str, An
     deviations = y / unit - shares @ (y / unit)
     variance = shares @ deviations**2
     r2 = 1 - shares @ errors**2 / variance if np.ptp(y) else np.nan
+    ranks = spearmanr(predicted, y)[0] if np.ptp(predicted) and np.ptp(y) else 0
     return {
         "R2": r2,
         "MAE": unit * (shares @ abs(errors)),
         "baseline R2": 0.0,
         "baseline MAE": unit * (shares @ abs(deviations)),
-        "beats guessing": r2 > _CLEAR_R2,
+        "beats guessing": r2 > _CLEAR_R2 or ranks * np.sqrt(1 / (shares @ shares)) > _CLEAR_RANKS,
     }

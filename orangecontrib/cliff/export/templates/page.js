@@ -37,7 +37,7 @@ function predict(values) {
   if (classes.length) {
     const chances = classes.map((_, at) => sum(shares.map((share, k) => share * owns[k][at])));
     const isCaught = cutoff && chances[cutoff.target] + 1e-12 >= cutoff.probability;
-    return { scores, shares, chances, result: !cutoff ? highest(chances) : isCaught ? cutoff.target : 1 - cutoff.target };
+    return { scores, shares, chances, result: !cutoff ? highest(chances) : isCaught ? cutoff.target : cutoff.other };
   }
   const mean = common + sum(shares.map((share, k) => share * owns[k]));
   const result = Math.max(model.link === "log" ? Math.exp(mean) : mean, model.floor);

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 from AnyQt.QtCore import QSignalBlocker
 from AnyQt.QtWidgets import QComboBox, QDoubleSpinBox, QHeaderView, QTableWidget, QTableWidgetItem
 from Orange.data import Domain
 from Orange.widgets import gui
 
+from orangecontrib.cliff.core.arrays import dense
 from orangecontrib.cliff.widgets.shared.controls import Form, MoreOptions, offer
 from orangecontrib.cliff.widgets.shared.display import shorten
 
@@ -51,7 +53,8 @@ class Decisions(MoreOptions):
         widget = self._widget
         domain = Domain([]) if widget.data is None else widget.data.domain
         target = domain.class_var
-        classes = target.values if target and target.is_discrete else ()
+        codes = np.unique(dense(widget.data.Y)) if domain.has_discrete_class else np.zeros(0)
+        classes = [target.values[int(code)] for code in codes[np.isfinite(codes)]]
         has_two = len(classes) == 2
         self.classes.clear()
         self.classes.addItem("None", "")

@@ -92,7 +92,9 @@ class Predicted(Findings):
     def cutoff(self) -> Cutoff | None:
         """The cut-off that decides. A wrapper's is given for the rarer class."""
         if (threshold := getattr(self.given, "threshold", None)) is not None:
-            return Cutoff(1, threshold) if self.class_index("") else Cutoff(0, 1 - threshold + 1e-9)
+            if self.class_index(""):
+                return Cutoff(1, threshold, 0)
+            return Cutoff(0, 1 - threshold + 1e-9, 1)
         return self.given.description.mixture.cutoff if isinstance(self.given, CaseModel) else None
 
     @property
