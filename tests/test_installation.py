@@ -64,7 +64,7 @@ def test_installed_add_on_is_whole(route, tmp_path):
     assert [each and each[1] for each in scored] == LEARNERS
     assert list(found["help"]) == WIDGETS
     assert found["icons"] == [True] * 8
-    assert len(found["examples"]) == 8
+    assert len(found["examples"]) == 9
     if site:
         paths = found["package"], *found["help"].values(), *found["examples"]
         assert all(Path(path).is_relative_to(site) for path in paths)

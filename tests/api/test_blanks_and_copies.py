@@ -103,8 +103,10 @@ def test_explanations_leave_blanks_out():
 )
 def test_copies_are_no_new_evidence(copied):
     (x, y), (new, truth) = blobs(200, NOISY), blobs(1000, NOISY, seed=1)
+    # Both get as many prototypes, since their number changes the loss too.
+    learner = CLIFFLearner(count=min(len(copied) * 15 // 100, 200), n_neighbors="auto")
     once, again = (
-        log_loss(truth, CLIFFLearner(n_neighbors="auto")(data).predict_proba(new))
+        log_loss(truth, learner(data).predict_proba(new))
         for data in (tables.table(x, y), tables.table(x[copied], y[copied]))
     )
     assert again < 1.08 * once

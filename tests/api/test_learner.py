@@ -195,8 +195,8 @@ def test_weights_tune_out_noise_features():
 @pytest.mark.parametrize("step", [None, FSS(2), ProjectFastMap(), Continuize()])
 def test_a_pickle_holds_the_prototypes_only(step, monkeypatch):
     monkeypatch.setattr("orangecontrib.cliff.core.distances.learned._STEPS", 1)
-    data = tables.mixed(5000)
-    model = CLIFFLearner(keep=0.01, preprocessors=step)(data)
+    data = tables.mixed(6000)
+    model = CLIFFLearner(count=50, preprocessors=step)(data)
     model.instances = data
     saved = pickle.dumps(model)
     assert len(saved) < data.X.nbytes / 10

@@ -79,7 +79,8 @@ def test_a_table_within_the_sample_gets_the_model_of_the_canvas(target, command)
     FRAME.assign(name=[f"person {n + 1}" for n in FRAME.index]).to_csv("in.csv", index=False)
     printed = command(f"in.csv --target {target} -o m.pkcls --block-size 4kB", "learn").out
     data, model = table_of("in.csv", target), load("m.pkcls")
-    expected = CaseLearner()(data.transform(Domain(data.domain.attributes, data.domain.class_var)))
+    without_names = data.transform(Domain(data.domain.attributes, data.domain.class_var))
+    expected = CaseLearner(validate=True)(without_names)
     assert str(expected) in printed
     assert model.row_numbers == expected.row_numbers
     assert b"person" not in Path("m.pkcls").read_bytes()
@@ -88,8 +89,9 @@ def test_a_table_within_the_sample_gets_the_model_of_the_canvas(target, command)
     if target == "size":
         assert command("m.pkcls in.csv -o out.parquet", "predict").status == 0
         scored = pd.read_parquet("out.parquet")
-        assert list(scored)[-3:] == ["name", "prediction", "case"]
+        assert list(scored)[-5:] == ["name", "prediction", "case", "low", "high"]
         np.testing.assert_allclose(scored["prediction"], expected(data))
+        np.testing.assert_allclose(scored[["low", "high"]], expected.interval(data))
 
 
 def test_a_sampled_model_has_the_true_shares_and_counts_all_rows(command):
@@ -105,15 +107,15 @@ def test_a_sampled_model_has_the_true_shares_and_counts_all_rows(command):
     data = data[100:]
     # A third of the sample is rare, and a twentieth of the table.
     assert model(data, model.Probs)[:, 0].mean() == pytest.approx(0.05, abs=0.02)
-    sizes = np.bincount(model.memberships(data).argmax(axis=1), minlength=len(model.cards))
+    shares = model.memberships(data)
+    is_own = data.Y[:, None] == [card.value for card in model.cards]
+    sizes = np.bincount(np.where(is_own, shares, -1).argmax(axis=1))
     assert [card.stands_for for card in model.cards] == sorted(sizes)[::-1] == sizes.tolist()
     assert 2 <= len(model.cards) <= 4
-    for card in model.cards:
-        rows = np.ones(len(data), dtype=bool)
-        for trait in card.traits:
-            rows &= trait.holds(data.X[:, trait.feature])
+    for case, card in enumerate(model.cards):
+        rows = shares.argmax(axis=1) == case
         assert (card.total, card.matches) == (5900, rows.sum())
-        assert card.rate == pytest.approx((data.Y[rows] == card.value).mean())
+        assert card.rate * card.matches == pytest.approx((data.Y[rows] == card.value).sum())
 
 
 COUNTS = pd.DataFrame({"x": np.arange(60) / 7, "y": np.arange(60) // 20})
@@ -200,7 +202,7 @@ def test_pandas_opens_the_output_of_a_folder_with_numbered_columns(model, comman
 
 def test_new_data_is_matched_and_warned_of_as_in_orange(model, command):
     frame = FRAME.drop(columns="label").astype({"size": object})
-    frame["noise"], frame.loc[5, "size"], frame.loc[299] = np.nan, "unknown", None
+    frame["visits"], frame.loc[5, "size"], frame.loc[299] = np.nan, "unknown", None
     frame.loc[[1, 250], "colour"] = ["RED", "bleu"]
     frame.to_csv("in.csv", index=False)
     printed = command("m.pkcls in.csv -o out.csv --block-size 2kB", "predict").out
@@ -248,7 +250,7 @@ def test_other_models_are_refused(learner, message, training, command):
         ("learn", "in.parquet -o out.pkcls --target label --count 2", "at least 3 cases"),
         ("predict", "in.parquet m.pkcls -o out.csv", "Cannot open the model"),
         ("predict", "m.pkcls in.parquet -o in.parquet", "one of the inputs"),
-        ("predict", "m.pkcls other.parquet -o out.csv", "lacks 'noise' (nearest: 'xnoise')"),
+        ("predict", "m.pkcls other.parquet -o out.csv", "lacks 'size' (nearest: 'xsize')"),
         ("predict", "m.pkcls in.parquet words.parquet -o out.parquet", "give 'label' the types"),
     ],
 )
@@ -287,5 +289,7 @@ def test_learn_takes_durations_for_a_number_and_keeps_no_names_of_a_categorical_
     names = pd.Categorical([f"person {row}" for row in COUNTS.index])
     COUNTS.assign(y=pd.to_timedelta(COUNTS["y"], "min"), name=names).to_parquet("in.parquet")
     assert command("in.parquet --target y -o m.pkcls --count 3", "learn").status == 0
-    assert {0, 120} <= set(load("m.pkcls").cases.Y) <= {0, 60, 120}
+    model = load("m.pkcls")
+    # The durations are 0, 1 and 2 minutes, equally often.
+    assert model(COUNTS[["x"]].to_numpy()).mean() == pytest.approx(60, abs=1)
     assert b"person" not in Path("m.pkcls").read_bytes()

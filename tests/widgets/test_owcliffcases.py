@@ -70,6 +70,12 @@ class TestCLIFFCases(WidgetContract, base.WidgetTest):
         assert self.output("Learner").name == "CLIFF Cases"
         assert not self.widget.export_button.isEnabled()
 
+    def test_the_limits_of_one_table_are_not_the_next_widgets_defaults(self):
+        self.widget.count = self.widget.traits = 1
+        self.widget.settingsHandler.update_defaults(self.widget)
+        fresh = self.create_widget(type(self.widget), reset_default_settings=False)
+        assert (fresh.count, fresh.traits) == (0, 0)
+
     def test_too_few_cases_are_refused(self):
         self.widget.controls.count.setValue(2)
         assert self.feed(Table("iris")) is None

@@ -97,9 +97,10 @@ class OWCLIFFCases(LearnerWidget):
     class Error(LearnerWidget.Error):
         not_exported = Msg("{}")
 
-    #: The most cases and traits; 0 finds the number.
-    count = Setting(0)
-    traits = Setting(0)
+    #: The most cases and traits; 0 finds the number. A limit that suits one table fails on another,
+    #: so it does not become the default of the next widget.
+    count = Setting(0, schema_only=True)
+    traits = Setting(0, schema_only=True)
     #: The name of the class that has a cut-off, if any, and that cut-off.
     cutoff_class = Setting("", schema_only=True)
     cutoff_percent = Setting(50.0, schema_only=True)
