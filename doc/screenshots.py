@@ -41,47 +41,46 @@ def picture_inspector() -> None:
         (widget.view if tab else widget).grab().save(str(IMAGES / f"cliff-{name}.png"))
 
 
+def picture_scorecard() -> None:
+    """Picture a scorecard that is short enough for the README's first screen."""
+    from AnyQt.QtTest import QTest
+    from Orange.data import Table
+
+    from orangecontrib.cliff import CaseLearner
+    from orangecontrib.cliff.widgets.views.cards import CardView
+
+    model = CaseLearner(traits=4, validate=True)(Table("heart_disease"))
+    view = CardView()
+    view.show_printout(model.description.printout(model.case_names)._replace(table=[], notes=[]))
+    view.resize(1000, 1000)
+    view.show()
+    QTest.qWait(300)
+    view.resize(1000, round(view.document().size().height()) + 10)
+    view.grab().save(str(IMAGES / "scorecard.png"))
+
+
 def main() -> None:
-    """Picture each widget, some cards, and the canvas of the first workflow."""
+    """Picture each widget, a scorecard, and the canvas of the first workflow."""
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     os.environ["XDG_CONFIG_HOME"] = tempfile.mkdtemp()
     warnings.filterwarnings("ignore", "decorate .* with @gui.deferred")
-    from AnyQt.QtCore import QMarginsF, QRect
+    from AnyQt.QtCore import QMarginsF
     from AnyQt.QtGui import QImage, QPainter
     from AnyQt.QtTest import QTest
-    from Orange.data import Table
     from orangecanvas.canvas.scene import CanvasScene
 
-    from orangecontrib.cliff import CaseLearner
     from orangecontrib.cliff.tutorials import example_paths
-    from orangecontrib.cliff.tutorials.headless import running, settle, widget_registry
-    from orangecontrib.cliff.widgets.views.cards import CardList
+    from orangecontrib.cliff.tutorials.headless import running, widget_registry
 
     IMAGES.mkdir(exist_ok=True)
     for name, (number, title) in SHOTS.items():
         with running(example_paths()[number - 1]) as workflow:
             widget = workflow.widget_for_node(next(n for n in workflow.nodes if n.title == title))
-            if name == "cliff-cases":
-                # The example's own data needs only two cases.
-                workflow.widget_for_node(workflow.nodes[0]).Outputs.data.send(Table("zoo"))
-                settle(workflow)
-                widget.cards.setCurrentRow(1)
-                widget.resize(widget.width(), 790)
             widget.show()
             QTest.qWait(300)
             widget.grab().save(str(IMAGES / f"{name}.png"))
 
-    model, cards = CaseLearner()(Table("zoo")), CardList()
-    cards.show_model(model)
-    cards.setFrameShape(CardList.NoFrame)
-    cards.resize(915, 600)
-    cards.show()
-    QTest.qWait(300)
-    # Two whole rows of cards.
-    last = cards.item(min(2 * cards.n_columns, cards.count()) - 1)
-    area = QRect(0, 0, cards.viewport().width(), cards.visualItemRect(last).bottom() + 1)
-    cards.viewport().grab(area).save(str(IMAGES / "cards.png"))
-
+    picture_scorecard()
     picture_inspector()
 
     with running(example_paths()[0]) as workflow:
