@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 from Orange.base import Learner, Model
 from Orange.classification import KNNLearner, LogisticRegressionLearner, TreeLearner
-from Orange.data import Domain, Table, table_to_frame
+from Orange.data import ContinuousVariable, Domain, Table, table_to_frame
 from Orange.preprocess import Continuize, PreprocessorList
 
 import orangecontrib.cliff as cliff
@@ -45,6 +45,12 @@ def frame(data):
 def ages(data):
     """Return the table with the age as its target."""
     return data.transform(Domain(data.domain.attributes[1:], data.domain["age"]))
+
+
+def skewed(data):
+    """Return the table with a target that is skewed enough to get factors."""
+    domain = Domain(data.domain.attributes[1:], ContinuousVariable("cost"))
+    return Table.from_numpy(domain, data.X[:, 1:], np.exp(data.X[:, 7] / 12))
 
 
 def behind(kind, *steps):
@@ -94,6 +100,10 @@ def objects():
         "cases-sparse": cliff.CaseLearner(2)(sparse),
         "cases-continuized": cliff.CaseLearner(preprocessors=Continuize())(train),
         "cases-of-a-number": cliff.CaseLearner()(ages(train)),
+        "cases-deciding": cliff.CaseLearner(
+            traits=5, monotonic_cst={"age": 1}, cutoff={"1": 0.2}, validate=True
+        )(train),
+        "cases-of-factors": cliff.CaseLearner(validate=True)(skewed(train)),
         "estimator-cases": CaseClassifier().fit(frame(train), train.Y),
         "estimator-cases-of-a-number": CaseRegressor().fit(frame(train), train.X[:, 3]),
     }
@@ -103,6 +113,18 @@ def objects():
     return found
 
 
+def case_results(model, new):
+    """Return a case model's answers and figures, with a row for each new row."""
+    new = new.transform(Domain(model.original_domain.attributes, model.domain.class_var))
+    figures = [[card.matches, card.rate] for card in model.cards]
+    found = [model(new), model.memberships(new), model.reasons(new), np.resize(figures, len(new))]
+    if model.quality:
+        found.append(np.resize([*model.quality.values()], len(new)))
+    if model.description.figures.ranges:
+        found.append(model.interval(new))
+    return np.column_stack(found)
+
+
 def results(saved):
     """Return the numbers that a saved object gives."""
     train, new = heart()
@@ -110,9 +132,7 @@ def results(saved):
         # What it learns may improve, and hangs on the processor's rounding.
         return [saved.count, len(saved(train).domain.attributes)]
     if isinstance(saved, cliff.CaseModel):
-        new = new if saved.domain.has_discrete_class else ages(new)
-        cards = np.resize([[card.matches, card.rate] for card in saved.cards], len(new))
-        return np.column_stack([saved(new), saved.memberships(new), saved.reasons(new), cards])
+        return case_results(saved, new)
     if isinstance(saved, CaseClassifier | CaseRegressor):
         return np.column_stack([saved.predict(frame(new)), saved.memberships(frame(new))])
     if isinstance(saved, Learner):

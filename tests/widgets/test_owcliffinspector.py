@@ -465,6 +465,13 @@ class TestInspector(WidgetContract, base.WidgetTest):
             assert shown["age"][:2] == ["67", str(decider["age"])]
             assert shown["chest pain"][:2] == ["asymptomatic", str(decider["chest pain"])]
 
+    def test_a_column_of_0_and_1_reads_as_no_and_yes(self):
+        x = np.column_stack([np.arange(60) % 2, np.arange(60) // 30, np.arange(60) % 3])
+        columns = [DiscreteVariable("pool", ("0", "1")), *map(ContinuousVariable, ["shed", "cars"])]
+        data = Table.from_numpy(Domain(columns, ContinuousVariable("price")), x, x @ [5, 3, 1])
+        self.explain(CaseLearner()(data), data)
+        assert self.compared(1) == {"pool": ["yes"], "shed": ["no"], "cars": ["1"]}
+
     def test_shows_the_datas_values_for_a_model_of_normalized_ones(self):
         heart = Table("heart_disease")
         self.explain(CLIFFLearner()(Normalize()(heart)), heart)

@@ -1,6 +1,7 @@
 """The Inspector's words for classes, values, reasons and advice."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from orangecontrib.cliff.widgets.views.findings import Predicted
 MAX_NAMED = 3
 # The smallest change may be one that nobody can make, so advice gives more than one way.
 _WAYS = 2
+_FLAG_ROWS = 1000
 
 
 class Choices(NamedTuple):
@@ -53,9 +55,22 @@ def value_texts(variable: Variable, values: Floats, data: Table) -> Any:
     if is_number and source in data.domain:
         variable, values = source, undo(values, steps)
     # Computed numbers have endless decimals.
-    field, digits = field_of(variable), 7 if is_literal(variable) else 4
+    digits = 7 if is_literal(variable) else 4
+    field = field_of(variable)
+    if _is_flag(variable, values, data):
+        field = replace(field, values=("no", "yes"))
     distinct, places = np.unique(values, return_inverse=True)
     return np.array([value_text(field, each, digits) for each in distinct.tolist()], object)[places]
+
+
+def _is_flag(variable: Variable, values: Floats, data: Table) -> bool:
+    """Tell whether a feature has just the values 0 and 1, which the cards print as no and yes."""
+    if variable.is_discrete:
+        return tuple(variable.values) == ("0", "1")
+    if variable not in data.domain.attributes:
+        return False
+    seen = np.append(dense(data.X[:_FLAG_ROWS, data.domain.index(variable)]), values)
+    return set(seen[np.isfinite(seen)].tolist()) == {0, 1}
 
 
 def effect_text(reason: float, target: Variable) -> str:
