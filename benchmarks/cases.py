@@ -58,6 +58,8 @@ SIZES = {
     "Random forest": lambda model: sum(tree.tree_.node_count // 2 for tree in model),
     "XGBoost": lambda model: sum(tree.count("yes=") for tree in model.get_booster().get_dump()),
 }
+# A small model gains or loses a tenth with each feature, so a few refits give a rough mean.
+_REFITS = 15
 
 
 def predict(name: str, train: Table, test: Table) -> tuple[np.ndarray, Any]:
@@ -135,7 +137,7 @@ def details(_: str, data: Table) -> np.ndarray:
     results = []
     if data.domain.has_discrete_class:
         whole = CaseLearner()(data).description.mixture.used
-        for seed in range(3):
+        for seed in range(_REFITS):
             rows = np.random.default_rng(seed).permutation(len(data))[: len(data) * 9 // 10]
             results.append(
                 [np.isin(whole, CaseLearner()(data[rows]).description.mixture.used).mean()]
