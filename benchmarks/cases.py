@@ -58,7 +58,7 @@ SIZES = {
     "Random forest": lambda model: sum(tree.tree_.node_count // 2 for tree in model),
     "XGBoost": lambda model: sum(tree.count("yes=") for tree in model.get_booster().get_dump()),
 }
-# A small model gains or loses a tenth with each feature, so a few refits give a rough mean.
+# One feature is about a tenth of a short model, so stability needs many refits to measure.
 _REFITS = 15
 
 
